@@ -1,0 +1,100 @@
+// Package diag describes findings about users' objects.
+package diag
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Level says how bad a finding is.
+type Level string
+
+// The levels, worst first.
+const (
+	// Invalid input is refused.
+	Invalid Level = "invalid"
+	// Error is served, but some requests fail.
+	Error Level = "error"
+	// Warning is served, but is probably not what was meant.
+	Warning Level = "warning"
+)
+
+// Diagnostic is one finding.
+type Diagnostic struct {
+	Level Level `json:"level"`
+	// Code is stable, and listed in docs/diagnostics.md.
+	Code   string     `json:"code"`
+	Object object.Ref `json:"object,omitzero"`
+	Field  string     `json:"field,omitempty"`
+	Cause  string     `json:"cause"`
+	Fix    string     `json:"fix"`
+	object.Position
+}
+
+// At makes a finding about a field of an object.
+func At(o *object.Object, level Level, p v1beta1.Problem) Diagnostic {
+	return Diagnostic{Level: level, Code: p.Code, Object: o.Ref, Field: p.Field, Cause: p.Cause, Fix: p.Fix, Position: o.Locate(p.Field)}
+}
+
+// String is the finding on one line.
+func (d Diagnostic) String() string {
+	var b strings.Builder
+	if d.File != "" {
+		fmt.Fprintf(&b, "%s: ", d.Position)
+	}
+	fmt.Fprintf(&b, "%s[%s]: ", d.Level, d.Code)
+	if d.Object.Kind != "" {
+		fmt.Fprintf(&b, "%s: ", d.Object)
+	}
+	if d.Field != "" {
+		fmt.Fprintf(&b, "%s: ", d.Field)
+	}
+	fmt.Fprintf(&b, "%s; %s", d.Cause, d.Fix)
+	return b.String()
+}
+
+// Sort puts findings in reading order.
+func Sort(all []Diagnostic) {
+	slices.SortStableFunc(all, func(a, b Diagnostic) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), a.Object.Compare(b.Object))
+	})
+}
+
+// Has reports whether any finding is at the given level.
+func Has(all []Diagnostic, level Level) bool {
+	return slices.ContainsFunc(all, func(d Diagnostic) bool { return d.Level == level })
+}
+
+// DidYouMean suggests the candidate that is nearest to a misspelt word. If none is near, it returns fix.
+func DidYouMean(word string, candidates []string, fix string) string {
+	best, limit := "", min(2, 1+len(word)/4)
+	for _, c := range candidates {
+		if c == word || len(c) > len(word)+limit || len(word) > len(c)+limit {
+			continue
+		}
+		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(c))
+		if distance < limit || distance == limit && (best == "" || c < best) {
+			best, limit = c, distance
+		}
+	}
+	if best == "" {
+		return fix
+	}
+	return fmt.Sprintf("did you mean %q?", best)
+}
+
+// Problems reports why an object is invalid.
+func Problems(o *object.Object) []Diagnostic {
+	var all []Diagnostic
+	for _, p := range o.Problems {
+		all = append(all, At(o, Invalid, p))
+	}
+	return all
+}
