@@ -85,13 +85,13 @@ type ExposedPort struct {
 // PortBinding maps a port of a service to a port of a container.
 type PortBinding struct {
 	// Port is the service's port. The default is targetPort.
-	Port int64 `json:"port,omitempty"`
+	Port int64 `json:"port,omitempty" check:"port"`
 	// Protocol is tcp (the default), udp, http, http2, grpc or the like.
 	Protocol string `json:"protocol,omitempty"`
 	// IP is the address to publish on.
 	IP string `json:"ip,omitempty"`
 	// TargetPort is the container's port.
-	TargetPort int64 `json:"targetPort,omitempty"`
+	TargetPort int64 `json:"targetPort,omitempty" check:"port"`
 }
 
 // HealthConfig is a recurring check of a container.

@@ -39,7 +39,7 @@ type ServiceSpec struct {
 	StackScoped            `json:",inline"`
 
 	// Revisions are the revisions besides latest, by name.
-	Revisions map[string]ServiceRevision `json:"revisions,omitempty"`
+	Revisions map[string]ServiceRevision `json:"revisions,omitempty" check:"label"`
 }
 
 // ServiceRevision is one revision of a service.
@@ -47,7 +47,7 @@ type ServiceRevision struct {
 	// Spec overrides the service's own.
 	Spec ServiceUnversionedSpec `json:"spec,omitzero"`
 	// Weight is the revision's share of the default route, in percent.
-	Weight int `json:"weight,omitempty"`
+	Weight int `json:"weight,omitempty" check:"weight"`
 	// Promote sends all of the default route to this revision.
 	Promote bool `json:"promote,omitempty"`
 	// Status is what a workload controller last saw of this revision.
