@@ -1,0 +1,162 @@
+package manifest
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/object"
+)
+
+const rioVersion = v1beta1.GroupName + "/v1beta1"
+
+var rioKinds = []string{"Config", "RouteSet", "Service", "Stack", "Volume"}
+
+type apiObject interface {
+	runtime.Object
+	metav1.Object
+}
+
+// newValue gives the type that a document is read into, or nil if it is passed over.
+func newValue(d Document) (apiObject, object.Kind) {
+	kind := object.Kind(d.Kind)
+	switch d.APIVersion + " " + d.Kind {
+	case rioVersion + " RouteSet":
+		return &v1beta1.RouteSet{}, kind
+	case rioVersion + " Service":
+		return &v1beta1.Service{}, object.RioService
+	case rioVersion + " Stack":
+		return &v1beta1.Stack{}, kind
+	case rioVersion + " Config":
+		return &v1beta1.Config{}, kind
+	case rioVersion + " Volume":
+		return &v1beta1.Volume{}, kind
+	case "v1 Service":
+		return &corev1.Service{}, kind
+	case "v1 Pod":
+		return &corev1.Pod{}, kind
+	case "v1 Namespace":
+		return &corev1.Namespace{}, kind
+	case "v1 Secret":
+		if textAt(d.Node, "type") == string(corev1.SecretTypeTLS) {
+			return &corev1.Secret{}, kind
+		}
+	case "discovery.k8s.io/v1 EndpointSlice":
+		return &discoveryv1.EndpointSlice{}, kind
+	}
+	if templatePath(d) != nil {
+		return &corev1.PodTemplate{}, kind
+	}
+	return nil, ""
+}
+
+// templatePath says where a workload keeps its pod template.
+func templatePath(d Document) []string {
+	group, _, _ := strings.Cut(d.APIVersion, "/")
+	switch group + " " + d.Kind {
+	case "apps Deployment", "apps StatefulSet", "apps DaemonSet", "apps ReplicaSet", "batch Job",
+		"extensions Deployment", "extensions DaemonSet", "extensions ReplicaSet":
+		return []string{"spec", "template"}
+	case "batch CronJob":
+		return []string{"spec", "jobTemplate", "spec", "template"}
+	}
+	return nil
+}
+
+// decodeDocument gives an object without its Source, or why there is none. A document that is passed over gives neither.
+func decodeDocument(doc Document) (*object.Object, *flaw) {
+	value, kind := newValue(doc)
+	if value == nil {
+		return nil, misspeltType(doc)
+	}
+	if doc.Name == "" {
+		if textAt(doc.Node, "metadata", "generateName") != "" && (kind == object.Pod || templatePath(doc) != nil) {
+			return nil, nil
+		}
+		return nil, flawAt(doc.Node, "metadata", "missing-name", "this "+doc.Kind+" has no name", "set metadata.name")
+	}
+	d := decoder{strict: kind == object.RouteSet || kind == object.RioService}
+	if template, ok := value.(*corev1.PodTemplate); ok {
+		d.below(doc.Node, []string{"metadata"}, reflect.ValueOf(&template.ObjectMeta).Elem())
+		d.below(doc.Node, templatePath(doc), reflect.ValueOf(&template.Template).Elem())
+	} else {
+		d.decode(doc.Node, reflect.ValueOf(value).Elem())
+	}
+	if secret, ok := value.(*corev1.Secret); ok {
+		foldStringData(secret)
+	}
+	if kind == object.Namespace {
+		doc.Namespace = ""
+	}
+	return finish(object.Ref{Kind: kind, Namespace: doc.Namespace, Name: doc.Name}, value, d.problems), nil
+}
+
+func (d *decoder) below(n *yaml.Node, keys []string, v reflect.Value) {
+	mark := d.enter(strings.Join(keys, "."))
+	d.decode(child(n, keys...), v)
+	d.leave(mark)
+}
+
+func foldStringData(secret *corev1.Secret) {
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	for key, text := range secret.StringData {
+		secret.Data[key] = []byte(text)
+	}
+	secret.StringData = nil
+}
+
+// finish names and validates a decoded value.
+func finish(ref object.Ref, value apiObject, problems []v1beta1.Problem) *object.Object {
+	value.SetName(ref.Name)
+	value.SetNamespace(ref.Namespace)
+	if v, ok := value.(interface{ Validate() []v1beta1.Problem }); ok {
+		decoding := problems
+		for _, p := range v.Validate() {
+			// A value that did not decode is missing, which would be reported a second time.
+			if !slices.ContainsFunc(decoding, func(q v1beta1.Problem) bool { return within(p.Field, q.Field) }) {
+				problems = append(problems, p)
+			}
+		}
+	}
+	return &object.Object{Ref: ref, Value: value, Problems: problems}
+}
+
+func within(field, parent string) bool {
+	rest, ok := strings.CutPrefix(field, parent)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// misspeltType catches a document that was meant for this program and would be passed over.
+func misspeltType(d Document) *flaw {
+	group, _, _ := strings.Cut(d.APIVersion, "/")
+	const code = "unknown-kind"
+	switch {
+	case d.APIVersion == rioVersion:
+		return flawAt(d.Node, "kind", code, fmt.Sprintf("%s has no kind %q", rioVersion, d.Kind),
+			diag.DidYouMean(d.Kind, rioKinds, "set kind to one of: "+strings.Join(rioKinds, ", ")))
+	case group == v1beta1.GroupName, strings.EqualFold(d.Kind, "RouteSet"), diag.DidYouMean(group, []string{v1beta1.GroupName}, "") != "" && slices.Contains(rioKinds, d.Kind):
+		return flawAt(d.Node, "apiVersion", code, fmt.Sprintf("there is no kind %q in apiVersion %q", d.Kind, d.APIVersion), "write apiVersion: "+rioVersion)
+	}
+	return nil
+}
+
+// flawAt points at a key of a mapping, or at the mapping if it lacks the key.
+func flawAt(n *yaml.Node, at, code, cause, fix string) *flaw {
+	for key := range entries(n) {
+		if key.Value == at {
+			return &flaw{code, cause, fix, key.Line, key.Column}
+		}
+	}
+	return &flaw{code, cause, fix, n.Line, n.Column}
+}
