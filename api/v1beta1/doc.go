@@ -3,4 +3,5 @@
 // +kubebuilder:object:generate=true
 // +kubebuilder:validation:Optional
 // +groupName=rio.cattle.io
+// +groupGoName=Rio
 package v1beta1

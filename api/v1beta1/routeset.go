@@ -55,6 +55,8 @@ type RouteSetStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Conditions are Accepted, ResolvedRefs, BackendsReady and Programmed.
+	// +listType=map
+	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// Diagnostics are the findings that `xds check` reports for this object.
 	Diagnostics []Diagnostic `json:"diagnostics,omitempty"`
