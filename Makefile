@@ -1,0 +1,39 @@
+# The folder that holds the pinned tools. Several checkouts can share one.
+override XDS_TOOLS := $(abspath $(or $(XDS_TOOLS),.tools))
+export XDS_TOOLS
+
+PACKAGES ?= ./...
+CLUSTER_TOOLS := etcd kube-apiserver kubectl
+
+.PHONY: help build test lint generate run bench tools
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/xds
+	go build -o bin/xds ./cmd/xds
+
+run: build ## Serve examples/ to a real Envoy, and print requests to try
+	@tools/fetch.sh envoy
+	go build -o bin/demo ./internal/demo
+	@XDS=bin/xds exec bin/demo examples
+
+# The tests run the binary, which `go test` does not watch, so results are never taken from its cache.
+test: tools ## Run all tests (PACKAGES narrows them; RACE=1 adds the race detector, in xds too)
+	go build $(if $(RACE),-race) -o bin/test/xds ./cmd/xds
+	XDS=$(CURDIR)/bin/test/xds go test $(if $(RACE),-race) -count=1 -timeout=20m $(TEST_FLAGS) $(PACKAGES)
+
+lint: ## Run go vet and golangci-lint, on tests too
+	@tools/fetch.sh golangci-lint
+	go vet $(PACKAGES)
+	$(XDS_TOOLS)/bin/golangci-lint run $(PACKAGES)
+
+generate: ## Write the deep copies, clients and CRDs anew
+	tools/generate.sh
+
+bench: ## Measure against the baselines (BENCH_FLAGS are passed on)
+	@tools/fetch.sh envoy $(CLUSTER_TOOLS)
+	go run ./test/bench $(BENCH_FLAGS)
+
+tools: ## Fetch the pinned tools that the tests need
+	@tools/fetch.sh envoy envoy-oldest $(CLUSTER_TOOLS) helm python-grpc
