@@ -155,6 +155,9 @@ type Permission struct {
 // ServiceStatus is the state of a workload.
 type ServiceStatus struct {
 	// DeploymentStatus is the status of the workload's Deployment.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
 	DeploymentStatus *appsv1.DeploymentStatus `json:"deploymentStatus,omitempty"`
 	// ScaleStatus counts the replicas.
 	ScaleStatus *ScaleStatus `json:"scaleStatus,omitempty"`

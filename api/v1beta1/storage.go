@@ -87,6 +87,9 @@ type VolumeSpec struct {
 // VolumeStatus is the state of a Volume.
 type VolumeStatus struct {
 	// PVCStatus is the status of the volume's claim.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
 	PVCStatus *corev1.PersistentVolumeClaimStatus `json:"pvcStatus,omitempty"`
 	// Conditions are the latest observations.
 	Conditions []Condition `json:"conditions,omitempty"`

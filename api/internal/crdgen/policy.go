@@ -139,7 +139,9 @@ func (p *policy) field(parent place, f shape.Field) {
 			p.require(keys, fmt.Sprintf("size(v) <= %d", f.Format.Max), quote(fmt.Sprintf(": the name has more than %d characters; shorten it", f.Format.Max)))
 			p.require(keys, matches("v", f.Format.Allow), mismatch("", f.Format.Allow))
 		}
-		p.object(entries(name, "x == null ? dyn({}) : x"), f.Struct)
+		values := entries(name, "x")
+		p.require(values, "v != null", quote(": it has no value; give it one, or write {}"))
+		p.object(values, f.Struct)
 	default:
 		p.scalar(parent, f)
 	}

@@ -34,7 +34,7 @@ func (k kind) constrainStruct(s *schema, t *shape.Struct) {
 		case reflect.Map:
 			property.MaxProperties = new(int64(f.MaxLen()))
 			value = property.AdditionalProperties.Schema
-			// Otherwise "x-debug:" with no value is pruned, and its condition with it.
+			// Otherwise "x-debug:" with no value is pruned, and its condition with it. The policy refuses it.
 			value.Nullable = true
 		default:
 		}

@@ -142,6 +142,9 @@ spec:
     messageExpression: 'variables.spec_routes_matches_headers_keys.transformList(p,
       v, !(v.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')), p + '': it is not
       a header name; use letters, digits and -, with no space or colon'')[0]'
+  - expression: variables.spec_routes_matches_headers.all(p, v, v != null)
+    messageExpression: 'variables.spec_routes_matches_headers.transformList(p, v,
+      !(v != null), p + '': it has no value; give it one, or write {}'')[0]'
   - expression: variables.spec_routes_matches_headers.all(p, v, v.all(k, k in ['exact',
       'prefix', 'regexp']))
     messageExpression: 'variables.spec_routes_matches_headers.transformList(p, v,
@@ -165,6 +168,9 @@ spec:
     messageExpression: 'variables.spec_routes_matches_notHeaders_keys.transformList(p,
       v, !(v.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')), p + '': it is not
       a header name; use letters, digits and -, with no space or colon'')[0]'
+  - expression: variables.spec_routes_matches_notHeaders.all(p, v, v != null)
+    messageExpression: 'variables.spec_routes_matches_notHeaders.transformList(p,
+      v, !(v != null), p + '': it has no value; give it one, or write {}'')[0]'
   - expression: variables.spec_routes_matches_notHeaders.all(p, v, v.all(k, k in ['exact',
       'prefix', 'regexp']))
     messageExpression: 'variables.spec_routes_matches_notHeaders.transformList(p,
@@ -189,6 +195,9 @@ spec:
     messageExpression: 'variables.spec_routes_matches_cookies_keys.transformList(p,
       v, !(v.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')), p + '': it is not
       a cookie name; use letters, digits, -, _ and ., with no space, = or ;'')[0]'
+  - expression: variables.spec_routes_matches_cookies.all(p, v, v != null)
+    messageExpression: 'variables.spec_routes_matches_cookies.transformList(p, v,
+      !(v != null), p + '': it has no value; give it one, or write {}'')[0]'
   - expression: variables.spec_routes_matches_cookies.all(p, v, v.all(k, k in ['exact',
       'prefix', 'regexp']))
     messageExpression: 'variables.spec_routes_matches_cookies.transformList(p, v,
@@ -211,6 +220,9 @@ spec:
     messageExpression: 'variables.spec_routes_matches_query_keys.transformList(p,
       v, !(v.matches(''^(?:[^\\x00-\\x20\\x7f&=#]+)$'')), p + '': it is not the name
       of a query parameter; write it as it is sent, with spaces, &, = and # percent-encoded'')[0]'
+  - expression: variables.spec_routes_matches_query.all(p, v, v != null)
+    messageExpression: 'variables.spec_routes_matches_query.transformList(p, v, !(v
+      != null), p + '': it has no value; give it one, or write {}'')[0]'
   - expression: variables.spec_routes_matches_query.all(p, v, v.all(k, k in ['exact',
       'prefix', 'regexp']))
     messageExpression: 'variables.spec_routes_matches_query.transformList(p, v, !(v.all(k,
@@ -550,8 +562,7 @@ spec:
       v.headers.transformMapEntry(k, x, {p + ''.headers['' + string(k) + '']'': k}))'
     name: spec_routes_matches_headers_keys
   - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.headers),
-      v.headers.transformMapEntry(k, x, {p + ''.headers['' + string(k) + '']'': x
-      == null ? dyn({}) : x}))'
+      v.headers.transformMapEntry(k, x, {p + ''.headers['' + string(k) + '']'': x}))'
     name: spec_routes_matches_headers
   - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.notHeaders),
       v.notHeaders.transformMapEntry(k, x, {p + ''.notHeaders['' + string(k) + '']'':
@@ -559,21 +570,19 @@ spec:
     name: spec_routes_matches_notHeaders_keys
   - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.notHeaders),
       v.notHeaders.transformMapEntry(k, x, {p + ''.notHeaders['' + string(k) + '']'':
-      x == null ? dyn({}) : x}))'
+      x}))'
     name: spec_routes_matches_notHeaders
   - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.cookies),
       v.cookies.transformMapEntry(k, x, {p + ''.cookies['' + string(k) + '']'': k}))'
     name: spec_routes_matches_cookies_keys
   - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.cookies),
-      v.cookies.transformMapEntry(k, x, {p + ''.cookies['' + string(k) + '']'': x
-      == null ? dyn({}) : x}))'
+      v.cookies.transformMapEntry(k, x, {p + ''.cookies['' + string(k) + '']'': x}))'
     name: spec_routes_matches_cookies
   - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.query),
       v.query.transformMapEntry(k, x, {p + ''.query['' + string(k) + '']'': k}))'
     name: spec_routes_matches_query_keys
   - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.query),
-      v.query.transformMapEntry(k, x, {p + ''.query['' + string(k) + '']'': x == null
-      ? dyn({}) : x}))'
+      v.query.transformMapEntry(k, x, {p + ''.query['' + string(k) + '']'': x}))'
     name: spec_routes_matches_query
   - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.from),
       {p + ''.from'': v.from})'
@@ -710,6 +719,9 @@ spec:
       v, has(v.ports), int(size(v.ports))).sum() <= 10000
     message: 'spec: its lists and maps hold more than 10000 entries; merge or remove
       some'
+  - expression: variables.spec_sidekicks.all(p, v, v != null)
+    messageExpression: 'variables.spec_sidekicks.transformList(p, v, !(v != null),
+      p + '': it has no value; give it one, or write {}'')[0]'
   - expression: variables.spec_revisions_keys.all(p, v, size(v) <= 63)
     messageExpression: 'variables.spec_revisions_keys.transformList(p, v, !(size(v)
       <= 63), p + '': the name has more than 63 characters; shorten it'')[0]'
@@ -717,11 +729,17 @@ spec:
     messageExpression: 'variables.spec_revisions_keys.transformList(p, v, !(v.matches(''^(?:[A-Za-z0-9](?:[-_.A-Za-z0-9]*[A-Za-z0-9])?)$'')),
       p + '': it is not a label value; use letters and digits, with -, _ or . between
       them'')[0]'
+  - expression: variables.spec_revisions.all(p, v, v != null)
+    messageExpression: 'variables.spec_revisions.transformList(p, v, !(v != null),
+      p + '': it has no value; give it one, or write {}'')[0]'
+  - expression: variables.spec_revisions_spec_sidekicks.all(p, v, v != null)
+    messageExpression: 'variables.spec_revisions_spec_sidekicks.transformList(p, v,
+      !(v != null), p + '': it has no value; give it one, or write {}'')[0]'
   variables:
   - expression: '{''spec'': object.spec}'
     name: spec
   - expression: 'variables.spec.transformMapEntry(p, v, has(v.sidekicks), v.sidekicks.transformMapEntry(k,
-      x, {p + ''.sidekicks['' + string(k) + '']'': x == null ? dyn({}) : x}))'
+      x, {p + ''.sidekicks['' + string(k) + '']'': x}))'
     name: spec_sidekicks
   - expression: 'variables.spec_sidekicks.transformMapEntry(p, v, has(v.expose), v.expose.transformMapEntry(k,
       x, {p + ''.expose['' + string(k) + '']'': x}))'
@@ -739,14 +757,14 @@ spec:
       x, {p + ''.revisions['' + string(k) + '']'': k}))'
     name: spec_revisions_keys
   - expression: 'variables.spec.transformMapEntry(p, v, has(v.revisions), v.revisions.transformMapEntry(k,
-      x, {p + ''.revisions['' + string(k) + '']'': x == null ? dyn({}) : x}))'
+      x, {p + ''.revisions['' + string(k) + '']'': x}))'
     name: spec_revisions
   - expression: 'variables.spec_revisions.transformMapEntry(p, v, has(v.spec), {p
       + ''.spec'': v.spec})'
     name: spec_revisions_spec
   - expression: 'variables.spec_revisions_spec.transformMapEntry(p, v, has(v.sidekicks),
       v.sidekicks.transformMapEntry(k, x, {p + ''.sidekicks['' + string(k) + '']'':
-      x == null ? dyn({}) : x}))'
+      x}))'
     name: spec_revisions_spec_sidekicks
   - expression: 'variables.spec_revisions_spec_sidekicks.transformMapEntry(p, v, has(v.expose),
       v.expose.transformMapEntry(k, x, {p + ''.expose['' + string(k) + '']'': x}))'
