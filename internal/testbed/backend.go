@@ -28,6 +28,8 @@ const (
 	StatusHeader = "x-echo-status"
 	// TriesHeader limits the sleep and the status to the first N tries of a request, over all backends.
 	TriesHeader = "x-echo-tries"
+	// ThenSleepHeader holds a duration for the tries after those to wait.
+	ThenSleepHeader = "x-echo-then-sleep"
 	// ReplyHeader holds a "Name: value" header for the response. It may repeat.
 	ReplyHeader = "x-echo-reply"
 
@@ -129,6 +131,8 @@ func (b *Backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status := int(b.status.Load())
 	if tries, err := strconv.Atoi(r.Header.Get(TriesHeader)); err != nil || try <= tries {
 		status = cmp.Or(misbehave(r), status)
+	} else {
+		sleep(r, ThenSleepHeader)
 	}
 	addHeaders(w.Header(), r.Header.Values(ReplyHeader))
 	w.Header().Set("Content-Type", "application/json")
@@ -138,17 +142,22 @@ func (b *Backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // misbehave sleeps or hangs up as r asks, and returns the status that it asks for, or 0.
 func misbehave(r *http.Request) int {
-	if sleep, err := time.ParseDuration(r.Header.Get(SleepHeader)); err == nil {
-		select {
-		case <-time.After(sleep):
-		case <-r.Context().Done():
-		}
-	}
+	sleep(r, SleepHeader)
 	if r.Header.Get(StatusHeader) == "hangup" {
 		panic(http.ErrAbortHandler)
 	}
 	status, _ := strconv.Atoi(r.Header.Get(StatusHeader))
 	return status
+}
+
+// sleep waits as long as a header of r says, or until the caller leaves.
+func sleep(r *http.Request, header string) {
+	if duration, err := time.ParseDuration(r.Header.Get(header)); err == nil {
+		select {
+		case <-time.After(duration):
+		case <-r.Context().Done():
+		}
+	}
 }
 
 // echoSocket accepts an upgrade and sends every byte back, with no WebSocket framing.

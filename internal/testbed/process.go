@@ -114,6 +114,13 @@ func (p *Process) Terminate() error {
 	return p.Wait()
 }
 
+// Freeze suspends the process, whose connections stay open, until thaw is called.
+func (p *Process) Freeze(t T) (thaw func()) {
+	t.Helper()
+	require.NoError(t, p.cmd.Process.Signal(syscall.SIGSTOP))
+	return func() { require.NoError(t, p.cmd.Process.Signal(syscall.SIGCONT)) }
+}
+
 // Wait returns how the process ended. After [Patience] it kills the process.
 func (p *Process) Wait() error {
 	p.stopped.Store(true)

@@ -48,9 +48,12 @@ func ServeKube(t T, kubeconfig string, flags ...string) *Server {
 // NewServer returns a server that has its addresses but does not run yet.
 func NewServer(t T, flags ...string) *Server {
 	t.Helper()
-	s := &Server{Addr: FreeAddr(t), DebugAddr: FreeAddr(t), Flags: flags}
-	s.debug = NewClient(t, s.DebugAddr)
-	return s
+	return NewServerAt(t, FreeAddr(t), FreeAddr(t), flags...)
+}
+
+// NewServerAt is [NewServer] with given addresses.
+func NewServerAt(t T, addr, debugAddr string, flags ...string) *Server {
+	return &Server{Addr: addr, DebugAddr: debugAddr, Flags: flags, debug: NewClient(t, debugAddr)}
 }
 
 // Launch starts a server that is new or has ended, without waiting for it.
