@@ -52,7 +52,7 @@ func (b *Backend) SliceYAML(portNames ...string) string {
 	if b.Addr.Addr().Is6() {
 		family = "IPv6"
 	}
-	name := strings.NewReplacer(":", "-", "#", "-").Replace(strings.TrimPrefix(b.Name, w.namespace+"/"))
+	name := strings.NewReplacer(":", ".", "#", ".n").Replace(strings.TrimPrefix(b.Name, w.namespace+"/"))
 	return fmt.Sprintf(`---
 apiVersion: discovery.k8s.io/v1
 kind: EndpointSlice

@@ -99,7 +99,7 @@ dynamic_resources: {cds_config: {path_config_source: {path: `+clusters+`}}}`), 0
 }
 
 func TestKube(t *testing.T) {
-	kube := testbed.StartKubeWith(t, testbed.KubeOptions{DualStack: true, NoCRDs: true})
+	kube := testbed.StartKubeWith(t, testbed.KubeOptions{DualStack: true})
 	kube.CreateNamespace(t, "shop")
 	backend := testbed.StartBackend(t, "shop/web:v1")
 	kube.Apply(t, testbed.MeshYAML(backend))
