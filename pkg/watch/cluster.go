@@ -1,0 +1,112 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Cluster is a [Source] that reads from a Kubernetes API server. Its objects
+// hold only the fields that routing reads, and have no resourceVersion.
+type Cluster struct {
+	Config *rest.Config
+	// Namespaces limits what is read. Empty means all.
+	Namespaces []string
+	// Secrets also reads the Secrets of type kubernetes.io/tls.
+	Secrets bool
+}
+
+// Run implements [Source]. It fails at the start if a CRD or a permission is
+// missing. It outlasts every other failure, and logs it.
+func (c Cluster) Run(ctx context.Context, q *Queue) error {
+	// client-go would log each failed try of each reflector. The outage logs one line instead.
+	ctx = klog.NewContext(ctx, klog.Logger{})
+	api, err := c.connect(0)
+	if err != nil {
+		return err
+	}
+	feeds := api.feeds(c)
+	if err := api.awaitAccess(ctx, feeds); err != nil || ctx.Err() != nil {
+		return err
+	}
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	var filled []<-chan struct{}
+	for _, f := range feeds {
+		s := newStore(q, f.convert)
+		filled = append(filled, s.filled)
+		running.Go(func() { f.follow(ctx, s) })
+	}
+	for _, name := range c.names() {
+		s := newStore(q, namespaces.convert)
+		filled = append(filled, s.filled)
+		running.Go(func() { api.pollNamespace(ctx, name, s) })
+	}
+	for _, done := range filled {
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	q.Synced()
+	return nil
+}
+
+// List reads every object once, in the order of their Refs. It needs no permission to watch.
+func (c Cluster) List(ctx context.Context) ([]*object.Object, error) {
+	api, err := c.connect(c.Config.Timeout)
+	if err != nil {
+		return nil, err
+	}
+	feeds := api.feeds(c)
+	lists := make([][]*object.Object, len(feeds))
+	err = eachFeed(feeds, func(i int, f feed) (err error) {
+		lists[i], err = f.objects(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	all := slices.Concat(lists...)
+	for _, name := range c.names() {
+		ns, err := api.getNamespace(ctx, name)
+		if err == nil {
+			all = append(all, namespaces.convert(ns))
+		} else if !isHidden(err) {
+			return nil, fmt.Errorf("cannot read namespace %s: %w", name, err)
+		}
+	}
+	slices.SortFunc(all, func(a, b *object.Object) int { return a.Compare(b.Ref) })
+	return all, nil
+}
+
+// names lists each of Namespaces once.
+func (c Cluster) names() []string {
+	return slices.Compact(slices.Sorted(slices.Values(c.Namespaces)))
+}
+
+// eachFeed calls try for the feeds at once, and explains their failures in one error.
+func eachFeed(feeds []feed, try func(int, feed) error) error {
+	failures := make([]error, len(feeds))
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i, f := range feeds {
+		group.Go(func() error {
+			failures[i] = try(i, f)
+			return failures[i]
+		})
+	}
+	if group.Wait() == nil {
+		return nil
+	}
+	return explainFailures(feeds, failures)
+}

@@ -1,0 +1,157 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/util/wait"
+	kubewatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// retries waits at most two seconds with its jitter, where client-go's default reaches a minute.
+var retries = wait.Backoff{Duration: 125 * time.Millisecond, Factor: 2, Jitter: 1, Cap: time.Second, Steps: math.MaxInt32}
+
+// requestTimeout bounds the small requests, so that a server that never answers is reported.
+const requestTimeout = 15 * time.Second
+
+// apiServer is a connection that knows only the kinds that are read. client-go's
+// own clientset would register every built-in kind whenever the program starts.
+type apiServer struct {
+	clients map[schema.GroupVersion]*rest.RESTClient
+	outage  *outage
+}
+
+func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
+	scheme := runtime.NewScheme()
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion,
+		&corev1.Service{}, &corev1.ServiceList{}, &corev1.Pod{}, &corev1.PodList{},
+		&corev1.Namespace{}, &corev1.NamespaceList{}, &corev1.Secret{}, &corev1.SecretList{})
+	scheme.AddKnownTypes(discoveryv1.SchemeGroupVersion, &discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{})
+	for _, kind := range []string{"RouteSet", "Service", "Stack"} {
+		scheme.AddKnownTypeWithName(v1beta1.SchemeGroupVersion.WithKind(kind), &stored{})
+		scheme.AddKnownTypeWithName(v1beta1.SchemeGroupVersion.WithKind(kind+"List"), &storedList{})
+	}
+
+	base := rest.CopyConfig(c.Config)
+	// A rate limit would only delay the first lists.
+	base.Timeout, base.QPS, base.RateLimiter = timeout, -1, nil
+	base.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	if base.UserAgent == "" {
+		base.UserAgent = rest.DefaultKubernetesUserAgent()
+	}
+	httpClient, err := rest.HTTPClientFor(base)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the cluster's credentials: %w", err)
+	}
+	api := &apiServer{clients: map[schema.GroupVersion]*rest.RESTClient{}, outage: &outage{failing: map[string]bool{}}}
+	for _, version := range []schema.GroupVersion{corev1.SchemeGroupVersion, discoveryv1.SchemeGroupVersion, v1beta1.SchemeGroupVersion} {
+		metav1.AddToGroupVersion(scheme, version)
+		config := *base
+		config.GroupVersion, config.APIPath, config.ContentType, config.AcceptContentTypes = &version, "/apis", runtime.ContentTypeProtobuf, ""
+		switch version {
+		case corev1.SchemeGroupVersion:
+			config.APIPath = "/api"
+		case v1beta1.SchemeGroupVersion:
+			config.ContentType = runtime.ContentTypeJSON
+		}
+		if api.clients[version], err = rest.RESTClientForConfigAndClient(&config, httpClient); err != nil {
+			return nil, fmt.Errorf("cannot use the cluster's address: %w", err)
+		}
+	}
+	return api, nil
+}
+
+// feed is one resource in one namespace, or in all.
+type feed struct {
+	resource
+	namespace string
+	api       *apiServer
+}
+
+func (api *apiServer) feeds(c Cluster) []feed {
+	var feeds []feed
+	scopes := c.names()
+	if len(scopes) == 0 {
+		scopes = []string{metav1.NamespaceAll}
+		feeds = append(feeds, feed{namespaces, "", api})
+	}
+	for _, r := range namespacedResources(c.Secrets) {
+		for _, namespace := range scopes {
+			feeds = append(feeds, feed{r, namespace, api})
+		}
+	}
+	return feeds
+}
+
+func (f feed) String() string {
+	if f.namespace == "" {
+		return f.GroupResource().String()
+	}
+	return f.GroupResource().String() + " in " + f.namespace
+}
+
+func (f feed) request(options metav1.ListOptions) *rest.Request {
+	options.FieldSelector = f.selector
+	return f.api.clients[f.GroupVersion()].Get().NamespaceIfScoped(f.namespace, f.namespace != "").Resource(f.Resource).
+		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+func (f feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	return f.request(options).Do(ctx).Get()
+}
+
+func (f feed) watch(ctx context.Context, options metav1.ListOptions) (kubewatch.Interface, error) {
+	options.Watch = true
+	// The reflector's own retries are quicker than those that a Retry-After header asks for.
+	return f.request(options).MaxRetries(0).Watch(ctx)
+}
+
+// objects lists the feed a page at a time, so that whole Pods never pile up.
+func (f feed) objects(ctx context.Context) ([]*object.Object, error) {
+	var all []*object.Object
+	err := pager.New(f.list).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		all = append(all, f.convert(item))
+		return nil
+	})
+	return all, err
+}
+
+// follow keeps the store current until ctx ends.
+func (f feed) follow(ctx context.Context, s *store) {
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			list, err := f.list(ctx, options)
+			if err != nil {
+				f.api.outage.note(ctx, f.String(), err)
+			}
+			return list, err
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (kubewatch.Interface, error) {
+			w, err := f.watch(ctx, options)
+			// A server without streaming lists calls the request invalid, and the reflector lists instead.
+			if !apierrors.IsInvalid(err) {
+				f.api.outage.note(ctx, f.String(), err)
+			}
+			return w, err
+		},
+	}
+	cache.NewReflectorWithOptions(source, nil, s, cache.ReflectorOptions{
+		Name: f.String(), TypeDescription: f.Resource, Backoff: new(retries),
+	}).RunWithContext(ctx)
+}
+

@@ -1,0 +1,48 @@
+package watch
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const namespacePoll = 5 * time.Second
+
+// getNamespace reads one Namespace, which a Role inside it can allow. To watch it would take a ClusterRole.
+func (api *apiServer) getNamespace(ctx context.Context, name string) (runtime.Object, error) {
+	return api.clients[corev1.SchemeGroupVersion].Get().Resource("namespaces").Name(name).Timeout(requestTimeout).Do(ctx).Get()
+}
+
+// isHidden reports a Namespace that is absent or forbidden. Routing can do without it, unless it needs its labels.
+func isHidden(err error) bool {
+	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
+}
+
+// pollNamespace keeps one Namespace current in the store until ctx ends.
+func (api *apiServer) pollNamespace(ctx context.Context, name string, s *store) {
+	warned := false
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		ns, err := api.getNamespace(ctx, name)
+		switch {
+		case err == nil:
+			s.reset(s.convert(ns))
+		case apierrors.IsNotFound(err):
+			s.reset()
+			err = nil
+		case apierrors.IsForbidden(err):
+			// An API server that is starting forbids everything for a moment, so what is known stays.
+			if !warned {
+				slog.WarnContext(ctx, "a namespace's labels are unknown; grant get on it", "namespace", name, "error", err)
+				warned = true
+			}
+			s.markFilled()
+			err = nil
+		}
+		api.outage.note(ctx, "namespace "+name, err)
+	}, namespacePoll)
+}

@@ -1,0 +1,81 @@
+package watch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/json"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/manifest"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// stored is a Rio object as the API server sent it. Only its metadata is
+// decoded with the stream, so no spec can fail a list or break a watch.
+type stored struct {
+	metav1.PartialObjectMetadata
+	text []byte
+}
+
+func (s *stored) UnmarshalJSON(text []byte) error {
+	s.text = bytes.Clone(text)
+	return json.UnmarshalCaseSensitivePreserveInts(text, &s.PartialObjectMetadata)
+}
+
+// DeepCopyObject shares the text, which never changes.
+func (s *stored) DeepCopyObject() runtime.Object { return &stored{*s.DeepCopy(), s.text} }
+
+type storedList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata"`
+	Items           []stored `json:"items"`
+}
+
+func (l *storedList) DeepCopyObject() runtime.Object {
+	out := &storedList{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy()}
+	for _, s := range l.Items {
+		out.Items = append(out.Items, stored{*s.DeepCopy(), s.text})
+	}
+	return out
+}
+
+// decode fills value, or gives one of its type in its place, and says why it is invalid.
+func (s *stored) decode(value runtime.Object) (runtime.Object, []v1beta1.Problem) {
+	unknown, err := json.UnmarshalStrict(s.text, value, json.DisallowUnknownFields)
+	if err == nil && len(unknown) == 0 {
+		if v, ok := value.(interface{ Validate() []v1beta1.Problem }); ok {
+			return value, v.Validate()
+		}
+		return value, nil
+	}
+	// The reader of files is slower, but it finds every fault with its path, in the words of `xds check`.
+	objects, _, loadErr := manifest.Load([]string{"-"}, manifest.Options{Stdin: bytes.NewReader(s.text)})
+	if loadErr == nil && len(objects) == 1 {
+		return objects[0].Value, slices.DeleteFunc(objects[0].Problems, ownedByServer)
+	}
+	cause := fmt.Sprint(errors.Join(append(unknown, err)...))
+	return value, []v1beta1.Problem{{Code: "wrong-type", Field: "spec", Cause: strings.ReplaceAll(cause, "\n", "; "), Fix: "correct the object and apply it again"}}
+}
+
+// ownedByServer reports a problem that is not the user's, such as metadata of a newer Kubernetes.
+func ownedByServer(p v1beta1.Problem) bool {
+	return !strings.HasPrefix(p.Field, "spec") && p.Field != "metadata.name"
+}
+
+// rio converts the stored objects of one Rio kind. blank gives an empty one.
+func rio(kind object.Kind, blank func() runtime.Object) func(runtime.Object) *object.Object {
+	return func(item runtime.Object) *object.Object {
+		s := item.(*stored)
+		value, problems := s.decode(blank())
+		meta := value.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
+		*meta = describedMeta(&s.ObjectMeta)
+		meta.Generation = s.Generation
+		return &object.Object{Ref: object.Ref{Kind: kind, Namespace: s.Namespace, Name: s.Name}, Value: value, Problems: problems}
+	}
+}
