@@ -1,0 +1,193 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/utils/ptr"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/routeset/xds/api/v1beta1"
+)
+
+// The parts of an entry's rank. Each only settles a tie in those before it.
+const (
+	rankExactHost = iota
+	rankHost
+	rankPathType
+	rankPath
+	rankMethod
+	rankHeaders
+	rankQuery
+)
+
+func (c *converter) httpEntries(r decoded[gateway.HTTPRoute], needsGrant bool) []entry {
+	rules, f := r.value.Spec.Rules, r.spec().get("rules")
+	if rules == nil {
+		rules = []gateway.HTTPRouteRule{{}} // The API server's default: one rule for all, with no backend.
+	}
+	var entries []entry
+	for i, in := range rules {
+		rule := f.at(i)
+		a := c.routeAction(rule, in, needsGrant, 500)
+		a.timeouts(rule, in.Timeouts, in.Retry)
+		found := in.Matches
+		if len(found) == 0 {
+			found = []gateway.HTTPRouteMatch{{}}
+		}
+		var own []entry
+		for j, m := range found {
+			match, rank, ok := httpMatch(rule.get("matches").at(j), m)
+			if !ok {
+				continue
+			}
+			fitted := a
+			if rank[rankPathType] != 0 && (a.Rewrite.Path != "" || a.Redirect.Prefix != "") {
+				fitted.fail(rule.get("matches").at(j), codeInvalid, "ReplacePrefixMatch needs a PathPrefix match", "use ReplaceFullPath")
+			}
+			e := fitted.entry(rule, match)
+			e.rank = rank
+			own = append(own, e)
+		}
+		if rule.familiar(ruleLost) {
+			c.expect(rule)
+			entries = append(entries, own...)
+		}
+	}
+	return entries
+}
+
+func httpMatch(f *field, in gateway.HTTPRouteMatch) (m v1beta1.Match, rank [7]int, ok bool) {
+	path, at := ptr.Deref(in.Path, gateway.HTTPPathMatch{}), f.get("path")
+	value := ptr.Deref(use(at, "value", path.Value), "/")
+	// The API leaves the place of a regular expression open. Before prefixes, a rule for / cannot hide it.
+	switch ptr.Deref(path.Type, gateway.PathMatchPathPrefix) {
+	case gateway.PathMatchExact:
+		m.Path.Exact, rank[rankPathType] = use(at, "type", &value), 2
+	case gateway.PathMatchRegularExpression:
+		m.Path.Regexp, rank[rankPathType] = use(at, "type", &value), 1
+	case gateway.PathMatchPathPrefix:
+		if strings.HasSuffix(value, "//") {
+			f.reject(codeInvalid, "a path prefix cannot end in two slashes", matchLost, "remove one")
+			return m, rank, false
+		}
+		if prefix := use(at, "type", strings.TrimSuffix(value, "/")); value != "/" {
+			m.Path.SegmentPrefix, rank[rankPath] = &prefix, len(value)
+		}
+	}
+	if use(f, "method", in.Method) != nil {
+		m.Method, rank[rankMethod] = caseSensitive(exact(string(*in.Method))), 1
+	}
+	for i, h := range in.Headers {
+		condition(&m.Headers, f.get("headers").at(i), strings.ToLower(string(h.Name)), h.Type, h.Value)
+	}
+	for i, q := range in.QueryParams {
+		condition(&m.Query, f.get("queryParams").at(i), string(q.Name), q.Type, q.Value)
+	}
+	rank[rankHeaders], rank[rankQuery] = len(m.Headers), len(m.Query)
+	return m, rank, validMatch(f, m)
+}
+
+// condition converts a header or query match. A type that it does not know stays unread, which loses the match.
+func condition[T ~string](conditions *map[string]v1beta1.StringMatch, f *field, key string, matchType *T, value string) {
+	if _, repeated := (*conditions)[use(f, "name", key)]; repeated {
+		f.ignore("only the first condition on a name counts")
+		return
+	}
+	switch f.get("value").done = true; ptr.Deref(matchType, "Exact") {
+	case "Exact":
+		put(conditions, key, use(f, "type", exact(value)))
+	case "RegularExpression":
+		put(conditions, key, use(f, "type", pattern(value)))
+	}
+}
+
+// routeAction converts what HTTPRoutes and GRPCRoutes have in common. A rule with nowhere to go answers with the status nowhere.
+func (c *converter) routeAction(rule *field, in gateway.HTTPRouteRule, needsGrant bool, nowhere int) action {
+	a := newAction()
+	a.Name = string(ptr.Deref(use(rule, "name", in.Name), ""))
+	c.filters(&a, rule.get("filters"), in.Filters, needsGrant)
+
+	var edits []destinationEdits
+	for i, ref := range in.BackendRefs {
+		f := rule.get("backendRefs").at(i)
+		weight := int64(ptr.Deref(use(f, "weight", ref.Weight), 1))
+		own, outcome := a.backendFilters(f.get("filters"), ref.Filters), "the backend is left out"
+		if weight != 0 {
+			outcome, edits = ruleFails, append(edits, destinationEdits{f.get("filters"), own})
+		}
+		if to, ok := c.backend(f, ref.BackendObjectReference, needsGrant, outcome); ok {
+			a.To = append(a.To, v1beta1.WeightedDestination{Destination: to, Weight: &weight})
+		} else {
+			a.broken = a.broken || weight != 0
+		}
+	}
+	a.origins["to"] = rule.get("backendRefs")
+	a.editDestinationHeaders(edits)
+	switch {
+	case a.origins["redirect"] != nil && len(in.BackendRefs) > 0:
+		a.To = nil
+		rule.get("backendRefs").ignore("the rule redirects")
+	case a.origins["redirect"] == nil && len(edits) == 0:
+		a.To, a.Respond = nil, v1beta1.Response{Status: nowhere}
+	case len(a.To) == 1 && *a.To[0].Weight > 0:
+		a.To[0].Weight = nil
+	}
+	if in.SessionPersistence != nil {
+		a.sticky(rule.get("sessionPersistence"), in.SessionPersistence)
+	}
+	return a
+}
+
+func (a *action) sticky(f *field, in *gateway.SessionPersistence) {
+	key := cmp.Or(ptr.Deref(use(f, "sessionName", in.SessionName), ""), "session")
+	if in.CookieConfig != nil {
+		usualValue(f.get("cookieConfig"), "lifetimeType", ptr.Deref(in.CookieConfig.LifetimeType, gateway.SessionCookieLifetimeType) == gateway.SessionCookieLifetimeType)
+	}
+	a.origins["sticky"] = f
+	switch ptr.Deref(in.Type, gateway.CookieBasedSessionPersistence) {
+	case gateway.CookieBasedSessionPersistence:
+		a.Sticky.Cookie = use(f, "type", key)
+		f.differs("sticky keeps a session on one backend of the rule, not on one of its pods", fmt.Sprintf("set policy.hash.cookie to %q in the RouteSet of each backend", key))
+	case gateway.HeaderBasedSessionPersistence:
+		a.Sticky.Header = use(f, "type", key)
+		f.differs("sticky keeps a session on one backend of the rule, not on one of its pods, and the proxy does not hand out the header", fmt.Sprintf("have callers send it, and set policy.hash.header to %q in the RouteSet of each backend", key))
+	}
+}
+
+func (a *action) timeouts(rule *field, in *gateway.HTTPRouteTimeouts, retry *gateway.HTTPRouteRetry) {
+	var try int
+	if f := rule.get("timeouts"); in != nil {
+		a.TimeoutMillis, try = a.duration(f.get("request"), in.Request), a.duration(f.get("backendRequest"), in.BackendRequest)
+		a.origins["timeoutMillis"] = f
+	}
+	if retry == nil {
+		// With one try, the limit on it is a limit on the request.
+		if try != 0 {
+			a.TimeoutMillis = min(try, cmp.Or(a.TimeoutMillis, try))
+		}
+		return
+	}
+	f := rule.get("retry")
+	a.Retry, a.origins["retry"] = v1beta1.Retry{Attempts: use(f, "attempts", retry.Attempts), TimeoutMillis: try}, f
+	for _, code := range use(f, "codes", retry.Codes) {
+		a.Retry.Conditions = append(a.Retry.Conditions, strconv.Itoa(int(code)))
+	}
+	a.Retry.Conditions = append(a.Retry.Conditions, "reset")
+	if a.Retry.Backoff.BaseMillis = a.duration(f.get("backoff"), retry.Backoff); a.Retry.Backoff.BaseMillis != 0 {
+		f.get("backoff").differs("here this is the least wait before a retry, and in a RouteSet the most", "check that the backend can take earlier retries")
+	}
+}
+
+func (a *action) duration(f *field, in *gateway.Duration) int {
+	f.done = true
+	d, err := time.ParseDuration(string(ptr.Deref(in, "0s")))
+	if err != nil || d < 0 {
+		a.fail(f, codeInvalid, "this is not a duration", "write it like 1m30s or 250ms")
+		return 0
+	}
+	return millis(d)
+}

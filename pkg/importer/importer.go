@@ -1,0 +1,109 @@
+// Package importer turns Istio VirtualServices and DestinationRules, and Gateway
+// API HTTPRoutes and GRPCRoutes, into RouteSets that behave the same.
+//
+// A source becomes entries (one match with its action), entries become tables
+// (the source's order, closed by its 404), and tables become RouteSets. Each
+// converter marks the fields that it reads, and whatever is left unmarked is
+// reported, so a field that this package has never heard of cannot go missing.
+package importer
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/manifest"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Options describe the cluster that the sources were written for.
+type Options struct {
+	// ClusterDomain ends the full name of a Service. The default is cluster.local.
+	ClusterDomain string
+	// RevisionLabels give a Pod's revision, and the first that it has counts. The default is that of the server.
+	RevisionLabels []string
+}
+
+// Imported is a RouteSet with the objects that it was made from.
+type Imported struct {
+	RouteSet *v1beta1.RouteSet
+	Sources  []object.Ref
+}
+
+// name identifies a namespaced object of a known kind.
+type name struct{ namespace, name string }
+
+func (n name) String() string { return n.namespace + "/" + n.name }
+
+func (n name) compare(o name) int {
+	return cmp.Or(cmp.Compare(n.namespace, o.namespace), cmp.Compare(n.name, o.name))
+}
+
+// converter holds one import.
+type converter struct {
+	Options
+	*input
+
+	subsets   map[subsetName]subset
+	listeners map[gatewayName][]*listener
+	// hosts are the RouteSets under construction.
+	hosts    map[name]*host
+	attached []attachment
+	// placed says of each rule that converted whether it reached a RouteSet.
+	placed map[*field]bool
+}
+
+// Import converts the routes among docs. Services, workloads, Namespaces, Gateways and
+// ReferenceGrants among them are read for context. Every RouteSet that it returns is
+// valid. A finding above diag.Warning means that something did not carry over.
+func Import(docs []manifest.Document, opts Options) ([]Imported, []diag.Diagnostic) {
+	opts.ClusterDomain = cmp.Or(opts.ClusterDomain, "cluster.local")
+	if len(opts.RevisionLabels) == 0 {
+		opts.RevisionLabels = []string{"rio.cattle.io/revision", "version", "app.kubernetes.io/version"}
+	}
+	c := &converter{
+		Options:   opts,
+		input:     read(docs),
+		subsets:   map[subsetName]subset{},
+		listeners: map[gatewayName][]*listener{},
+		hosts:     map[name]*host{},
+		placed:    map[*field]bool{},
+	}
+	c.readGrants()
+	c.convertGateways()
+	c.convertDestinationRules()
+	c.convertRoutes()
+	c.convertVirtualServices()
+	c.publish()
+
+	var out []Imported
+	for _, n := range slices.SortedFunc(maps.Keys(c.hosts), name.compare) {
+		if imported, ok := c.routeSet(n, c.hosts[n]); ok {
+			out = append(out, imported)
+		}
+	}
+	return out, c.findings()
+}
+
+// findings accounts for all that did not reach a RouteSet.
+func (c *converter) findings() []diag.Diagnostic {
+	for _, s := range c.sources {
+		s.root.complete("it is left out")
+	}
+	for rule, placed := range c.placed {
+		if !placed && !rule.source.failed {
+			rule.ignore("no request can reach this rule")
+		}
+	}
+	var all []diag.Diagnostic
+	for _, s := range c.sources {
+		all = slices.AppendSeq(all, maps.Keys(s.findings))
+	}
+	slices.SortFunc(all, func(a, b diag.Diagnostic) int {
+		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Fix, b.Fix))
+	})
+	diag.Sort(all)
+	return all
+}

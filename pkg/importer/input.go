@@ -1,0 +1,256 @@
+package importer
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	istio "istio.io/client-go/pkg/apis/networking/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/manifest"
+	"github.com/routeset/xds/pkg/object"
+)
+
+const istioGroup = "networking.istio.io"
+
+// source is one document of the input.
+type source struct {
+	object.Ref
+	created  time.Time
+	root     *field
+	locate   object.Locator
+	findings map[diag.Diagnostic]bool
+	// failed is set once something in the document has not carried over.
+	failed bool
+}
+
+func (s *source) name() name { return name{s.Namespace, s.Name} }
+
+func (s *source) spec() *field { return s.root.get("spec") }
+
+// compare gives the order in which both APIs settle ties: oldest first, then by namespace and name.
+// An object without a timestamp has yet to be created, so it is the youngest.
+func (s *source) compare(o *source) int {
+	return cmp.Or(compareBool(s.created.IsZero(), o.created.IsZero()), s.created.Compare(o.created), cmp.Compare(s.name().String(), o.name().String()))
+}
+
+// compareBool puts false first.
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// decoded is a source with its typed value.
+type decoded[T any] struct {
+	*source
+	value *T
+}
+
+// workload is a Pod, or anything with a pod template.
+type workload struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Template struct {
+			Metadata metav1.ObjectMeta `json:"metadata"`
+		} `json:"template"`
+	} `json:"spec"`
+}
+
+// input is the documents by kind, each list oldest first.
+type input struct {
+	sources []*source
+
+	virtualServices  []decoded[istio.VirtualService]
+	destinationRules []decoded[istio.DestinationRule]
+	istioGateways    []decoded[istio.Gateway]
+	httpRoutes       []decoded[gateway.HTTPRoute]
+	grpcRoutes       []decoded[gateway.GRPCRoute]
+	gateways         []decoded[gateway.Gateway]
+	grants           []decoded[gateway.ReferenceGrant]
+
+	services        map[name]*corev1.Service
+	namespaceLabels map[string]map[string]string
+	// pods holds the workloads of each namespace.
+	pods map[string][]pod
+	// unread holds the Gateways that could not be decoded.
+	unread map[gatewayName]bool
+}
+
+func read(docs []manifest.Document) *input {
+	in := &input{services: map[name]*corev1.Service{}, namespaceLabels: map[string]map[string]string{}, pods: map[string][]pod{}, unread: map[gatewayName]bool{}}
+	type identity struct {
+		group string
+		object.Ref
+	}
+	first := map[identity]*source{}
+	for i := range docs {
+		doc := &docs[i]
+		s := &source{Ref: object.Ref{Kind: object.Kind(doc.Kind), Namespace: doc.Namespace, Name: doc.Name}, locate: doc.Locate, findings: map[diag.Diagnostic]bool{}}
+		s.root = newField(s, nil, "", nil)
+		in.sources = append(in.sources, s)
+		group, _, _ := strings.Cut(doc.APIVersion, "/")
+		if !routes(group, doc.Kind) {
+			in.addContext(s, doc)
+			continue
+		}
+		if earlier := first[identity{group, s.Ref}]; earlier != nil {
+			s.root.get("metadata").get("name").reject(codeConflict, fmt.Sprintf("%s defines this object too", earlier.locate("metadata.name")), "this one is left out", "import one of them at a time")
+			continue
+		}
+		first[identity{group, s.Ref}] = s
+		in.add(s, doc, group)
+	}
+	oldestFirst(in.virtualServices)
+	oldestFirst(in.destinationRules)
+	return in
+}
+
+// routes says whether objects of a kind shape traffic, so that passing over one would be a loss.
+func routes(group, kind string) bool {
+	return strings.HasSuffix(group, ".istio.io") || strings.HasPrefix(group, "gateway.networking.") ||
+		slices.Contains([]string{"VirtualService", "DestinationRule", "HTTPRoute", "GRPCRoute", "Ingress"}, kind)
+}
+
+func oldestFirst[T any](all []decoded[T]) {
+	slices.SortFunc(all, func(a, b decoded[T]) int { return a.compare(b.source) })
+}
+
+func (in *input) add(s *source, doc *manifest.Document, group string) {
+	switch group + "/" + doc.Kind {
+	case istioGroup + "/VirtualService":
+		add(&in.virtualServices, s, doc)
+	case istioGroup + "/DestinationRule":
+		add(&in.destinationRules, s, doc)
+	case istioGroup + "/Gateway":
+		in.unread[gatewayName{group, s.name()}] = !add(&in.istioGateways, s, doc)
+	case gateway.GroupName + "/HTTPRoute":
+		add(&in.httpRoutes, s, doc)
+	case gateway.GroupName + "/GRPCRoute":
+		add(&in.grpcRoutes, s, doc)
+	case gateway.GroupName + "/Gateway":
+		in.unread[gatewayName{group, s.name()}] = !add(&in.gateways, s, doc)
+	case gateway.GroupName + "/ReferenceGrant":
+		add(&in.grants, s, doc)
+	default:
+		s.root.get("kind").reject(codeUnsupported, fmt.Sprintf("a RouteSet has no counterpart for this kind of %q", doc.APIVersion), objectLost, "do without it, or keep it out of the input")
+	}
+}
+
+// addContext reads the objects that routes refer to. They stay in the cluster, so there is nothing in them to lose.
+func (in *input) addContext(s *source, doc *manifest.Document) {
+	switch doc.APIVersion + "/" + doc.Kind {
+	case "v1/Service":
+		if service, _ := decode[corev1.Service](s, doc); service != nil {
+			in.services[s.name()] = service
+		}
+	case "v1/Namespace":
+		if namespace, _ := decode[corev1.Namespace](s, doc); namespace != nil {
+			in.namespaceLabels[s.Name] = namespace.Labels
+		}
+	case "v1/Pod":
+		if w, _ := decode[workload](s, doc); w != nil {
+			in.pods[s.Namespace] = append(in.pods[s.Namespace], pod{s.Ref, w.Metadata.Labels})
+		}
+	case "apps/v1/Deployment", "apps/v1/StatefulSet", "apps/v1/DaemonSet", "apps/v1/ReplicaSet", "batch/v1/Job":
+		if w, _ := decode[workload](s, doc); w != nil {
+			in.pods[s.Namespace] = append(in.pods[s.Namespace], pod{s.Ref, w.Spec.Template.Metadata.Labels})
+		}
+	}
+}
+
+// add decodes a document whose every field has to be accounted for.
+func add[T any, P interface {
+	*T
+	metav1.Object
+}](list *[]decoded[T], s *source, doc *manifest.Document) bool {
+	value, data := decode[T](s, doc)
+	if value == nil {
+		return false
+	}
+	s.root = parse(s, data)
+	s.created = P(value).GetCreationTimestamp().Time
+	for _, member := range []string{"apiVersion", "kind", "metadata", "status"} {
+		s.root.get(member).done = true
+	}
+	// Labels and annotations are not copied: the tools that own the source would take the RouteSet for theirs.
+	metadata := s.root.get("metadata")
+	if len(P(value).GetLabels()) > 0 {
+		metadata.get("labels").report(diag.Warning, codeIgnored, "labels are not copied", "add those that you need to the RouteSet")
+	}
+	for key := range P(value).GetAnnotations() {
+		if key != corev1.LastAppliedConfigAnnotation {
+			metadata.get("annotations").key(key).report(diag.Warning, codeIgnored, "annotations are not copied or acted on", "check whether your present implementation routes by this one")
+		}
+	}
+	*list = append(*list, decoded[T]{s, value})
+	return true
+}
+
+// decode gives the typed value and the JSON of a document, or reports why there is none.
+func decode[T any](s *source, doc *manifest.Document) (*T, []byte) {
+	data, err := doc.JSON()
+	if err != nil {
+		s.root.reject(codeInvalid, err.Error(), objectLost, "correct the document")
+		return nil, nil
+	}
+	value := new(T)
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, value); err != nil {
+		culprit[T](parse(s, data)).reject(codeInvalid, fmt.Sprintf("the value cannot be read (%v)", err), objectLost, "correct the value")
+		return nil, nil
+	}
+	return value, data
+}
+
+func parse(s *source, data []byte) *field {
+	var tree any
+	_ = kjson.UnmarshalCaseSensitivePreserveInts(data, &tree) // A document that is not JSON has no fields to point at.
+	root := newField(s, nil, "", tree)
+	root.seen = true
+	return root
+}
+
+// culprit finds the field that a T cannot hold, which Istio's decoder does not name, by decoding one branch at a time.
+func culprit[T any](f *field) *field {
+	fails := func(f *field, value any) bool {
+		for ; f.parent != nil; f = f.parent {
+			if f.parent.members != nil {
+				value = map[string]any{f.step[1:]: value}
+			} else {
+				value = []any{value}
+			}
+		}
+		data, err := json.Marshal(value)
+		return err != nil || kjson.UnmarshalCaseSensitivePreserveInts(data, new(T)) != nil
+	}
+	children := f.items
+	if f.members != nil {
+		if fails(f, map[string]any{}) {
+			return f
+		}
+		for _, key := range slices.Sorted(maps.Keys(f.members)) {
+			children = append(children, f.members[key])
+		}
+	} else if fails(f, []any{}) {
+		return f
+	}
+	for _, child := range children {
+		if fails(child, child.value) {
+			return culprit[T](child)
+		}
+	}
+	return f
+}

@@ -1,0 +1,227 @@
+package importer
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	networking "istio.io/api/networking/v1alpha3"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/diag"
+)
+
+const listenerLost = "nothing is published for this listener"
+
+// gatewayName identifies a Gateway of either API.
+type gatewayName struct {
+	group string
+	name
+}
+
+// listener is one host name on one port of a Gateway.
+type listener struct {
+	gateway gatewayName
+	section string
+	// scheme and port are zero for a Gateway that is not in the input.
+	scheme string
+	port   int
+	// hostname is a name, *.SUFFIX or *.
+	hostname string
+	admits   func(route *source) bool
+	// httpsRedirect is set if the listener redirects all requests.
+	httpsRedirect *field
+}
+
+// scope names the port only where the scheme does not imply it.
+func (l *listener) scope() scope {
+	if l.port == defaultPort(l.scheme) {
+		return scope{scheme: l.scheme}
+	}
+	return scope{scheme: l.scheme, port: l.port}
+}
+
+// matchesHost says whether pattern takes every name that host does.
+func matchesHost(pattern, host string) bool {
+	suffix, wild := strings.CutPrefix(pattern, "*")
+	return pattern == host || wild && strings.HasSuffix(host, suffix)
+}
+
+func (c *converter) convertGateways() {
+	for _, g := range c.gateways {
+		key, spec := gatewayName{gateway.GroupName, g.name()}, g.spec()
+		spec.get("gatewayClassName").done = true
+		c.listeners[key] = nil
+		for i, in := range g.value.Spec.Listeners {
+			mutual := g.value.Spec.TLS != nil && g.value.Spec.TLS.Frontend != nil
+			c.addListener(spec.get("listeners").at(i), key, in, mutual)
+		}
+	}
+	for _, g := range c.istioGateways {
+		key, spec := gatewayName{istioGroup, g.name()}, g.spec()
+		spec.get("selector").done = true
+		c.listeners[key] = nil
+		for i, in := range g.value.Spec.GetServers() {
+			c.addServer(spec.get("servers").at(i), key, in)
+		}
+	}
+}
+
+// listenerScheme says whether a listener can be served, and with which scheme.
+func listenerScheme(f, tls *field, protocol string, terminates bool) (string, bool) {
+	switch protocol = strings.ToUpper(protocol); {
+	case protocol == "HTTP" || protocol == "HTTP2" || protocol == "GRPC":
+		return "http", true
+	case protocol != "HTTPS":
+		f.reject(codeUnsupported, fmt.Sprintf("the protocol is %q and a RouteSet routes HTTP only", protocol), listenerLost, "do without it")
+	case !terminates:
+		f.reject(codeUnsupported, "the listener passes TLS through or asks for client certificates", listenerLost, "keep your present gateway for it")
+	default:
+		tls.reject(codeUnsupported, "a RouteSet holds no certificates or TLS settings", "they are left out", "give the gateway the TLS Secret for the domain")
+		return "https", true
+	}
+	return "", false
+}
+
+func (c *converter) addListener(f *field, key gatewayName, in gateway.Listener, mutual bool) {
+	l := &listener{gateway: key, section: string(use(f, "name", in.Name)), port: int(use(f, "port", in.Port)), hostname: strings.ToLower(string(ptr.Deref(use(f, "hostname", in.Hostname), "*")))}
+	allowed, at := ptr.Deref(in.AllowedRoutes, gateway.AllowedRoutes{}), f.get("allowedRoutes")
+	namespaces := ptr.Deref(allowed.Namespaces, gateway.RouteNamespaces{})
+	selector := at.get("namespaces").get("selector")
+	for _, read := range []*field{at.get("kinds"), at.get("namespaces").get("from"), selector.get("matchLabels"), selector.get("matchExpressions")} {
+		read.done = true
+	}
+	l.admits = func(route *source) bool {
+		if len(allowed.Kinds) > 0 && !slices.ContainsFunc(allowed.Kinds, func(k gateway.RouteGroupKind) bool { return string(k.Kind) == string(route.Kind) }) {
+			return false
+		}
+		switch ptr.Deref(namespaces.From, gateway.NamespacesFromSame) {
+		case gateway.NamespacesFromAll:
+			return true
+		case gateway.NamespacesFromSame:
+			return route.Namespace == key.namespace
+		case gateway.NamespacesFromSelector:
+			has := labels.Set{corev1.LabelMetadataName: route.Namespace}
+			maps.Copy(has, c.namespaceLabels[route.Namespace])
+			selector, err := metav1.LabelSelectorAsSelector(namespaces.Selector)
+			return err == nil && selector.Matches(has)
+		default:
+			return false
+		}
+	}
+	var ok bool
+	if l.scheme, ok = listenerScheme(f, f.get("tls"), string(use(f, "protocol", in.Protocol)), !mutual); ok && f.familiar(listenerLost) && at.complete(listenerLost) {
+		c.listeners[key] = append(c.listeners[key], l)
+	}
+}
+
+func (c *converter) addServer(f *field, key gatewayName, in *networking.Server) {
+	port := f.get("port")
+	f.get("name").done, port.get("name").done = true, true
+	base := listener{gateway: key, port: int(use(port, "number", in.GetPort().GetNumber()))}
+	hosts := use(f, "hosts", in.GetHosts())
+	var ok bool
+	base.scheme, ok = listenerScheme(f, f.get("tls"), use(port, "protocol", in.GetPort().GetProtocol()), in.GetTls().GetMode() == networking.ServerTLSSettings_SIMPLE)
+	if !ok || !f.familiar(listenerLost) {
+		return
+	}
+	if use(f.get("tls"), "httpsRedirect", in.GetTls().GetHttpsRedirect()) && base.scheme == "http" {
+		base.httpsRedirect = f.get("tls").get("httpsRedirect")
+	}
+	for _, host := range hosts {
+		l := base
+		namespace, hostname, ok := strings.Cut(host, "/")
+		if !ok {
+			namespace, hostname = "*", host
+		}
+		l.hostname = strings.ToLower(hostname)
+		l.admits = func(route *source) bool {
+			return namespace == "*" || namespace == route.Namespace || namespace == "." && route.Namespace == key.namespace
+		}
+		c.listeners[key] = append(c.listeners[key], &l)
+	}
+}
+
+// listenersOf gives a Gateway's listeners. One that is not in the input is taken to accept every route.
+func (c *converter) listenersOf(f *field, key gatewayName) []*listener {
+	if listeners, ok := c.listeners[key]; ok || c.unread[key] {
+		return listeners
+	}
+	f.report(diag.Warning, codeAssumed, fmt.Sprintf("Gateway %s is not in the input, so the rules are published for all their host names, over HTTP and HTTPS", key.name), "add the Gateway with -f to keep its limits")
+	return []*listener{{gateway: key, hostname: "*", admits: func(*source) bool { return true }}}
+}
+
+func (c *converter) serveIstioGateway(f *field, n name, hosts []string, entries []entry) {
+	var claims []hostClaim
+	for i, host := range hosts {
+		claims = append(claims, hostClaim{f.source.spec().get("hosts").at(i), host})
+	}
+	c.serve(f, c.listenersOf(f, gatewayName{istioGroup, n}), claims, entries)
+}
+
+func (c *converter) serveGateway(f *field, r route, n name, section string, port int) {
+	key := gatewayName{gateway.GroupName, n}
+	if _, ok := c.listeners[key]; !ok && (section != "" || port != 0) {
+		f.reject(codeUnresolved, fmt.Sprintf("the route is for some listeners of Gateway %s, which is not in the input", n), "it is not published", "add the Gateway with -f")
+		return
+	}
+	listeners := slices.DeleteFunc(slices.Clone(c.listenersOf(f, key)), func(l *listener) bool {
+		return section != "" && l.section != section || port != 0 && l.port != port
+	})
+	var claims []hostClaim
+	for i, host := range r.hostnames {
+		claims = append(claims, hostClaim{r.spec().get("hostnames").at(i), string(host)})
+	}
+	if len(claims) == 0 {
+		claims = []hostClaim{{r.spec().get("hostnames"), "*"}}
+	}
+	c.serve(f, listeners, claims, r.entries(true))
+}
+
+// hostClaim is a host name that a route asks for.
+type hostClaim struct {
+	at   *field
+	host string
+}
+
+// serve attaches entries to each listener that admits them, under the names that both sides accept.
+func (c *converter) serve(parent *field, listeners []*listener, claims []hostClaim, entries []entry) {
+	var unserved []hostClaim
+	for _, claim := range claims {
+		claim.host = strings.ToLower(claim.host)
+		before := len(c.attached)
+		for _, l := range listeners {
+			a := attachment{listener: l, claim: claim, entries: entries}
+			switch {
+			case !l.admits(parent.source):
+				continue
+			case matchesHost(l.hostname, claim.host):
+				a.host = claim.host
+			case matchesHost(claim.host, l.hostname):
+				a.host = l.hostname
+			default:
+				continue
+			}
+			if l.httpsRedirect != nil {
+				a.entries = []entry{{rule: l.httpsRedirect, action: v1beta1.RouteSpec{Redirect: v1beta1.Redirect{Scheme: "https", Code: 301}}}}
+			}
+			c.attached = append(c.attached, a)
+		}
+		if len(c.attached) == before {
+			unserved = append(unserved, claim)
+		}
+	}
+	if len(unserved) == len(claims) {
+		parent.reject(codeUnresolved, "no listener of the Gateway that carries over admits this route's namespace, kind and host names", "it is not published", "check the listeners, and add with -f any Namespace that they select by label")
+		return
+	}
+	for _, claim := range unserved {
+		claim.at.report(diag.Warning, codeIgnored, "a Gateway of the route does not accept this name", "leaving it out there changes nothing")
+	}
+}

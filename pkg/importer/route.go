@@ -1,0 +1,194 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/routeset/xds/api/v1beta1"
+)
+
+// route is an HTTPRoute or a GRPCRoute.
+type route struct {
+	*source
+	common    gateway.CommonRouteSpec
+	hostnames []gateway.Hostname
+	// entries converts the rules. Behind a Gateway, a backend in another namespace needs a ReferenceGrant.
+	entries func(needsGrant bool) []entry
+}
+
+// meshTable names the routes that merge: those of one kind, for one Service and one set of callers.
+type meshTable struct {
+	service name
+	kind    string
+	callers string
+}
+
+func (c *converter) convertRoutes() {
+	var routes []route
+	for _, r := range c.grpcRoutes {
+		routes = append(routes, route{r.source, r.value.Spec.CommonRouteSpec, r.value.Spec.Hostnames, func(needsGrant bool) []entry { return c.grpcEntries(r, needsGrant) }})
+	}
+	for _, r := range c.httpRoutes {
+		routes = append(routes, route{r.source, r.value.Spec.CommonRouteSpec, r.value.Spec.Hostnames, func(needsGrant bool) []entry { return c.httpEntries(r, needsGrant) }})
+	}
+	slices.SortStableFunc(routes, func(a, b route) int { return a.compare(b.source) })
+
+	tables := map[meshTable]*table{}
+	var order []meshTable
+	for _, r := range routes {
+		for _, p := range c.attach(r) {
+			if tables[p.meshTable] == nil {
+				tables[p.meshTable], order = &table{local: p.callers != ""}, append(order, p.meshTable)
+			}
+			t := tables[p.meshTable]
+			t.claims, t.scopes, t.entries = append(t.claims, p.claim), append(t.scopes, p.scope), append(t.entries, within(p.entries, p.scope)...)
+		}
+	}
+	// On one port of a Service, GRPCRoutes win over HTTPRoutes.
+	slices.SortStableFunc(order, func(a, b meshTable) int { return cmp.Compare(a.kind, b.kind) })
+	for _, key := range order {
+		byRank(tables[key].entries)
+		c.host(key.service).tables = append(c.host(key.service).tables, *tables[key])
+	}
+}
+
+// byRank sorts entries that are in the order of their routes and rules, which settles ties.
+func byRank(entries []entry) {
+	slices.SortStableFunc(entries, func(a, b entry) int { return slices.Compare(b.rank[:], a.rank[:]) })
+}
+
+// serviceParent is a route's hold on a Service.
+type serviceParent struct {
+	meshTable
+	claim   *field
+	scope   scope
+	entries []entry
+}
+
+// attach ties a route to its Gateways, and returns its Services.
+func (c *converter) attach(r route) []serviceParent {
+	spec := r.spec()
+	entries := r.entries(false)
+	spec.get("hostnames").done = true
+	usualValue(spec, "useDefaultGateways", r.common.UseDefaultGateways != gateway.GatewayDefaultScopeAll)
+	spec.get("useDefaultGateways")
+	refs := spec.get("parentRefs")
+	if !spec.familiar(objectLost) {
+		refs.done = true
+		return nil
+	}
+	if len(r.common.ParentRefs) == 0 {
+		refs.reject(codeUnresolved, "the route has no parent", objectLost, "name a Service or a Gateway")
+	}
+	var services []serviceParent
+	published := false
+	for i, ref := range r.common.ParentRefs {
+		const outcome = "the parent is left out"
+		f := refs.at(i)
+		group, kind := ptr.Deref(use(f, "group", ref.Group), gateway.GroupName), ptr.Deref(use(f, "kind", ref.Kind), "Gateway")
+		parent := name{string(ptr.Deref(use(f, "namespace", ref.Namespace), gateway.Namespace(r.Namespace))), string(use(f, "name", ref.Name))}
+		section, port := string(ptr.Deref(use(f, "sectionName", ref.SectionName), "")), int(ptr.Deref(use(f, "port", ref.Port), 0))
+		switch {
+		case !f.complete(outcome):
+		case group == gateway.GroupName && kind == "Gateway":
+			published = true
+			c.serveGateway(f, r, parent, section, port)
+		case isCore(group) && kind == "Service":
+			p := serviceParent{meshTable: meshTable{service: parent, kind: string(r.Kind)}, claim: f, entries: entries}
+			// A route in another namespace than its Service is for the callers beside it.
+			if parent.namespace != r.Namespace {
+				p.callers = r.Namespace
+			}
+			if port, ok := c.servicePort(f, parent, section, port); ok {
+				p.scope = scope{port: port, from: v1beta1.ServiceSource{Stack: p.callers}}
+				services = append(services, p)
+			}
+		default:
+			f.reject(codeUnsupported, fmt.Sprintf("the parent is a %s of group %q", kind, group), outcome, `name a Gateway, or a Service with group: ""`)
+		}
+	}
+	if len(r.hostnames) > 0 && len(services) > 0 && !published {
+		spec.get("hostnames").ignore("hostnames play no part in a route for a Service")
+	}
+	return services
+}
+
+// isCore also takes "core", which Linkerd's routes use for the group of a Service.
+func isCore(group gateway.Group) bool { return group == "" || group == "core" }
+
+// servicePort finds the port that a parentRef means, or 0 for all.
+func (c *converter) servicePort(f *field, service name, section string, port int) (int, bool) {
+	const outcome = "the parent is left out"
+	if port < 0 || port > 65535 {
+		f.get("port").reject(codeInvalid, "this is not a port", outcome, "use 1 to 65535")
+		return 0, false
+	}
+	if section == "" {
+		return port, true
+	}
+	var ports []corev1.ServicePort
+	if s := c.services[service]; s != nil {
+		ports = s.Spec.Ports
+	}
+	for _, p := range ports {
+		if p.Name == section && agree(&port, int(p.Port)) {
+			return port, true
+		}
+	}
+	if ports == nil && port != 0 {
+		return port, true
+	}
+	f.get("sectionName").reject(codeUnresolved, fmt.Sprintf("the input has no Service %s with such a port", service), outcome, "add the Service with -f, or give the port's number")
+	return 0, false
+}
+
+// backend converts a reference to a Service.
+func (c *converter) backend(f *field, ref gateway.BackendObjectReference, needsGrant bool, outcome string) (v1beta1.Destination, bool) {
+	group, kind := ptr.Deref(use(f, "group", ref.Group), ""), ptr.Deref(use(f, "kind", ref.Kind), "Service")
+	d := v1beta1.Destination{
+		Service: string(use(f, "name", ref.Name)),
+		Stack:   string(ptr.Deref(use(f, "namespace", ref.Namespace), gateway.Namespace(f.source.Namespace))),
+		Port:    int64(ptr.Deref(use(f, "port", ref.Port), 0)),
+	}
+	switch {
+	case !f.familiar(outcome):
+	case !isCore(group) || kind != "Service":
+		f.reject(codeUnsupported, fmt.Sprintf("the backend is a %s of group %q", kind, group), outcome, "name a Service")
+	case d.Service == "":
+		f.reject(codeInvalid, "the backend has no name", outcome, "name a Service")
+	case needsGrant && !c.granted(f.source, d):
+		f.get("namespace").reject(codeUnresolved, fmt.Sprintf("no ReferenceGrant in the input lets a Gateway's route reach %s/%s", d.Stack, d.Service), outcome, "add the ReferenceGrant with -f")
+	default:
+		return d, true
+	}
+	return d, false
+}
+
+// readGrants fails each ReferenceGrant with an unknown field, which may be a misspelt limit.
+func (c *converter) readGrants() {
+	for _, g := range c.grants {
+		for list, members := range map[string][]string{"from": {"group", "kind", "namespace"}, "to": {"group", "kind", "name"}} {
+			for i := range g.spec().get(list).items {
+				for _, member := range members {
+					g.spec().get(list).at(i).get(member).done = true
+				}
+			}
+		}
+		g.spec().complete(objectLost)
+	}
+}
+
+func (c *converter) granted(from *source, to v1beta1.Destination) bool {
+	return to.Stack == from.Namespace || slices.ContainsFunc(c.grants, func(g decoded[gateway.ReferenceGrant]) bool {
+		return g.Namespace == to.Stack && !g.failed &&
+			slices.Contains(g.value.Spec.From, gateway.ReferenceGrantFrom{Group: gateway.GroupName, Kind: gateway.Kind(from.Kind), Namespace: gateway.Namespace(from.Namespace)}) &&
+			slices.ContainsFunc(g.value.Spec.To, func(t gateway.ReferenceGrantTo) bool {
+				return t.Group == "" && t.Kind == "Service" && (t.Name == nil || string(*t.Name) == to.Service)
+			})
+	})
+}

@@ -1,0 +1,136 @@
+package importer
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// serviceLabels name a calling Pod, as a match's from.service reads them.
+var serviceLabels = []string{"rio.cattle.io/service", "app.kubernetes.io/name", "app"}
+
+// pod is the labels of a workload's pods.
+type pod struct {
+	object.Ref
+	labels map[string]string
+}
+
+func (p pod) has(selector map[string]string) bool {
+	return labels.SelectorFromValidatedSet(selector).Matches(labels.Set(p.labels))
+}
+
+func (c *converter) revisionOf(p pod) string {
+	for _, label := range c.RevisionLabels {
+		if revision := p.labels[label]; revision != "" {
+			return revision
+		}
+	}
+	return "latest"
+}
+
+func (c *converter) selector(service name) map[string]string {
+	if s := c.services[service]; s != nil {
+		return s.Spec.Selector
+	}
+	return nil
+}
+
+// httpPorts lists the ports of a Service on which a rule can meet a request.
+func httpPorts(service *corev1.Service) []int {
+	var declared, all []int
+	for _, p := range service.Spec.Ports {
+		all = append(all, int(p.Port))
+		protocol, _, _ := strings.Cut(p.Name, "-")
+		if p.AppProtocol != nil {
+			protocol = *p.AppProtocol
+		}
+		if slices.Contains([]string{"http", "http2", "h2c", "grpc", "kubernetes.io/h2c", "kubernetes.io/ws"}, strings.ToLower(protocol)) {
+			declared = append(declared, int(p.Port))
+		}
+	}
+	if len(declared) == 0 {
+		return all
+	}
+	return declared
+}
+
+// istioService reads a host as Istio does: a name without a dot is a Service
+// beside the object that names it, and any other is taken as fully qualified.
+func (c *converter) istioService(f *field, host, outcome string) (name, bool) {
+	f.done = true
+	n := name{f.source.Namespace, host}
+	rest, qualified := strings.CutSuffix(host, ".svc."+c.ClusterDomain)
+	if qualified {
+		n.name, n.namespace, _ = strings.Cut(rest, ".")
+	}
+	switch {
+	case len(validation.IsDNS1123Label(n.name)) == 0 && len(validation.IsDNS1123Label(n.namespace)) == 0:
+		return n, true
+	case strings.Contains(host, "*"):
+		f.reject(codeUnsupported, fmt.Sprintf("%q is a wildcard and a RouteSet is for one Service", host), outcome, "name each Service")
+	default:
+		f.reject(codeUnsupported, fmt.Sprintf("Istio does not read %q as a Service of the cluster", host), outcome, "if it is one, write NAME or NAME.NAMESPACE.svc."+c.ClusterDomain)
+	}
+	return name{}, false
+}
+
+// revision finds the revision whose endpoints are those that a subset selects. It is empty if the subset is all of them.
+func (c *converter) revision(service name, selector map[string]string) (string, error) {
+	var revision string
+	own := c.selector(service)
+	for _, label := range slices.Sorted(maps.Keys(selector)) {
+		value := selector[label]
+		switch {
+		case value != "" && own[label] == value:
+		case value != "" && slices.Contains(c.RevisionLabels, label) && (revision == "" || revision == value):
+			revision = value
+		default:
+			return "", fmt.Errorf("%s=%s is neither a revision label nor known to be in the selector of Service %s", label, value, service)
+		}
+	}
+	for _, p := range c.pods[service.namespace] {
+		if len(own) > 0 && revision != "" && p.has(own) && p.has(selector) != (c.revisionOf(p) == revision) {
+			return "", fmt.Errorf("the subset and revision %s disagree about %s, which is revision %s", revision, p.Ref, c.revisionOf(p))
+		}
+	}
+	return revision, nil
+}
+
+// caller finds the from condition that takes the Pods which have the labels, in a namespace or in all.
+func (c *converter) caller(namespace, home string, selector map[string]string) (v1beta1.ServiceSource, error) {
+	from := v1beta1.ServiceSource{Stack: namespace}
+	for _, label := range slices.Sorted(maps.Keys(selector)) {
+		switch value := selector[label]; {
+		case value != "" && slices.Contains(serviceLabels, label) && from.Service == "":
+			from.Service = value
+		case value != "" && slices.Contains(c.RevisionLabels, label) && from.Revision == "":
+			from.Revision = value
+		default:
+			return from, fmt.Errorf("a RouteSet knows callers by one service label and one revision label, and %s is neither", label)
+		}
+	}
+	if from.Service != "" && from.Stack == "" {
+		from.Stack = home
+	}
+	own := c.selector(name{from.Stack, from.Service})
+	for _, ns := range slices.Sorted(maps.Keys(c.pods)) {
+		if from.Stack != "" && ns != from.Stack {
+			continue
+		}
+		for _, p := range c.pods[ns] {
+			named := from.Service == "" || len(own) > 0 && p.has(own) || slices.ContainsFunc(serviceLabels, func(label string) bool { return p.labels[label] == from.Service })
+			if taken := named && (from.Revision == "" || from.Revision == c.revisionOf(p)); taken != p.has(selector) {
+				return from, fmt.Errorf("these labels and the nearest from condition disagree about %s", p.Ref)
+			}
+		}
+	}
+	return from, nil
+}
