@@ -16,11 +16,9 @@ import (
 // admission gives the kind's policy and its binding.
 func (k kind) admission() []runtime.Object {
 	p := policy{strict: k.strict}
-	p.object(p.variable("spec", "{'spec': object.spec}"), k.spec)
-	p.validations = append([]admissionv1.Validation{{
-		Expression: fmt.Sprintf("%s <= %d", strings.Join(p.sizes, " + "), shape.MaxEntries),
-		Message:    fmt.Sprintf("spec: its lists and maps hold more than %d entries; merge or remove some", shape.MaxEntries),
-	}}, p.validations...)
+	p.object(specPlace(), k.spec)
+	p.require(specPlace(), fmt.Sprintf("%s <= %d", strings.Join(p.sizes, " + "), shape.MaxEntries),
+		quote(fmt.Sprintf(": its lists and maps hold more than %d entries; merge or remove some", shape.MaxEntries)))
 
 	meta := metav1.ObjectMeta{Name: v1beta1.Resource(k.resource).String()}
 	typed := func(kind string) metav1.TypeMeta {
@@ -44,7 +42,6 @@ func (k kind) admission() []runtime.Object {
 				Name:       "spec-changed",
 				Expression: "has(object.spec) && (oldObject == null || !has(oldObject.spec) || object.spec != oldObject.spec)",
 			}},
-			Variables:   p.variables,
 			Validations: p.validations,
 		}},
 		&admissionv1.ValidatingAdmissionPolicyBinding{TypeMeta: typed("ValidatingAdmissionPolicyBinding"), ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
@@ -54,39 +51,25 @@ func (k kind) admission() []runtime.Object {
 	}
 }
 
-// policy gathers CEL. Each variable holds all values at one place of the spec,
-// as a map from field path to value, so that a refusal can name the exact field.
-// In every expression p is such a path and v its value.
+// policy gathers the validations of one kind.
 type policy struct {
 	strict      bool
-	variables   []admissionv1.Variable
 	validations []admissionv1.Validation
 	// sizes count the entries of each list and map.
 	sizes []string
 }
 
-// place is the name of a variable.
-type place string
-
-func (at place) String() string { return "variables." + string(at) }
-
-func (p *policy) variable(name place, expression string) place {
-	p.variables = append(p.variables, admissionv1.Variable{Name: string(name), Expression: expression})
-	return name
-}
-
-// require refuses an object unless the condition holds for each value. The message is CEL, and follows the path.
+// require refuses an object unless the condition holds for each value. The message is CEL that starts with a literal.
 func (p *policy) require(at place, condition, message string) {
-	p.validations = append(p.validations, admissionv1.Validation{
-		Expression:        fmt.Sprintf("%s.all(p, v, %s)", at, condition),
-		MessageExpression: fmt.Sprintf("%s.transformList(p, v, !(%s), p + %s)[0]", at, condition, message),
-	})
+	holds, failure := at.all(condition, message)
+	p.validations = append(p.validations, admissionv1.Validation{Expression: holds, MessageExpression: failure})
 }
 
-// evaluate refuses an object by an error in the expression, which CEL cannot catch.
+// evaluate refuses an object by an error in the condition, which CEL cannot catch.
 // The API server quotes the expression, so a comment is the only place for a message.
-func (p *policy) evaluate(comment, expression string) {
-	p.validations = append(p.validations, admissionv1.Validation{Expression: expression + " // " + comment, Message: comment})
+func (p *policy) evaluate(at place, condition, comment string) {
+	holds, _ := at.all(condition, "")
+	p.validations = append(p.validations, admissionv1.Validation{Expression: holds + " // " + comment, Message: comment})
 }
 
 func (p *policy) object(at place, s *shape.Struct) {
@@ -96,20 +79,20 @@ func (p *policy) object(at place, s *shape.Struct) {
 			keys = append(keys, f.Key)
 		}
 		known := "k in ['" + strings.Join(keys, "', '") + "']"
-		p.require(at, "v.all(k, "+known+")",
-			"'.' + v.filter(k, !("+known+"))[0] + "+quote(": unknown field; use one of "+strings.Join(keys, ", ")))
+		p.require(at, "$v.all(k, "+known+")",
+			"'.' + $v.filter(k, !("+known+"))[0] + "+quote(": unknown field; use one of "+strings.Join(keys, ", ")))
 	}
 	var exclusive []string
 	for _, f := range s.Fields {
 		if f.Exclusive {
-			exclusive = append(exclusive, "("+isSet("v", f)+" ? 1 : 0)")
+			exclusive = append(exclusive, "("+isSet("$v", f)+" ? 1 : 0)")
 		}
 		if f.Required {
-			p.require(at, isSet("v", f)+" || !("+anySet("v", s)+")", quote("."+f.Key+": it is not set; set it, or remove the fields beside it"))
+			p.require(at, isSet("$v", f)+" || !("+anySet("$v", s)+")", quote("."+f.Key+": it is not set; set it, or remove the fields beside it"))
 		}
 	}
 	if len(exclusive) > 0 {
-		p.require(at, "size(v) < 2 || "+strings.Join(exclusive, " + ")+" <= 1", quote(": set only one of "+strings.Join(s.Exclusive(), ", ")))
+		p.require(at, "size($v) < 2 || "+strings.Join(exclusive, " + ")+" <= 1", quote(": set only one of "+strings.Join(s.Exclusive(), ", ")))
 	}
 	for _, f := range s.Fields {
 		p.field(at, f)
@@ -118,45 +101,37 @@ func (p *policy) object(at place, s *shape.Struct) {
 }
 
 func (p *policy) field(parent place, f shape.Field) {
-	name, value := parent+"_"+place(f.Key), "v."+f.Key
-	entries := func(name place, entry string) place {
-		return p.variable(name, fmt.Sprintf("%s.transformMapEntry(p, v, has(%s), %[2]s.transformMapEntry(k, x, {p + '.%s[' + string(k) + ']': %s}))", parent, value, f.Key, entry))
-	}
+	at := parent.field(f.Key)
+	keys, items := at.entries()
 	switch f.Type.Kind() {
 	case reflect.Struct:
-		p.object(p.variable(name, fmt.Sprintf("%s.transformMapEntry(p, v, has(%s), {p + '.%s': %[2]s})", parent, value, f.Key)), f.Struct)
+		p.object(at, f.Struct)
 	case reflect.Slice:
-		p.count(parent, value)
+		p.sizes = append(p.sizes, at.size())
 		if f.Struct != nil {
-			p.object(entries(name, "x"), f.Struct)
+			p.object(items, f.Struct)
 		} else if deny := f.Format.Deny; deny != nil {
-			p.require(entries(name, "x"), "!"+matches("v", deny), mismatch("", deny))
+			p.require(items, "!"+matches("$v", deny), mismatch("", deny))
 		}
 	case reflect.Map:
-		p.count(parent, value)
+		p.sizes = append(p.sizes, at.size())
 		if f.Format != nil {
-			keys := entries(name+"_keys", "k")
-			p.require(keys, fmt.Sprintf("size(v) <= %d", f.Format.Max), quote(fmt.Sprintf(": the name has more than %d characters; shorten it", f.Format.Max)))
-			p.require(keys, matches("v", f.Format.Allow), mismatch("", f.Format.Allow))
+			p.require(keys, fmt.Sprintf("size($v) <= %d", f.Format.Max), quote(fmt.Sprintf(": the name has more than %d characters; shorten it", f.Format.Max)))
+			p.require(keys, matches("$v", f.Format.Allow), mismatch("", f.Format.Allow))
 		}
-		values := entries(name, "x")
-		p.require(values, "v != null", quote(": it has no value; give it one, or write {}"))
-		p.object(values, f.Struct)
+		p.require(items, "$v != null", quote(": it has no value; give it one, or write {}"))
+		p.object(items, f.Struct)
 	default:
 		p.scalar(parent, f)
 	}
 }
 
-func (p *policy) count(parent place, value string) {
-	p.sizes = append(p.sizes, fmt.Sprintf("%s.transformList(p, v, has(%s), int(size(%[2]s))).sum()", parent, value))
-}
-
 // scalar adds what the schema does not check.
 func (p *policy) scalar(parent place, f shape.Field) {
-	value, unset := "v."+f.Key, "!("+isSet("v", f)+") || "
+	value, unset := "$v."+f.Key, "!("+isSet("$v", f)+") || "
 	switch format := f.Format; {
 	case format.Regexp:
-		p.evaluate("each "+f.Key+" must be a valid RE2 pattern", fmt.Sprintf("%s.all(p, v, %s''.matches(%s) in [true, false])", parent, unset, value))
+		p.evaluate(parent.field(f.Key), "''.matches($v) in [true, false]", "each "+f.Key+" must be a valid RE2 pattern")
 	case format.Deny != nil:
 		p.require(parent, unset+"!"+matches(value, format.Deny), mismatch("."+f.Key, format.Deny))
 	case format.Only != nil:
@@ -169,23 +144,25 @@ func (p *policy) scalar(parent place, f shape.Field) {
 // relations is the twin of the function with this name in package v1beta1.
 func (p *policy) relations(at place, t reflect.Type) {
 	switch t {
+	case reflect.TypeFor[v1beta1.RouteSetSpec]():
+		p.evaluate(at.field("routes"), "size($v.transformMapEntry(i, r, r.?name.orValue('') != '', {r.name: i})) >= 0", "no two rules may have the same name")
 	case reflect.TypeFor[v1beta1.RouteSpec]():
-		p.evaluate("no two rules may have the same name", fmt.Sprintf("size(%s.transformMapEntry(p, v, v.?name.orValue('') != '', {v.name: p})) >= 0", at))
-		p.require(at, "!has(v.to) || size(v.to) == 0 || v.to.exists(d, d.?weight.orValue(1) != 0)",
+		p.require(at, "!has($v.to) || size($v.to) == 0 || $v.to.exists(d, d.?weight.orValue(1) != 0)",
 			quote(".to: every weight is 0; give a destination a weight above 0"))
 	case reflect.TypeFor[v1beta1.Response]():
-		p.require(at, fmt.Sprintf("size(bytes(v.?body.orValue(''))) <= %d", shape.MaxBodyBytes),
+		p.require(at, fmt.Sprintf("size(bytes($v.?body.orValue(''))) <= %d", shape.MaxBodyBytes),
 			quote(fmt.Sprintf(".body: it has more than %d bytes; shorten it", shape.MaxBodyBytes)))
 	case reflect.TypeFor[v1beta1.Backoff]():
-		p.require(at, fmt.Sprintf("v.?maxMillis.orValue(0) == 0 || v.maxMillis >= (v.?baseMillis.orValue(0) == 0 ? %d : v.baseMillis)", v1beta1.DefaultBackoffMillis),
+		p.require(at, fmt.Sprintf("$v.?maxMillis.orValue(0) == 0 || $v.maxMillis >= ($v.?baseMillis.orValue(0) == 0 ? %d : $v.baseMillis)", v1beta1.DefaultBackoffMillis),
 			quote(".maxMillis: it is below baseMillis; raise it, or lower baseMillis"))
 	case reflect.TypeFor[v1beta1.CORS]():
-		p.require(at+"_allowOrigins", "size(v) > 0", quote(": it names no origin; set exact, prefix or regexp"))
+		_, origins := at.field("allowOrigins").entries()
+		p.require(origins, "size($v) > 0", quote(": it names no origin; set exact, prefix or regexp"))
 	case reflect.TypeFor[v1beta1.RegexpRewrite]():
 		// Quoted text, escapes and classes are matched only to step over the parentheses in them.
 		const tokens = `\\Q.*?\\E|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\((?:\?P?<|\?)?`
-		groups := "size(v.pattern.findAll(" + quote(tokens) + ").filter(t, t in ['(', '(?<', '(?P<']))"
-		p.require(at, `!has(v.pattern) || v.?substitution.orValue('').findAll('\\\\[1-9]').map(g, int(g.substring(1))).all(g, g <= `+groups+")",
+		groups := "size($v.pattern.findAll(" + quote(tokens) + ").filter(t, t in ['(', '(?<', '(?P<']))"
+		p.require(at, `!has($v.pattern) || $v.?substitution.orValue('').findAll('\\\\[1-9]').map(g, int(g.substring(1))).all(g, g <= `+groups+")",
 			quote(".substitution: it names a group that the pattern lacks; put that part of the pattern in parentheses"))
 	}
 }

@@ -22,657 +22,799 @@ spec:
       resources:
       - routesets
   validations:
-  - expression: variables.spec.transformList(p, v, has(v.routes), int(size(v.routes))).sum()
-      + variables.spec_routes.transformList(p, v, has(v.matches), int(size(v.matches))).sum()
-      + variables.spec_routes_matches.transformList(p, v, has(v.headers), int(size(v.headers))).sum()
-      + variables.spec_routes_matches.transformList(p, v, has(v.notHeaders), int(size(v.notHeaders))).sum()
-      + variables.spec_routes_matches.transformList(p, v, has(v.cookies), int(size(v.cookies))).sum()
-      + variables.spec_routes_matches.transformList(p, v, has(v.query), int(size(v.query))).sum()
-      + variables.spec_routes.transformList(p, v, has(v.to), int(size(v.to))).sum()
-      + variables.spec_routes.transformList(p, v, has(v.addHeaders), int(size(v.addHeaders))).sum()
-      + variables.spec_routes_requestHeaders.transformList(p, v, has(v.remove), int(size(v.remove))).sum()
-      + variables.spec_routes_requestHeaders.transformList(p, v, has(v.set), int(size(v.set))).sum()
-      + variables.spec_routes_requestHeaders.transformList(p, v, has(v.add), int(size(v.add))).sum()
-      + variables.spec_routes_responseHeaders.transformList(p, v, has(v.remove), int(size(v.remove))).sum()
-      + variables.spec_routes_responseHeaders.transformList(p, v, has(v.set), int(size(v.set))).sum()
-      + variables.spec_routes_responseHeaders.transformList(p, v, has(v.add), int(size(v.add))).sum()
-      + variables.spec_routes_cors.transformList(p, v, has(v.allowOrigins), int(size(v.allowOrigins))).sum()
-      + variables.spec_routes_cors.transformList(p, v, has(v.allowMethods), int(size(v.allowMethods))).sum()
-      + variables.spec_routes_cors.transformList(p, v, has(v.allowHeaders), int(size(v.allowHeaders))).sum()
-      + variables.spec_routes_cors.transformList(p, v, has(v.exposeHeaders), int(size(v.exposeHeaders))).sum()
-      + variables.spec_routes.transformList(p, v, has(v.mirrors), int(size(v.mirrors))).sum()
-      + variables.spec_routes_retry.transformList(p, v, has(v.conditions), int(size(v.conditions))).sum()
-      <= 10000
-    message: 'spec: its lists and maps hold more than 10000 entries; merge or remove
-      some'
-  - expression: variables.spec.all(p, v, v.all(k, k in ['routes', 'policy', 'stackName',
-      'spaceName']))
-    messageExpression: 'variables.spec.transformList(p, v, !(v.all(k, k in [''routes'',
-      ''policy'', ''stackName'', ''spaceName''])), p + ''.'' + v.filter(k, !(k in
-      [''routes'', ''policy'', ''stackName'', ''spaceName'']))[0] + '': unknown field;
-      use one of routes, policy, stackName, spaceName'')[0]'
-  - expression: variables.spec_routes.all(p, v, v.all(k, k in ['name', 'matches',
-      'to', 'redirect', 'respond', 'rewrite', 'websocket', 'addHeaders', 'requestHeaders',
-      'responseHeaders', 'cors', 'sticky', 'fault', 'mirror', 'mirrors', 'timeoutMillis',
-      'retry']))
-    messageExpression: 'variables.spec_routes.transformList(p, v, !(v.all(k, k in
+  - expression: object.spec.all(k, k in ['routes', 'policy', 'stackName', 'spaceName'])
+    messageExpression: '''spec.'' + object.spec.filter(k, !(k in [''routes'', ''policy'',
+      ''stackName'', ''spaceName'']))[0] + '': unknown field; use one of routes, policy,
+      stackName, spaceName'''
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, v0.all(k,
+      k in [''name'', ''matches'', ''to'', ''redirect'', ''respond'', ''rewrite'',
+      ''websocket'', ''addHeaders'', ''requestHeaders'', ''responseHeaders'', ''cors'',
+      ''sticky'', ''fault'', ''mirror'', ''mirrors'', ''timeoutMillis'', ''retry'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(v0.all(k, k in
       [''name'', ''matches'', ''to'', ''redirect'', ''respond'', ''rewrite'', ''websocket'',
       ''addHeaders'', ''requestHeaders'', ''responseHeaders'', ''cors'', ''sticky'',
-      ''fault'', ''mirror'', ''mirrors'', ''timeoutMillis'', ''retry''])), p + ''.''
-      + v.filter(k, !(k in [''name'', ''matches'', ''to'', ''redirect'', ''respond'',
-      ''rewrite'', ''websocket'', ''addHeaders'', ''requestHeaders'', ''responseHeaders'',
-      ''cors'', ''sticky'', ''fault'', ''mirror'', ''mirrors'', ''timeoutMillis'',
-      ''retry'']))[0] + '': unknown field; use one of name, matches, to, redirect,
-      respond, rewrite, websocket, addHeaders, requestHeaders, responseHeaders, cors,
-      sticky, fault, mirror, mirrors, timeoutMillis, retry'')[0]'
-  - expression: 'variables.spec_routes.all(p, v, size(v) < 2 || (has(v.to) && size(v.to)
-      > 0 ? 1 : 0) + (has(v.redirect) && (has(v.redirect.host) && size(v.redirect.host)
-      > 0 || has(v.redirect.path) && size(v.redirect.path) > 0 || has(v.redirect.prefix)
-      && size(v.redirect.prefix) > 0 || has(v.redirect.scheme) && size(v.redirect.scheme)
-      > 0 || has(v.redirect.port) && v.redirect.port != 0 || has(v.redirect.code)
-      && v.redirect.code != 0) ? 1 : 0) + (has(v.respond) && (has(v.respond.status)
-      && v.respond.status != 0 || has(v.respond.body) && size(v.respond.body) > 0)
-      ? 1 : 0) <= 1)'
-    messageExpression: 'variables.spec_routes.transformList(p, v, !(size(v) < 2 ||
-      (has(v.to) && size(v.to) > 0 ? 1 : 0) + (has(v.redirect) && (has(v.redirect.host)
-      && size(v.redirect.host) > 0 || has(v.redirect.path) && size(v.redirect.path)
-      > 0 || has(v.redirect.prefix) && size(v.redirect.prefix) > 0 || has(v.redirect.scheme)
-      && size(v.redirect.scheme) > 0 || has(v.redirect.port) && v.redirect.port !=
-      0 || has(v.redirect.code) && v.redirect.code != 0) ? 1 : 0) + (has(v.respond)
-      && (has(v.respond.status) && v.respond.status != 0 || has(v.respond.body) &&
-      size(v.respond.body) > 0) ? 1 : 0) <= 1), p + '': set only one of to, redirect,
-      respond'')[0]'
-  - expression: variables.spec_routes_matches.all(p, v, v.all(k, k in ['path', 'scheme',
-      'method', 'headers', 'notHeaders', 'cookies', 'query', 'port', 'from']))
-    messageExpression: 'variables.spec_routes_matches.transformList(p, v, !(v.all(k,
-      k in [''path'', ''scheme'', ''method'', ''headers'', ''notHeaders'', ''cookies'',
-      ''query'', ''port'', ''from''])), p + ''.'' + v.filter(k, !(k in [''path'',
-      ''scheme'', ''method'', ''headers'', ''notHeaders'', ''cookies'', ''query'',
-      ''port'', ''from'']))[0] + '': unknown field; use one of path, scheme, method,
-      headers, notHeaders, cookies, query, port, from'')[0]'
-  - expression: variables.spec_routes_matches_path.all(p, v, v.all(k, k in ['exact',
-      'prefix', 'regexp', 'segmentPrefix']))
-    messageExpression: 'variables.spec_routes_matches_path.transformList(p, v, !(v.all(k,
-      k in [''exact'', ''prefix'', ''regexp'', ''segmentPrefix''])), p + ''.'' + v.filter(k,
-      !(k in [''exact'', ''prefix'', ''regexp'', ''segmentPrefix'']))[0] + '': unknown
-      field; use one of exact, prefix, regexp, segmentPrefix'')[0]'
-  - expression: 'variables.spec_routes_matches_path.all(p, v, size(v) < 2 || (has(v.exact)
-      ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1 : 0) + (has(v.segmentPrefix)
-      ? 1 : 0) <= 1)'
-    messageExpression: 'variables.spec_routes_matches_path.transformList(p, v, !(size(v)
-      < 2 || (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1
-      : 0) + (has(v.segmentPrefix) ? 1 : 0) <= 1), p + '': set only one of exact,
-      prefix, regexp, segmentPrefix'')[0]'
-  - expression: variables.spec_routes_matches_path.all(p, v, !(has(v.regexp)) || ''.matches(v.regexp)
-      in [true, false]) // each regexp must be a valid RE2 pattern
+      ''fault'', ''mirror'', ''mirrors'', ''timeoutMillis'', ''retry''])), ''spec.routes[''
+      + string(k0) + ''].'' + v0.filter(k, !(k in [''name'', ''matches'', ''to'',
+      ''redirect'', ''respond'', ''rewrite'', ''websocket'', ''addHeaders'', ''requestHeaders'',
+      ''responseHeaders'', ''cors'', ''sticky'', ''fault'', ''mirror'', ''mirrors'',
+      ''timeoutMillis'', ''retry'']))[0] + '': unknown field; use one of name, matches,
+      to, redirect, respond, rewrite, websocket, addHeaders, requestHeaders, responseHeaders,
+      cors, sticky, fault, mirror, mirrors, timeoutMillis, retry'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, size(v0)
+      < 2 || (has(v0.to) && size(v0.to) > 0 ? 1 : 0) + (has(v0.redirect) && (has(v0.redirect.host)
+      && size(v0.redirect.host) > 0 || has(v0.redirect.path) && size(v0.redirect.path)
+      > 0 || has(v0.redirect.prefix) && size(v0.redirect.prefix) > 0 || has(v0.redirect.scheme)
+      && size(v0.redirect.scheme) > 0 || has(v0.redirect.port) && v0.redirect.port
+      != 0 || has(v0.redirect.code) && v0.redirect.code != 0) ? 1 : 0) + (has(v0.respond)
+      && (has(v0.respond.status) && v0.respond.status != 0 || has(v0.respond.body)
+      && size(v0.respond.body) > 0) ? 1 : 0) <= 1)'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(size(v0) < 2 ||
+      (has(v0.to) && size(v0.to) > 0 ? 1 : 0) + (has(v0.redirect) && (has(v0.redirect.host)
+      && size(v0.redirect.host) > 0 || has(v0.redirect.path) && size(v0.redirect.path)
+      > 0 || has(v0.redirect.prefix) && size(v0.redirect.prefix) > 0 || has(v0.redirect.scheme)
+      && size(v0.redirect.scheme) > 0 || has(v0.redirect.port) && v0.redirect.port
+      != 0 || has(v0.redirect.code) && v0.redirect.code != 0) ? 1 : 0) + (has(v0.respond)
+      && (has(v0.respond.status) && v0.respond.status != 0 || has(v0.respond.body)
+      && size(v0.respond.body) > 0) ? 1 : 0) <= 1), ''spec.routes['' + string(k0)
+      + '']: set only one of to, redirect, respond'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, v1.all(k, k in [''path'', ''scheme'', ''method'',
+      ''headers'', ''notHeaders'', ''cookies'', ''query'', ''port'', ''from''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, v1.all(k, k in [''path'', ''scheme'', ''method'',
+      ''headers'', ''notHeaders'', ''cookies'', ''query'', ''port'', ''from'']))),
+      v0.matches.transformList(k1, v1, !(v1.all(k, k in [''path'', ''scheme'', ''method'',
+      ''headers'', ''notHeaders'', ''cookies'', ''query'', ''port'', ''from''])),
+      ''spec.routes['' + string(k0) + ''].matches['' + string(k1) + ''].'' + v1.filter(k,
+      !(k in [''path'', ''scheme'', ''method'', ''headers'', ''notHeaders'', ''cookies'',
+      ''query'', ''port'', ''from'']))[0] + '': unknown field; use one of path, scheme,
+      method, headers, notHeaders, cookies, query, port, from'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.path) || v1.path.all(k, k in [''exact'', ''prefix'',
+      ''regexp'', ''segmentPrefix''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.path) || v1.path.all(k, k in [''exact'', ''prefix'',
+      ''regexp'', ''segmentPrefix'']))), v0.matches.transformList(k1, v1, !(!has(v1.path)
+      || v1.path.all(k, k in [''exact'', ''prefix'', ''regexp'', ''segmentPrefix''])),
+      ''spec.routes['' + string(k0) + ''].matches['' + string(k1) + ''].path.'' +
+      v1.path.filter(k, !(k in [''exact'', ''prefix'', ''regexp'', ''segmentPrefix'']))[0]
+      + '': unknown field; use one of exact, prefix, regexp, segmentPrefix'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.path) || size(v1.path) < 2 || (has(v1.path.exact)
+      ? 1 : 0) + (has(v1.path.prefix) ? 1 : 0) + (has(v1.path.regexp) ? 1 : 0) + (has(v1.path.segmentPrefix)
+      ? 1 : 0) <= 1))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.path) || size(v1.path) < 2 || (has(v1.path.exact)
+      ? 1 : 0) + (has(v1.path.prefix) ? 1 : 0) + (has(v1.path.regexp) ? 1 : 0) + (has(v1.path.segmentPrefix)
+      ? 1 : 0) <= 1)), v0.matches.transformList(k1, v1, !(!has(v1.path) || size(v1.path)
+      < 2 || (has(v1.path.exact) ? 1 : 0) + (has(v1.path.prefix) ? 1 : 0) + (has(v1.path.regexp)
+      ? 1 : 0) + (has(v1.path.segmentPrefix) ? 1 : 0) <= 1), ''spec.routes['' + string(k0)
+      + ''].matches['' + string(k1) + ''].path: set only one of exact, prefix, regexp,
+      segmentPrefix'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.path) || !has(v1.path.regexp) || ''''.matches(v1.path.regexp)
+      in [true, false])) // each regexp must be a valid RE2 pattern'
     message: each regexp must be a valid RE2 pattern
-  - expression: variables.spec_routes_matches_scheme.all(p, v, v.all(k, k in ['exact',
-      'prefix', 'regexp']))
-    messageExpression: 'variables.spec_routes_matches_scheme.transformList(p, v, !(v.all(k,
-      k in [''exact'', ''prefix'', ''regexp''])), p + ''.'' + v.filter(k, !(k in [''exact'',
-      ''prefix'', ''regexp'']))[0] + '': unknown field; use one of exact, prefix,
-      regexp'')[0]'
-  - expression: 'variables.spec_routes_matches_scheme.all(p, v, size(v) < 2 || (has(v.exact)
-      ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1 : 0) <= 1)'
-    messageExpression: 'variables.spec_routes_matches_scheme.transformList(p, v, !(size(v)
-      < 2 || (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1
-      : 0) <= 1), p + '': set only one of exact, prefix, regexp'')[0]'
-  - expression: variables.spec_routes_matches_scheme.all(p, v, !(has(v.regexp)) ||
-      ''.matches(v.regexp) in [true, false]) // each regexp must be a valid RE2 pattern
-    message: each regexp must be a valid RE2 pattern
-  - expression: variables.spec_routes_matches_method.all(p, v, v.all(k, k in ['exact',
-      'prefix', 'regexp']))
-    messageExpression: 'variables.spec_routes_matches_method.transformList(p, v, !(v.all(k,
-      k in [''exact'', ''prefix'', ''regexp''])), p + ''.'' + v.filter(k, !(k in [''exact'',
-      ''prefix'', ''regexp'']))[0] + '': unknown field; use one of exact, prefix,
-      regexp'')[0]'
-  - expression: 'variables.spec_routes_matches_method.all(p, v, size(v) < 2 || (has(v.exact)
-      ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1 : 0) <= 1)'
-    messageExpression: 'variables.spec_routes_matches_method.transformList(p, v, !(size(v)
-      < 2 || (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1
-      : 0) <= 1), p + '': set only one of exact, prefix, regexp'')[0]'
-  - expression: variables.spec_routes_matches_method.all(p, v, !(has(v.regexp)) ||
-      ''.matches(v.regexp) in [true, false]) // each regexp must be a valid RE2 pattern
-    message: each regexp must be a valid RE2 pattern
-  - expression: variables.spec_routes_matches_headers_keys.all(p, v, size(v) <= 256)
-    messageExpression: 'variables.spec_routes_matches_headers_keys.transformList(p,
-      v, !(size(v) <= 256), p + '': the name has more than 256 characters; shorten
-      it'')[0]'
-  - expression: variables.spec_routes_matches_headers_keys.all(p, v, v.matches('^(?:[-0-9A-Za-z!#$%&\'*+.^_`|~]+)$'))
-    messageExpression: 'variables.spec_routes_matches_headers_keys.transformList(p,
-      v, !(v.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')), p + '': it is not
-      a header name; use letters, digits and -, with no space or colon'')[0]'
-  - expression: variables.spec_routes_matches_headers.all(p, v, v != null)
-    messageExpression: 'variables.spec_routes_matches_headers.transformList(p, v,
-      !(v != null), p + '': it has no value; give it one, or write {}'')[0]'
-  - expression: variables.spec_routes_matches_headers.all(p, v, v.all(k, k in ['exact',
-      'prefix', 'regexp']))
-    messageExpression: 'variables.spec_routes_matches_headers.transformList(p, v,
-      !(v.all(k, k in [''exact'', ''prefix'', ''regexp''])), p + ''.'' + v.filter(k,
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.scheme) || v1.scheme.all(k, k in [''exact'',
+      ''prefix'', ''regexp''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.scheme) || v1.scheme.all(k, k in [''exact'',
+      ''prefix'', ''regexp'']))), v0.matches.transformList(k1, v1, !(!has(v1.scheme)
+      || v1.scheme.all(k, k in [''exact'', ''prefix'', ''regexp''])), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].scheme.'' + v1.scheme.filter(k,
       !(k in [''exact'', ''prefix'', ''regexp'']))[0] + '': unknown field; use one
-      of exact, prefix, regexp'')[0]'
-  - expression: 'variables.spec_routes_matches_headers.all(p, v, size(v) < 2 || (has(v.exact)
-      ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1 : 0) <= 1)'
-    messageExpression: 'variables.spec_routes_matches_headers.transformList(p, v,
-      !(size(v) < 2 || (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp)
-      ? 1 : 0) <= 1), p + '': set only one of exact, prefix, regexp'')[0]'
-  - expression: variables.spec_routes_matches_headers.all(p, v, !(has(v.regexp)) ||
-      ''.matches(v.regexp) in [true, false]) // each regexp must be a valid RE2 pattern
+      of exact, prefix, regexp'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.scheme) || size(v1.scheme) < 2 || (has(v1.scheme.exact)
+      ? 1 : 0) + (has(v1.scheme.prefix) ? 1 : 0) + (has(v1.scheme.regexp) ? 1 : 0)
+      <= 1))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.scheme) || size(v1.scheme) < 2 || (has(v1.scheme.exact)
+      ? 1 : 0) + (has(v1.scheme.prefix) ? 1 : 0) + (has(v1.scheme.regexp) ? 1 : 0)
+      <= 1)), v0.matches.transformList(k1, v1, !(!has(v1.scheme) || size(v1.scheme)
+      < 2 || (has(v1.scheme.exact) ? 1 : 0) + (has(v1.scheme.prefix) ? 1 : 0) + (has(v1.scheme.regexp)
+      ? 1 : 0) <= 1), ''spec.routes['' + string(k0) + ''].matches['' + string(k1)
+      + ''].scheme: set only one of exact, prefix, regexp'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.scheme) || !has(v1.scheme.regexp) || ''''.matches(v1.scheme.regexp)
+      in [true, false])) // each regexp must be a valid RE2 pattern'
     message: each regexp must be a valid RE2 pattern
-  - expression: variables.spec_routes_matches_notHeaders_keys.all(p, v, size(v) <=
-      256)
-    messageExpression: 'variables.spec_routes_matches_notHeaders_keys.transformList(p,
-      v, !(size(v) <= 256), p + '': the name has more than 256 characters; shorten
-      it'')[0]'
-  - expression: variables.spec_routes_matches_notHeaders_keys.all(p, v, v.matches('^(?:[-0-9A-Za-z!#$%&\'*+.^_`|~]+)$'))
-    messageExpression: 'variables.spec_routes_matches_notHeaders_keys.transformList(p,
-      v, !(v.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')), p + '': it is not
-      a header name; use letters, digits and -, with no space or colon'')[0]'
-  - expression: variables.spec_routes_matches_notHeaders.all(p, v, v != null)
-    messageExpression: 'variables.spec_routes_matches_notHeaders.transformList(p,
-      v, !(v != null), p + '': it has no value; give it one, or write {}'')[0]'
-  - expression: variables.spec_routes_matches_notHeaders.all(p, v, v.all(k, k in ['exact',
-      'prefix', 'regexp']))
-    messageExpression: 'variables.spec_routes_matches_notHeaders.transformList(p,
-      v, !(v.all(k, k in [''exact'', ''prefix'', ''regexp''])), p + ''.'' + v.filter(k,
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.method) || v1.method.all(k, k in [''exact'',
+      ''prefix'', ''regexp''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.method) || v1.method.all(k, k in [''exact'',
+      ''prefix'', ''regexp'']))), v0.matches.transformList(k1, v1, !(!has(v1.method)
+      || v1.method.all(k, k in [''exact'', ''prefix'', ''regexp''])), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].method.'' + v1.method.filter(k,
       !(k in [''exact'', ''prefix'', ''regexp'']))[0] + '': unknown field; use one
-      of exact, prefix, regexp'')[0]'
-  - expression: 'variables.spec_routes_matches_notHeaders.all(p, v, size(v) < 2 ||
-      (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1 : 0) <=
-      1)'
-    messageExpression: 'variables.spec_routes_matches_notHeaders.transformList(p,
-      v, !(size(v) < 2 || (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp)
-      ? 1 : 0) <= 1), p + '': set only one of exact, prefix, regexp'')[0]'
-  - expression: variables.spec_routes_matches_notHeaders.all(p, v, !(has(v.regexp))
-      || ''.matches(v.regexp) in [true, false]) // each regexp must be a valid RE2
-      pattern
+      of exact, prefix, regexp'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.method) || size(v1.method) < 2 || (has(v1.method.exact)
+      ? 1 : 0) + (has(v1.method.prefix) ? 1 : 0) + (has(v1.method.regexp) ? 1 : 0)
+      <= 1))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.method) || size(v1.method) < 2 || (has(v1.method.exact)
+      ? 1 : 0) + (has(v1.method.prefix) ? 1 : 0) + (has(v1.method.regexp) ? 1 : 0)
+      <= 1)), v0.matches.transformList(k1, v1, !(!has(v1.method) || size(v1.method)
+      < 2 || (has(v1.method.exact) ? 1 : 0) + (has(v1.method.prefix) ? 1 : 0) + (has(v1.method.regexp)
+      ? 1 : 0) <= 1), ''spec.routes['' + string(k0) + ''].matches['' + string(k1)
+      + ''].method: set only one of exact, prefix, regexp'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.method) || !has(v1.method.regexp) || ''''.matches(v1.method.regexp)
+      in [true, false])) // each regexp must be a valid RE2 pattern'
     message: each regexp must be a valid RE2 pattern
-  - expression: variables.spec_routes_matches_cookies_keys.all(p, v, size(v) <= 256)
-    messageExpression: 'variables.spec_routes_matches_cookies_keys.transformList(p,
-      v, !(size(v) <= 256), p + '': the name has more than 256 characters; shorten
-      it'')[0]'
-  - expression: variables.spec_routes_matches_cookies_keys.all(p, v, v.matches('^(?:[-0-9A-Za-z!#$%&\'*+.^_`|~]+)$'))
-    messageExpression: 'variables.spec_routes_matches_cookies_keys.transformList(p,
-      v, !(v.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')), p + '': it is not
-      a cookie name; use letters, digits, -, _ and ., with no space, = or ;'')[0]'
-  - expression: variables.spec_routes_matches_cookies.all(p, v, v != null)
-    messageExpression: 'variables.spec_routes_matches_cookies.transformList(p, v,
-      !(v != null), p + '': it has no value; give it one, or write {}'')[0]'
-  - expression: variables.spec_routes_matches_cookies.all(p, v, v.all(k, k in ['exact',
-      'prefix', 'regexp']))
-    messageExpression: 'variables.spec_routes_matches_cookies.transformList(p, v,
-      !(v.all(k, k in [''exact'', ''prefix'', ''regexp''])), p + ''.'' + v.filter(k,
-      !(k in [''exact'', ''prefix'', ''regexp'']))[0] + '': unknown field; use one
-      of exact, prefix, regexp'')[0]'
-  - expression: 'variables.spec_routes_matches_cookies.all(p, v, size(v) < 2 || (has(v.exact)
-      ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1 : 0) <= 1)'
-    messageExpression: 'variables.spec_routes_matches_cookies.transformList(p, v,
-      !(size(v) < 2 || (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp)
-      ? 1 : 0) <= 1), p + '': set only one of exact, prefix, regexp'')[0]'
-  - expression: variables.spec_routes_matches_cookies.all(p, v, !(has(v.regexp)) ||
-      ''.matches(v.regexp) in [true, false]) // each regexp must be a valid RE2 pattern
-    message: each regexp must be a valid RE2 pattern
-  - expression: variables.spec_routes_matches_query_keys.all(p, v, size(v) <= 256)
-    messageExpression: 'variables.spec_routes_matches_query_keys.transformList(p,
-      v, !(size(v) <= 256), p + '': the name has more than 256 characters; shorten
-      it'')[0]'
-  - expression: variables.spec_routes_matches_query_keys.all(p, v, v.matches('^(?:[^\\x00-\\x20\\x7f&=#]+)$'))
-    messageExpression: 'variables.spec_routes_matches_query_keys.transformList(p,
-      v, !(v.matches(''^(?:[^\\x00-\\x20\\x7f&=#]+)$'')), p + '': it is not the name
-      of a query parameter; write it as it is sent, with spaces, &, = and # percent-encoded'')[0]'
-  - expression: variables.spec_routes_matches_query.all(p, v, v != null)
-    messageExpression: 'variables.spec_routes_matches_query.transformList(p, v, !(v
-      != null), p + '': it has no value; give it one, or write {}'')[0]'
-  - expression: variables.spec_routes_matches_query.all(p, v, v.all(k, k in ['exact',
-      'prefix', 'regexp']))
-    messageExpression: 'variables.spec_routes_matches_query.transformList(p, v, !(v.all(k,
-      k in [''exact'', ''prefix'', ''regexp''])), p + ''.'' + v.filter(k, !(k in [''exact'',
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, size(k2)
+      <= 256)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, size(k2)
+      <= 256))), v0.matches.transformList(k1, v1, !(!has(v1.headers) || v1.headers.all(k2,
+      v2, size(k2) <= 256)), v1.headers.transformList(k2, v2, !(size(k2) <= 256),
+      ''spec.routes['' + string(k0) + ''].matches['' + string(k1) + ''].headers[''
+      + string(k2) + '']: the name has more than 256 characters; shorten it'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')))),
+      v0.matches.transformList(k1, v1, !(!has(v1.headers) || v1.headers.all(k2, v2,
+      k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$''))), v1.headers.transformList(k2,
+      v2, !(k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].headers['' + string(k2) + '']:
+      it is not a header name; use letters, digits and -, with no space or colon'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, v2 != null)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, v2 != null))),
+      v0.matches.transformList(k1, v1, !(!has(v1.headers) || v1.headers.all(k2, v2,
+      v2 != null)), v1.headers.transformList(k2, v2, !(v2 != null), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].headers['' + string(k2) + '']:
+      it has no value; give it one, or write {}'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, v2.all(k,
+      k in [''exact'', ''prefix'', ''regexp'']))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, v2.all(k,
+      k in [''exact'', ''prefix'', ''regexp''])))), v0.matches.transformList(k1, v1,
+      !(!has(v1.headers) || v1.headers.all(k2, v2, v2.all(k, k in [''exact'', ''prefix'',
+      ''regexp'']))), v1.headers.transformList(k2, v2, !(v2.all(k, k in [''exact'',
+      ''prefix'', ''regexp''])), ''spec.routes['' + string(k0) + ''].matches['' +
+      string(k1) + ''].headers['' + string(k2) + ''].'' + v2.filter(k, !(k in [''exact'',
       ''prefix'', ''regexp'']))[0] + '': unknown field; use one of exact, prefix,
-      regexp'')[0]'
-  - expression: 'variables.spec_routes_matches_query.all(p, v, size(v) < 2 || (has(v.exact)
-      ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1 : 0) <= 1)'
-    messageExpression: 'variables.spec_routes_matches_query.transformList(p, v, !(size(v)
-      < 2 || (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1
-      : 0) <= 1), p + '': set only one of exact, prefix, regexp'')[0]'
-  - expression: variables.spec_routes_matches_query.all(p, v, !(has(v.regexp)) ||
-      ''.matches(v.regexp) in [true, false]) // each regexp must be a valid RE2 pattern
+      regexp'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, size(v2)
+      < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, size(v2)
+      < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1))), v0.matches.transformList(k1, v1, !(!has(v1.headers) || v1.headers.all(k2,
+      v2, size(v2) < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1)), v1.headers.transformList(k2, v2, !(size(v2) < 2 || (has(v2.exact)
+      ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp) ? 1 : 0) <= 1), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].headers['' + string(k2) + '']:
+      set only one of exact, prefix, regexp'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.headers) || v1.headers.all(k2, v2, !has(v2.regexp)
+      || ''''.matches(v2.regexp) in [true, false]))) // each regexp must be a valid
+      RE2 pattern'
     message: each regexp must be a valid RE2 pattern
-  - expression: variables.spec_routes_matches_from.all(p, v, v.all(k, k in ['service',
-      'stack', 'revision']))
-    messageExpression: 'variables.spec_routes_matches_from.transformList(p, v, !(v.all(k,
-      k in [''service'', ''stack'', ''revision''])), p + ''.'' + v.filter(k, !(k in
-      [''service'', ''stack'', ''revision'']))[0] + '': unknown field; use one of
-      service, stack, revision'')[0]'
-  - expression: variables.spec_routes_to.all(p, v, v.all(k, k in ['service', 'stack',
-      'revision', 'port', 'weight']))
-    messageExpression: 'variables.spec_routes_to.transformList(p, v, !(v.all(k, k
-      in [''service'', ''stack'', ''revision'', ''port'', ''weight''])), p + ''.''
-      + v.filter(k, !(k in [''service'', ''stack'', ''revision'', ''port'', ''weight'']))[0]
-      + '': unknown field; use one of service, stack, revision, port, weight'')[0]'
-  - expression: variables.spec_routes_redirect.all(p, v, v.all(k, k in ['host', 'path',
-      'prefix', 'scheme', 'port', 'code']))
-    messageExpression: 'variables.spec_routes_redirect.transformList(p, v, !(v.all(k,
-      k in [''host'', ''path'', ''prefix'', ''scheme'', ''port'', ''code''])), p +
-      ''.'' + v.filter(k, !(k in [''host'', ''path'', ''prefix'', ''scheme'', ''port'',
-      ''code'']))[0] + '': unknown field; use one of host, path, prefix, scheme, port,
-      code'')[0]'
-  - expression: 'variables.spec_routes_redirect.all(p, v, size(v) < 2 || (has(v.path)
-      && size(v.path) > 0 ? 1 : 0) + (has(v.prefix) && size(v.prefix) > 0 ? 1 : 0)
-      <= 1)'
-    messageExpression: 'variables.spec_routes_redirect.transformList(p, v, !(size(v)
-      < 2 || (has(v.path) && size(v.path) > 0 ? 1 : 0) + (has(v.prefix) && size(v.prefix)
-      > 0 ? 1 : 0) <= 1), p + '': set only one of path, prefix'')[0]'
-  - expression: variables.spec_routes_redirect.all(p, v, !(has(v.prefix) && size(v.prefix)
-      > 0) || !v.prefix.matches('^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'))
-    messageExpression: 'variables.spec_routes_redirect.transformList(p, v, !(!(has(v.prefix)
-      && size(v.prefix) > 0) || !v.prefix.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'')),
-      p + ''.prefix: it holds a . or .. segment; write the path that it resolves to'')[0]'
-  - expression: variables.spec_routes_redirect.all(p, v, !(has(v.code) && v.code !=
-      0) || v.code in [301, 302, 303, 307, 308])
-    messageExpression: 'variables.spec_routes_redirect.transformList(p, v, !(!(has(v.code)
-      && v.code != 0) || v.code in [301, 302, 303, 307, 308]), p + ''.code: use one
-      of [301 302 303 307 308]'')[0]'
-  - expression: variables.spec_routes_respond.all(p, v, v.all(k, k in ['status', 'body']))
-    messageExpression: 'variables.spec_routes_respond.transformList(p, v, !(v.all(k,
-      k in [''status'', ''body''])), p + ''.'' + v.filter(k, !(k in [''status'', ''body'']))[0]
-      + '': unknown field; use one of status, body'')[0]'
-  - expression: variables.spec_routes_respond.all(p, v, has(v.status) && v.status
-      != 0 || !(has(v.status) && v.status != 0 || has(v.body) && size(v.body) > 0))
-    messageExpression: 'variables.spec_routes_respond.transformList(p, v, !(has(v.status)
-      && v.status != 0 || !(has(v.status) && v.status != 0 || has(v.body) && size(v.body)
-      > 0)), p + ''.status: it is not set; set it, or remove the fields beside it'')[0]'
-  - expression: variables.spec_routes_respond.all(p, v, !(has(v.status) && v.status
-      != 0) || v.status >= 200)
-    messageExpression: 'variables.spec_routes_respond.transformList(p, v, !(!(has(v.status)
-      && v.status != 0) || v.status >= 200), p + ''.status: use a number from 200
-      to 599'')[0]'
-  - expression: variables.spec_routes_respond.all(p, v, size(bytes(v.?body.orValue('')))
-      <= 4096)
-    messageExpression: 'variables.spec_routes_respond.transformList(p, v, !(size(bytes(v.?body.orValue('''')))
-      <= 4096), p + ''.body: it has more than 4096 bytes; shorten it'')[0]'
-  - expression: variables.spec_routes_rewrite.all(p, v, v.all(k, k in ['host', 'path',
-      'fullPath', 'regexp']))
-    messageExpression: 'variables.spec_routes_rewrite.transformList(p, v, !(v.all(k,
-      k in [''host'', ''path'', ''fullPath'', ''regexp''])), p + ''.'' + v.filter(k,
-      !(k in [''host'', ''path'', ''fullPath'', ''regexp'']))[0] + '': unknown field;
-      use one of host, path, fullPath, regexp'')[0]'
-  - expression: 'variables.spec_routes_rewrite.all(p, v, size(v) < 2 || (has(v.path)
-      && size(v.path) > 0 ? 1 : 0) + (has(v.fullPath) && size(v.fullPath) > 0 ? 1
-      : 0) + (has(v.regexp) && (has(v.regexp.pattern) && size(v.regexp.pattern) >
-      0 || has(v.regexp.substitution) && size(v.regexp.substitution) > 0) ? 1 : 0)
-      <= 1)'
-    messageExpression: 'variables.spec_routes_rewrite.transformList(p, v, !(size(v)
-      < 2 || (has(v.path) && size(v.path) > 0 ? 1 : 0) + (has(v.fullPath) && size(v.fullPath)
-      > 0 ? 1 : 0) + (has(v.regexp) && (has(v.regexp.pattern) && size(v.regexp.pattern)
-      > 0 || has(v.regexp.substitution) && size(v.regexp.substitution) > 0) ? 1 :
-      0) <= 1), p + '': set only one of path, fullPath, regexp'')[0]'
-  - expression: variables.spec_routes_rewrite.all(p, v, !(has(v.path) && size(v.path)
-      > 0) || !v.path.matches('^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'))
-    messageExpression: 'variables.spec_routes_rewrite.transformList(p, v, !(!(has(v.path)
-      && size(v.path) > 0) || !v.path.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'')),
-      p + ''.path: it holds a . or .. segment; write the path that it resolves to'')[0]'
-  - expression: variables.spec_routes_rewrite.all(p, v, !(has(v.fullPath) && size(v.fullPath)
-      > 0) || !v.fullPath.matches('^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'))
-    messageExpression: 'variables.spec_routes_rewrite.transformList(p, v, !(!(has(v.fullPath)
-      && size(v.fullPath) > 0) || !v.fullPath.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'')),
-      p + ''.fullPath: it holds a . or .. segment; write the path that it resolves
-      to'')[0]'
-  - expression: variables.spec_routes_rewrite_regexp.all(p, v, v.all(k, k in ['pattern',
-      'substitution']))
-    messageExpression: 'variables.spec_routes_rewrite_regexp.transformList(p, v, !(v.all(k,
-      k in [''pattern'', ''substitution''])), p + ''.'' + v.filter(k, !(k in [''pattern'',
-      ''substitution'']))[0] + '': unknown field; use one of pattern, substitution'')[0]'
-  - expression: variables.spec_routes_rewrite_regexp.all(p, v, has(v.pattern) && size(v.pattern)
-      > 0 || !(has(v.pattern) && size(v.pattern) > 0 || has(v.substitution) && size(v.substitution)
-      > 0))
-    messageExpression: 'variables.spec_routes_rewrite_regexp.transformList(p, v, !(has(v.pattern)
-      && size(v.pattern) > 0 || !(has(v.pattern) && size(v.pattern) > 0 || has(v.substitution)
-      && size(v.substitution) > 0)), p + ''.pattern: it is not set; set it, or remove
-      the fields beside it'')[0]'
-  - expression: variables.spec_routes_rewrite_regexp.all(p, v, !(has(v.pattern) &&
-      size(v.pattern) > 0) || ''.matches(v.pattern) in [true, false]) // each pattern
-      must be a valid RE2 pattern
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, size(k2)
+      <= 256)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, size(k2)
+      <= 256))), v0.matches.transformList(k1, v1, !(!has(v1.notHeaders) || v1.notHeaders.all(k2,
+      v2, size(k2) <= 256)), v1.notHeaders.transformList(k2, v2, !(size(k2) <= 256),
+      ''spec.routes['' + string(k0) + ''].matches['' + string(k1) + ''].notHeaders[''
+      + string(k2) + '']: the name has more than 256 characters; shorten it'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')))),
+      v0.matches.transformList(k1, v1, !(!has(v1.notHeaders) || v1.notHeaders.all(k2,
+      v2, k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$''))), v1.notHeaders.transformList(k2,
+      v2, !(k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].notHeaders['' + string(k2)
+      + '']: it is not a header name; use letters, digits and -, with no space or
+      colon'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, v2
+      != null)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, v2
+      != null))), v0.matches.transformList(k1, v1, !(!has(v1.notHeaders) || v1.notHeaders.all(k2,
+      v2, v2 != null)), v1.notHeaders.transformList(k2, v2, !(v2 != null), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].notHeaders['' + string(k2)
+      + '']: it has no value; give it one, or write {}'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, v2.all(k,
+      k in [''exact'', ''prefix'', ''regexp'']))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, v2.all(k,
+      k in [''exact'', ''prefix'', ''regexp''])))), v0.matches.transformList(k1, v1,
+      !(!has(v1.notHeaders) || v1.notHeaders.all(k2, v2, v2.all(k, k in [''exact'',
+      ''prefix'', ''regexp'']))), v1.notHeaders.transformList(k2, v2, !(v2.all(k,
+      k in [''exact'', ''prefix'', ''regexp''])), ''spec.routes['' + string(k0) +
+      ''].matches['' + string(k1) + ''].notHeaders['' + string(k2) + ''].'' + v2.filter(k,
+      !(k in [''exact'', ''prefix'', ''regexp'']))[0] + '': unknown field; use one
+      of exact, prefix, regexp'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, size(v2)
+      < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, size(v2)
+      < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1))), v0.matches.transformList(k1, v1, !(!has(v1.notHeaders) ||
+      v1.notHeaders.all(k2, v2, size(v2) < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix)
+      ? 1 : 0) + (has(v2.regexp) ? 1 : 0) <= 1)), v1.notHeaders.transformList(k2,
+      v2, !(size(v2) < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1), ''spec.routes['' + string(k0) + ''].matches['' + string(k1)
+      + ''].notHeaders['' + string(k2) + '']: set only one of exact, prefix, regexp'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.notHeaders) || v1.notHeaders.all(k2, v2, !has(v2.regexp)
+      || ''''.matches(v2.regexp) in [true, false]))) // each regexp must be a valid
+      RE2 pattern'
+    message: each regexp must be a valid RE2 pattern
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, size(k2)
+      <= 256)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, size(k2)
+      <= 256))), v0.matches.transformList(k1, v1, !(!has(v1.cookies) || v1.cookies.all(k2,
+      v2, size(k2) <= 256)), v1.cookies.transformList(k2, v2, !(size(k2) <= 256),
+      ''spec.routes['' + string(k0) + ''].matches['' + string(k1) + ''].cookies[''
+      + string(k2) + '']: the name has more than 256 characters; shorten it'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')))),
+      v0.matches.transformList(k1, v1, !(!has(v1.cookies) || v1.cookies.all(k2, v2,
+      k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$''))), v1.cookies.transformList(k2,
+      v2, !(k2.matches(''^(?:[-0-9A-Za-z!#$%&\''*+.^_`|~]+)$'')), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].cookies['' + string(k2) + '']:
+      it is not a cookie name; use letters, digits, -, _ and ., with no space, = or
+      ;'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, v2 != null)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, v2 != null))),
+      v0.matches.transformList(k1, v1, !(!has(v1.cookies) || v1.cookies.all(k2, v2,
+      v2 != null)), v1.cookies.transformList(k2, v2, !(v2 != null), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].cookies['' + string(k2) + '']:
+      it has no value; give it one, or write {}'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, v2.all(k,
+      k in [''exact'', ''prefix'', ''regexp'']))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, v2.all(k,
+      k in [''exact'', ''prefix'', ''regexp''])))), v0.matches.transformList(k1, v1,
+      !(!has(v1.cookies) || v1.cookies.all(k2, v2, v2.all(k, k in [''exact'', ''prefix'',
+      ''regexp'']))), v1.cookies.transformList(k2, v2, !(v2.all(k, k in [''exact'',
+      ''prefix'', ''regexp''])), ''spec.routes['' + string(k0) + ''].matches['' +
+      string(k1) + ''].cookies['' + string(k2) + ''].'' + v2.filter(k, !(k in [''exact'',
+      ''prefix'', ''regexp'']))[0] + '': unknown field; use one of exact, prefix,
+      regexp'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, size(v2)
+      < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, size(v2)
+      < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1))), v0.matches.transformList(k1, v1, !(!has(v1.cookies) || v1.cookies.all(k2,
+      v2, size(v2) < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1)), v1.cookies.transformList(k2, v2, !(size(v2) < 2 || (has(v2.exact)
+      ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp) ? 1 : 0) <= 1), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].cookies['' + string(k2) + '']:
+      set only one of exact, prefix, regexp'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.cookies) || v1.cookies.all(k2, v2, !has(v2.regexp)
+      || ''''.matches(v2.regexp) in [true, false]))) // each regexp must be a valid
+      RE2 pattern'
+    message: each regexp must be a valid RE2 pattern
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, size(k2) <=
+      256)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, size(k2) <=
+      256))), v0.matches.transformList(k1, v1, !(!has(v1.query) || v1.query.all(k2,
+      v2, size(k2) <= 256)), v1.query.transformList(k2, v2, !(size(k2) <= 256), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].query['' + string(k2) + '']:
+      the name has more than 256 characters; shorten it'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, k2.matches(''^(?:[^\\x00-\\x20\\x7f&=#]+)$''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, k2.matches(''^(?:[^\\x00-\\x20\\x7f&=#]+)$'')))),
+      v0.matches.transformList(k1, v1, !(!has(v1.query) || v1.query.all(k2, v2, k2.matches(''^(?:[^\\x00-\\x20\\x7f&=#]+)$''))),
+      v1.query.transformList(k2, v2, !(k2.matches(''^(?:[^\\x00-\\x20\\x7f&=#]+)$'')),
+      ''spec.routes['' + string(k0) + ''].matches['' + string(k1) + ''].query['' +
+      string(k2) + '']: it is not the name of a query parameter; write it as it is
+      sent, with spaces, &, = and # percent-encoded'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, v2 != null)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, v2 != null))),
+      v0.matches.transformList(k1, v1, !(!has(v1.query) || v1.query.all(k2, v2, v2
+      != null)), v1.query.transformList(k2, v2, !(v2 != null), ''spec.routes['' +
+      string(k0) + ''].matches['' + string(k1) + ''].query['' + string(k2) + '']:
+      it has no value; give it one, or write {}'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, v2.all(k, k
+      in [''exact'', ''prefix'', ''regexp'']))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, v2.all(k, k
+      in [''exact'', ''prefix'', ''regexp''])))), v0.matches.transformList(k1, v1,
+      !(!has(v1.query) || v1.query.all(k2, v2, v2.all(k, k in [''exact'', ''prefix'',
+      ''regexp'']))), v1.query.transformList(k2, v2, !(v2.all(k, k in [''exact'',
+      ''prefix'', ''regexp''])), ''spec.routes['' + string(k0) + ''].matches['' +
+      string(k1) + ''].query['' + string(k2) + ''].'' + v2.filter(k, !(k in [''exact'',
+      ''prefix'', ''regexp'']))[0] + '': unknown field; use one of exact, prefix,
+      regexp'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, size(v2) <
+      2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp) ?
+      1 : 0) <= 1)))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, size(v2) <
+      2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp) ?
+      1 : 0) <= 1))), v0.matches.transformList(k1, v1, !(!has(v1.query) || v1.query.all(k2,
+      v2, size(v2) < 2 || (has(v2.exact) ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp)
+      ? 1 : 0) <= 1)), v1.query.transformList(k2, v2, !(size(v2) < 2 || (has(v2.exact)
+      ? 1 : 0) + (has(v2.prefix) ? 1 : 0) + (has(v2.regexp) ? 1 : 0) <= 1), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].query['' + string(k2) + '']:
+      set only one of exact, prefix, regexp'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.query) || v1.query.all(k2, v2, !has(v2.regexp)
+      || ''''.matches(v2.regexp) in [true, false]))) // each regexp must be a valid
+      RE2 pattern'
+    message: each regexp must be a valid RE2 pattern
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.from) || v1.from.all(k, k in [''service'',
+      ''stack'', ''revision''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.matches)
+      || v0.matches.all(k1, v1, !has(v1.from) || v1.from.all(k, k in [''service'',
+      ''stack'', ''revision'']))), v0.matches.transformList(k1, v1, !(!has(v1.from)
+      || v1.from.all(k, k in [''service'', ''stack'', ''revision''])), ''spec.routes[''
+      + string(k0) + ''].matches['' + string(k1) + ''].from.'' + v1.from.filter(k,
+      !(k in [''service'', ''stack'', ''revision'']))[0] + '': unknown field; use
+      one of service, stack, revision'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || v0.to.all(k1, v1, v1.all(k, k in [''service'', ''stack'', ''revision'', ''port'',
+      ''weight''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      v0.to.all(k1, v1, v1.all(k, k in [''service'', ''stack'', ''revision'', ''port'',
+      ''weight'']))), v0.to.transformList(k1, v1, !(v1.all(k, k in [''service'', ''stack'',
+      ''revision'', ''port'', ''weight''])), ''spec.routes['' + string(k0) + ''].to[''
+      + string(k1) + ''].'' + v1.filter(k, !(k in [''service'', ''stack'', ''revision'',
+      ''port'', ''weight'']))[0] + '': unknown field; use one of service, stack, revision,
+      port, weight'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.redirect)
+      || v0.redirect.all(k, k in [''host'', ''path'', ''prefix'', ''scheme'', ''port'',
+      ''code'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.redirect)
+      || v0.redirect.all(k, k in [''host'', ''path'', ''prefix'', ''scheme'', ''port'',
+      ''code''])), ''spec.routes['' + string(k0) + ''].redirect.'' + v0.redirect.filter(k,
+      !(k in [''host'', ''path'', ''prefix'', ''scheme'', ''port'', ''code'']))[0]
+      + '': unknown field; use one of host, path, prefix, scheme, port, code'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.redirect)
+      || size(v0.redirect) < 2 || (has(v0.redirect.path) && size(v0.redirect.path)
+      > 0 ? 1 : 0) + (has(v0.redirect.prefix) && size(v0.redirect.prefix) > 0 ? 1
+      : 0) <= 1)'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.redirect)
+      || size(v0.redirect) < 2 || (has(v0.redirect.path) && size(v0.redirect.path)
+      > 0 ? 1 : 0) + (has(v0.redirect.prefix) && size(v0.redirect.prefix) > 0 ? 1
+      : 0) <= 1), ''spec.routes['' + string(k0) + ''].redirect: set only one of path,
+      prefix'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.redirect)
+      || !(has(v0.redirect.prefix) && size(v0.redirect.prefix) > 0) || !v0.redirect.prefix.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)''))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.redirect)
+      || !(has(v0.redirect.prefix) && size(v0.redirect.prefix) > 0) || !v0.redirect.prefix.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'')),
+      ''spec.routes['' + string(k0) + ''].redirect.prefix: it holds a . or .. segment;
+      write the path that it resolves to'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.redirect)
+      || !(has(v0.redirect.code) && v0.redirect.code != 0) || v0.redirect.code in
+      [301, 302, 303, 307, 308])'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.redirect)
+      || !(has(v0.redirect.code) && v0.redirect.code != 0) || v0.redirect.code in
+      [301, 302, 303, 307, 308]), ''spec.routes['' + string(k0) + ''].redirect.code:
+      use one of [301 302 303 307 308]'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.respond)
+      || v0.respond.all(k, k in [''status'', ''body'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.respond)
+      || v0.respond.all(k, k in [''status'', ''body''])), ''spec.routes['' + string(k0)
+      + ''].respond.'' + v0.respond.filter(k, !(k in [''status'', ''body'']))[0] +
+      '': unknown field; use one of status, body'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.respond)
+      || has(v0.respond.status) && v0.respond.status != 0 || !(has(v0.respond.status)
+      && v0.respond.status != 0 || has(v0.respond.body) && size(v0.respond.body) >
+      0))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.respond)
+      || has(v0.respond.status) && v0.respond.status != 0 || !(has(v0.respond.status)
+      && v0.respond.status != 0 || has(v0.respond.body) && size(v0.respond.body) >
+      0)), ''spec.routes['' + string(k0) + ''].respond.status: it is not set; set
+      it, or remove the fields beside it'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.respond)
+      || !(has(v0.respond.status) && v0.respond.status != 0) || v0.respond.status
+      >= 200)'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.respond)
+      || !(has(v0.respond.status) && v0.respond.status != 0) || v0.respond.status
+      >= 200), ''spec.routes['' + string(k0) + ''].respond.status: use a number from
+      200 to 599'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.respond)
+      || size(bytes(v0.respond.?body.orValue(''''))) <= 4096)'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.respond)
+      || size(bytes(v0.respond.?body.orValue(''''))) <= 4096), ''spec.routes['' +
+      string(k0) + ''].respond.body: it has more than 4096 bytes; shorten it'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.rewrite)
+      || v0.rewrite.all(k, k in [''host'', ''path'', ''fullPath'', ''regexp'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.rewrite)
+      || v0.rewrite.all(k, k in [''host'', ''path'', ''fullPath'', ''regexp''])),
+      ''spec.routes['' + string(k0) + ''].rewrite.'' + v0.rewrite.filter(k, !(k in
+      [''host'', ''path'', ''fullPath'', ''regexp'']))[0] + '': unknown field; use
+      one of host, path, fullPath, regexp'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.rewrite)
+      || size(v0.rewrite) < 2 || (has(v0.rewrite.path) && size(v0.rewrite.path) >
+      0 ? 1 : 0) + (has(v0.rewrite.fullPath) && size(v0.rewrite.fullPath) > 0 ? 1
+      : 0) + (has(v0.rewrite.regexp) && (has(v0.rewrite.regexp.pattern) && size(v0.rewrite.regexp.pattern)
+      > 0 || has(v0.rewrite.regexp.substitution) && size(v0.rewrite.regexp.substitution)
+      > 0) ? 1 : 0) <= 1)'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.rewrite)
+      || size(v0.rewrite) < 2 || (has(v0.rewrite.path) && size(v0.rewrite.path) >
+      0 ? 1 : 0) + (has(v0.rewrite.fullPath) && size(v0.rewrite.fullPath) > 0 ? 1
+      : 0) + (has(v0.rewrite.regexp) && (has(v0.rewrite.regexp.pattern) && size(v0.rewrite.regexp.pattern)
+      > 0 || has(v0.rewrite.regexp.substitution) && size(v0.rewrite.regexp.substitution)
+      > 0) ? 1 : 0) <= 1), ''spec.routes['' + string(k0) + ''].rewrite: set only one
+      of path, fullPath, regexp'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.rewrite)
+      || !(has(v0.rewrite.path) && size(v0.rewrite.path) > 0) || !v0.rewrite.path.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)''))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.rewrite)
+      || !(has(v0.rewrite.path) && size(v0.rewrite.path) > 0) || !v0.rewrite.path.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'')),
+      ''spec.routes['' + string(k0) + ''].rewrite.path: it holds a . or .. segment;
+      write the path that it resolves to'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.rewrite)
+      || !(has(v0.rewrite.fullPath) && size(v0.rewrite.fullPath) > 0) || !v0.rewrite.fullPath.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)''))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.rewrite)
+      || !(has(v0.rewrite.fullPath) && size(v0.rewrite.fullPath) > 0) || !v0.rewrite.fullPath.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'')),
+      ''spec.routes['' + string(k0) + ''].rewrite.fullPath: it holds a . or .. segment;
+      write the path that it resolves to'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.rewrite)
+      || !has(v0.rewrite.regexp) || v0.rewrite.regexp.all(k, k in [''pattern'', ''substitution'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.rewrite)
+      || !has(v0.rewrite.regexp) || v0.rewrite.regexp.all(k, k in [''pattern'', ''substitution''])),
+      ''spec.routes['' + string(k0) + ''].rewrite.regexp.'' + v0.rewrite.regexp.filter(k,
+      !(k in [''pattern'', ''substitution'']))[0] + '': unknown field; use one of
+      pattern, substitution'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.rewrite)
+      || !has(v0.rewrite.regexp) || has(v0.rewrite.regexp.pattern) && size(v0.rewrite.regexp.pattern)
+      > 0 || !(has(v0.rewrite.regexp.pattern) && size(v0.rewrite.regexp.pattern) >
+      0 || has(v0.rewrite.regexp.substitution) && size(v0.rewrite.regexp.substitution)
+      > 0))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.rewrite)
+      || !has(v0.rewrite.regexp) || has(v0.rewrite.regexp.pattern) && size(v0.rewrite.regexp.pattern)
+      > 0 || !(has(v0.rewrite.regexp.pattern) && size(v0.rewrite.regexp.pattern) >
+      0 || has(v0.rewrite.regexp.substitution) && size(v0.rewrite.regexp.substitution)
+      > 0)), ''spec.routes['' + string(k0) + ''].rewrite.regexp.pattern: it is not
+      set; set it, or remove the fields beside it'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.rewrite)
+      || !has(v0.rewrite.regexp) || !has(v0.rewrite.regexp.pattern) || ''''.matches(v0.rewrite.regexp.pattern)
+      in [true, false]) // each pattern must be a valid RE2 pattern'
     message: each pattern must be a valid RE2 pattern
-  - expression: variables.spec_routes_rewrite_regexp.all(p, v, !(has(v.substitution)
-      && size(v.substitution) > 0) || !v.substitution.matches('^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'))
-    messageExpression: 'variables.spec_routes_rewrite_regexp.transformList(p, v, !(!(has(v.substitution)
-      && size(v.substitution) > 0) || !v.substitution.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'')),
-      p + ''.substitution: it holds a . or .. segment; write the path that it resolves
-      to'')[0]'
-  - expression: variables.spec_routes_rewrite_regexp.all(p, v, !has(v.pattern) ||
-      v.?substitution.orValue('').findAll('\\\\[1-9]').map(g, int(g.substring(1))).all(g,
-      g <= size(v.pattern.findAll('\\\\Q.*?\\\\E|\\\\.|\\[\\^?\\]?(?:\\[:\\^?\\w+:\\]|\\\\.|[^\\]])*\\]|\\((?:\\?P?<|\\?)?').filter(t,
-      t in ['(', '(?<', '(?P<']))))
-    messageExpression: 'variables.spec_routes_rewrite_regexp.transformList(p, v, !(!has(v.pattern)
-      || v.?substitution.orValue('''').findAll(''\\\\[1-9]'').map(g, int(g.substring(1))).all(g,
-      g <= size(v.pattern.findAll(''\\\\Q.*?\\\\E|\\\\.|\\[\\^?\\]?(?:\\[:\\^?\\w+:\\]|\\\\.|[^\\]])*\\]|\\((?:\\?P?<|\\?)?'').filter(t,
-      t in [''('', ''(?<'', ''(?P<''])))), p + ''.substitution: it names a group that
-      the pattern lacks; put that part of the pattern in parentheses'')[0]'
-  - expression: variables.spec_routes_addHeaders.all(p, v, !v.matches('^(?i:host)(?:=|$)'))
-    messageExpression: 'variables.spec_routes_addHeaders.transformList(p, v, !(!v.matches(''^(?i:host)(?:=|$)'')),
-      p + '': it edits the Host header; use rewrite.host'')[0]'
-  - expression: variables.spec_routes_requestHeaders.all(p, v, v.all(k, k in ['remove',
-      'set', 'add']))
-    messageExpression: 'variables.spec_routes_requestHeaders.transformList(p, v, !(v.all(k,
-      k in [''remove'', ''set'', ''add''])), p + ''.'' + v.filter(k, !(k in [''remove'',
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.rewrite)
+      || !has(v0.rewrite.regexp) || !(has(v0.rewrite.regexp.substitution) && size(v0.rewrite.regexp.substitution)
+      > 0) || !v0.rewrite.regexp.substitution.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)''))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.rewrite)
+      || !has(v0.rewrite.regexp) || !(has(v0.rewrite.regexp.substitution) && size(v0.rewrite.regexp.substitution)
+      > 0) || !v0.rewrite.regexp.substitution.matches(''^(?:[^?#]*[/\\\\])?(?:\\.|%2[eE]){1,2}(?:[/\\\\;?#]|$)'')),
+      ''spec.routes['' + string(k0) + ''].rewrite.regexp.substitution: it holds a
+      . or .. segment; write the path that it resolves to'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.rewrite)
+      || !has(v0.rewrite.regexp) || !has(v0.rewrite.regexp.pattern) || v0.rewrite.regexp.?substitution.orValue('''').findAll(''\\\\[1-9]'').map(g,
+      int(g.substring(1))).all(g, g <= size(v0.rewrite.regexp.pattern.findAll(''\\\\Q.*?\\\\E|\\\\.|\\[\\^?\\]?(?:\\[:\\^?\\w+:\\]|\\\\.|[^\\]])*\\]|\\((?:\\?P?<|\\?)?'').filter(t,
+      t in [''('', ''(?<'', ''(?P<'']))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.rewrite)
+      || !has(v0.rewrite.regexp) || !has(v0.rewrite.regexp.pattern) || v0.rewrite.regexp.?substitution.orValue('''').findAll(''\\\\[1-9]'').map(g,
+      int(g.substring(1))).all(g, g <= size(v0.rewrite.regexp.pattern.findAll(''\\\\Q.*?\\\\E|\\\\.|\\[\\^?\\]?(?:\\[:\\^?\\w+:\\]|\\\\.|[^\\]])*\\]|\\((?:\\?P?<|\\?)?'').filter(t,
+      t in [''('', ''(?<'', ''(?P<''])))), ''spec.routes['' + string(k0) + ''].rewrite.regexp.substitution:
+      it names a group that the pattern lacks; put that part of the pattern in parentheses'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.addHeaders)
+      || v0.addHeaders.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)'')))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.addHeaders)
+      || v0.addHeaders.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)''))), v0.addHeaders.transformList(k1,
+      v1, !(!v1.matches(''^(?i:host)(?:=|$)'')), ''spec.routes['' + string(k0) + ''].addHeaders[''
+      + string(k1) + '']: it edits the Host header; use rewrite.host'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.requestHeaders)
+      || v0.requestHeaders.all(k, k in [''remove'', ''set'', ''add'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.requestHeaders)
+      || v0.requestHeaders.all(k, k in [''remove'', ''set'', ''add''])), ''spec.routes[''
+      + string(k0) + ''].requestHeaders.'' + v0.requestHeaders.filter(k, !(k in [''remove'',
       ''set'', ''add'']))[0] + '': unknown field; use one of remove, set, add'')[0]'
-  - expression: variables.spec_routes_requestHeaders_remove.all(p, v, !v.matches('^(?i:host)(?:=|$)'))
-    messageExpression: 'variables.spec_routes_requestHeaders_remove.transformList(p,
-      v, !(!v.matches(''^(?i:host)(?:=|$)'')), p + '': it edits the Host header; use
-      rewrite.host'')[0]'
-  - expression: variables.spec_routes_requestHeaders_set.all(p, v, !v.matches('^(?i:host)(?:=|$)'))
-    messageExpression: 'variables.spec_routes_requestHeaders_set.transformList(p,
-      v, !(!v.matches(''^(?i:host)(?:=|$)'')), p + '': it edits the Host header; use
-      rewrite.host'')[0]'
-  - expression: variables.spec_routes_requestHeaders_add.all(p, v, !v.matches('^(?i:host)(?:=|$)'))
-    messageExpression: 'variables.spec_routes_requestHeaders_add.transformList(p,
-      v, !(!v.matches(''^(?i:host)(?:=|$)'')), p + '': it edits the Host header; use
-      rewrite.host'')[0]'
-  - expression: variables.spec_routes_responseHeaders.all(p, v, v.all(k, k in ['remove',
-      'set', 'add']))
-    messageExpression: 'variables.spec_routes_responseHeaders.transformList(p, v,
-      !(v.all(k, k in [''remove'', ''set'', ''add''])), p + ''.'' + v.filter(k, !(k
-      in [''remove'', ''set'', ''add'']))[0] + '': unknown field; use one of remove,
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.requestHeaders)
+      || !has(v0.requestHeaders.remove) || v0.requestHeaders.remove.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)'')))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.requestHeaders)
+      || !has(v0.requestHeaders.remove) || v0.requestHeaders.remove.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)''))),
+      v0.requestHeaders.remove.transformList(k1, v1, !(!v1.matches(''^(?i:host)(?:=|$)'')),
+      ''spec.routes['' + string(k0) + ''].requestHeaders.remove['' + string(k1) +
+      '']: it edits the Host header; use rewrite.host'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.requestHeaders)
+      || !has(v0.requestHeaders.set) || v0.requestHeaders.set.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)'')))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.requestHeaders)
+      || !has(v0.requestHeaders.set) || v0.requestHeaders.set.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)''))),
+      v0.requestHeaders.set.transformList(k1, v1, !(!v1.matches(''^(?i:host)(?:=|$)'')),
+      ''spec.routes['' + string(k0) + ''].requestHeaders.set['' + string(k1) + '']:
+      it edits the Host header; use rewrite.host'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.requestHeaders)
+      || !has(v0.requestHeaders.add) || v0.requestHeaders.add.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)'')))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.requestHeaders)
+      || !has(v0.requestHeaders.add) || v0.requestHeaders.add.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)''))),
+      v0.requestHeaders.add.transformList(k1, v1, !(!v1.matches(''^(?i:host)(?:=|$)'')),
+      ''spec.routes['' + string(k0) + ''].requestHeaders.add['' + string(k1) + '']:
+      it edits the Host header; use rewrite.host'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.responseHeaders)
+      || v0.responseHeaders.all(k, k in [''remove'', ''set'', ''add'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.responseHeaders)
+      || v0.responseHeaders.all(k, k in [''remove'', ''set'', ''add''])), ''spec.routes[''
+      + string(k0) + ''].responseHeaders.'' + v0.responseHeaders.filter(k, !(k in
+      [''remove'', ''set'', ''add'']))[0] + '': unknown field; use one of remove,
       set, add'')[0]'
-  - expression: variables.spec_routes_responseHeaders_remove.all(p, v, !v.matches('^(?i:host)(?:=|$)'))
-    messageExpression: 'variables.spec_routes_responseHeaders_remove.transformList(p,
-      v, !(!v.matches(''^(?i:host)(?:=|$)'')), p + '': it edits the Host header; use
-      rewrite.host'')[0]'
-  - expression: variables.spec_routes_responseHeaders_set.all(p, v, !v.matches('^(?i:host)(?:=|$)'))
-    messageExpression: 'variables.spec_routes_responseHeaders_set.transformList(p,
-      v, !(!v.matches(''^(?i:host)(?:=|$)'')), p + '': it edits the Host header; use
-      rewrite.host'')[0]'
-  - expression: variables.spec_routes_responseHeaders_add.all(p, v, !v.matches('^(?i:host)(?:=|$)'))
-    messageExpression: 'variables.spec_routes_responseHeaders_add.transformList(p,
-      v, !(!v.matches(''^(?i:host)(?:=|$)'')), p + '': it edits the Host header; use
-      rewrite.host'')[0]'
-  - expression: variables.spec_routes_cors.all(p, v, v.all(k, k in ['allowOrigins',
-      'allowMethods', 'allowHeaders', 'exposeHeaders', 'maxAgeSeconds', 'allowCredentials']))
-    messageExpression: 'variables.spec_routes_cors.transformList(p, v, !(v.all(k,
-      k in [''allowOrigins'', ''allowMethods'', ''allowHeaders'', ''exposeHeaders'',
-      ''maxAgeSeconds'', ''allowCredentials''])), p + ''.'' + v.filter(k, !(k in [''allowOrigins'',
-      ''allowMethods'', ''allowHeaders'', ''exposeHeaders'', ''maxAgeSeconds'', ''allowCredentials'']))[0]
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.responseHeaders)
+      || !has(v0.responseHeaders.remove) || v0.responseHeaders.remove.all(k1, v1,
+      !v1.matches(''^(?i:host)(?:=|$)'')))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.responseHeaders)
+      || !has(v0.responseHeaders.remove) || v0.responseHeaders.remove.all(k1, v1,
+      !v1.matches(''^(?i:host)(?:=|$)''))), v0.responseHeaders.remove.transformList(k1,
+      v1, !(!v1.matches(''^(?i:host)(?:=|$)'')), ''spec.routes['' + string(k0) + ''].responseHeaders.remove[''
+      + string(k1) + '']: it edits the Host header; use rewrite.host'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.responseHeaders)
+      || !has(v0.responseHeaders.set) || v0.responseHeaders.set.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)'')))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.responseHeaders)
+      || !has(v0.responseHeaders.set) || v0.responseHeaders.set.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)''))),
+      v0.responseHeaders.set.transformList(k1, v1, !(!v1.matches(''^(?i:host)(?:=|$)'')),
+      ''spec.routes['' + string(k0) + ''].responseHeaders.set['' + string(k1) + '']:
+      it edits the Host header; use rewrite.host'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.responseHeaders)
+      || !has(v0.responseHeaders.add) || v0.responseHeaders.add.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)'')))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.responseHeaders)
+      || !has(v0.responseHeaders.add) || v0.responseHeaders.add.all(k1, v1, !v1.matches(''^(?i:host)(?:=|$)''))),
+      v0.responseHeaders.add.transformList(k1, v1, !(!v1.matches(''^(?i:host)(?:=|$)'')),
+      ''spec.routes['' + string(k0) + ''].responseHeaders.add['' + string(k1) + '']:
+      it edits the Host header; use rewrite.host'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.cors)
+      || v0.cors.all(k, k in [''allowOrigins'', ''allowMethods'', ''allowHeaders'',
+      ''exposeHeaders'', ''maxAgeSeconds'', ''allowCredentials'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.cors) ||
+      v0.cors.all(k, k in [''allowOrigins'', ''allowMethods'', ''allowHeaders'', ''exposeHeaders'',
+      ''maxAgeSeconds'', ''allowCredentials''])), ''spec.routes['' + string(k0) +
+      ''].cors.'' + v0.cors.filter(k, !(k in [''allowOrigins'', ''allowMethods'',
+      ''allowHeaders'', ''exposeHeaders'', ''maxAgeSeconds'', ''allowCredentials'']))[0]
       + '': unknown field; use one of allowOrigins, allowMethods, allowHeaders, exposeHeaders,
       maxAgeSeconds, allowCredentials'')[0]'
-  - expression: variables.spec_routes_cors.all(p, v, has(v.allowOrigins) && size(v.allowOrigins)
-      > 0 || !(has(v.allowOrigins) && size(v.allowOrigins) > 0 || has(v.allowMethods)
-      && size(v.allowMethods) > 0 || has(v.allowHeaders) && size(v.allowHeaders) >
-      0 || has(v.exposeHeaders) && size(v.exposeHeaders) > 0 || has(v.maxAgeSeconds)
-      && v.maxAgeSeconds != 0 || has(v.allowCredentials) && v.allowCredentials))
-    messageExpression: 'variables.spec_routes_cors.transformList(p, v, !(has(v.allowOrigins)
-      && size(v.allowOrigins) > 0 || !(has(v.allowOrigins) && size(v.allowOrigins)
-      > 0 || has(v.allowMethods) && size(v.allowMethods) > 0 || has(v.allowHeaders)
-      && size(v.allowHeaders) > 0 || has(v.exposeHeaders) && size(v.exposeHeaders)
-      > 0 || has(v.maxAgeSeconds) && v.maxAgeSeconds != 0 || has(v.allowCredentials)
-      && v.allowCredentials)), p + ''.allowOrigins: it is not set; set it, or remove
-      the fields beside it'')[0]'
-  - expression: variables.spec_routes_cors_allowOrigins.all(p, v, v.all(k, k in ['exact',
-      'prefix', 'regexp']))
-    messageExpression: 'variables.spec_routes_cors_allowOrigins.transformList(p, v,
-      !(v.all(k, k in [''exact'', ''prefix'', ''regexp''])), p + ''.'' + v.filter(k,
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.cors)
+      || has(v0.cors.allowOrigins) && size(v0.cors.allowOrigins) > 0 || !(has(v0.cors.allowOrigins)
+      && size(v0.cors.allowOrigins) > 0 || has(v0.cors.allowMethods) && size(v0.cors.allowMethods)
+      > 0 || has(v0.cors.allowHeaders) && size(v0.cors.allowHeaders) > 0 || has(v0.cors.exposeHeaders)
+      && size(v0.cors.exposeHeaders) > 0 || has(v0.cors.maxAgeSeconds) && v0.cors.maxAgeSeconds
+      != 0 || has(v0.cors.allowCredentials) && v0.cors.allowCredentials))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.cors) ||
+      has(v0.cors.allowOrigins) && size(v0.cors.allowOrigins) > 0 || !(has(v0.cors.allowOrigins)
+      && size(v0.cors.allowOrigins) > 0 || has(v0.cors.allowMethods) && size(v0.cors.allowMethods)
+      > 0 || has(v0.cors.allowHeaders) && size(v0.cors.allowHeaders) > 0 || has(v0.cors.exposeHeaders)
+      && size(v0.cors.exposeHeaders) > 0 || has(v0.cors.maxAgeSeconds) && v0.cors.maxAgeSeconds
+      != 0 || has(v0.cors.allowCredentials) && v0.cors.allowCredentials)), ''spec.routes[''
+      + string(k0) + ''].cors.allowOrigins: it is not set; set it, or remove the fields
+      beside it'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.cors)
+      || !has(v0.cors.allowOrigins) || v0.cors.allowOrigins.all(k1, v1, v1.all(k,
+      k in [''exact'', ''prefix'', ''regexp''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.cors) ||
+      !has(v0.cors.allowOrigins) || v0.cors.allowOrigins.all(k1, v1, v1.all(k, k in
+      [''exact'', ''prefix'', ''regexp'']))), v0.cors.allowOrigins.transformList(k1,
+      v1, !(v1.all(k, k in [''exact'', ''prefix'', ''regexp''])), ''spec.routes[''
+      + string(k0) + ''].cors.allowOrigins['' + string(k1) + ''].'' + v1.filter(k,
       !(k in [''exact'', ''prefix'', ''regexp'']))[0] + '': unknown field; use one
-      of exact, prefix, regexp'')[0]'
-  - expression: 'variables.spec_routes_cors_allowOrigins.all(p, v, size(v) < 2 ||
-      (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp) ? 1 : 0) <=
-      1)'
-    messageExpression: 'variables.spec_routes_cors_allowOrigins.transformList(p, v,
-      !(size(v) < 2 || (has(v.exact) ? 1 : 0) + (has(v.prefix) ? 1 : 0) + (has(v.regexp)
-      ? 1 : 0) <= 1), p + '': set only one of exact, prefix, regexp'')[0]'
-  - expression: variables.spec_routes_cors_allowOrigins.all(p, v, !(has(v.regexp))
-      || ''.matches(v.regexp) in [true, false]) // each regexp must be a valid RE2
-      pattern
+      of exact, prefix, regexp'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.cors)
+      || !has(v0.cors.allowOrigins) || v0.cors.allowOrigins.all(k1, v1, size(v1) <
+      2 || (has(v1.exact) ? 1 : 0) + (has(v1.prefix) ? 1 : 0) + (has(v1.regexp) ?
+      1 : 0) <= 1))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.cors) ||
+      !has(v0.cors.allowOrigins) || v0.cors.allowOrigins.all(k1, v1, size(v1) < 2
+      || (has(v1.exact) ? 1 : 0) + (has(v1.prefix) ? 1 : 0) + (has(v1.regexp) ? 1
+      : 0) <= 1)), v0.cors.allowOrigins.transformList(k1, v1, !(size(v1) < 2 || (has(v1.exact)
+      ? 1 : 0) + (has(v1.prefix) ? 1 : 0) + (has(v1.regexp) ? 1 : 0) <= 1), ''spec.routes[''
+      + string(k0) + ''].cors.allowOrigins['' + string(k1) + '']: set only one of
+      exact, prefix, regexp'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.cors)
+      || !has(v0.cors.allowOrigins) || v0.cors.allowOrigins.all(k1, v1, !has(v1.regexp)
+      || ''''.matches(v1.regexp) in [true, false])) // each regexp must be a valid
+      RE2 pattern'
     message: each regexp must be a valid RE2 pattern
-  - expression: variables.spec_routes_cors_allowOrigins.all(p, v, size(v) > 0)
-    messageExpression: 'variables.spec_routes_cors_allowOrigins.transformList(p, v,
-      !(size(v) > 0), p + '': it names no origin; set exact, prefix or regexp'')[0]'
-  - expression: variables.spec_routes_sticky.all(p, v, v.all(k, k in ['cookie', 'header']))
-    messageExpression: 'variables.spec_routes_sticky.transformList(p, v, !(v.all(k,
-      k in [''cookie'', ''header''])), p + ''.'' + v.filter(k, !(k in [''cookie'',
-      ''header'']))[0] + '': unknown field; use one of cookie, header'')[0]'
-  - expression: 'variables.spec_routes_sticky.all(p, v, size(v) < 2 || (has(v.cookie)
-      && size(v.cookie) > 0 ? 1 : 0) + (has(v.header) && size(v.header) > 0 ? 1 :
-      0) <= 1)'
-    messageExpression: 'variables.spec_routes_sticky.transformList(p, v, !(size(v)
-      < 2 || (has(v.cookie) && size(v.cookie) > 0 ? 1 : 0) + (has(v.header) && size(v.header)
-      > 0 ? 1 : 0) <= 1), p + '': set only one of cookie, header'')[0]'
-  - expression: variables.spec_routes_fault.all(p, v, v.all(k, k in ['percentage',
-      'delayPercentage', 'abortPercentage', 'delayMillis', 'abort']))
-    messageExpression: 'variables.spec_routes_fault.transformList(p, v, !(v.all(k,
-      k in [''percentage'', ''delayPercentage'', ''abortPercentage'', ''delayMillis'',
-      ''abort''])), p + ''.'' + v.filter(k, !(k in [''percentage'', ''delayPercentage'',
-      ''abortPercentage'', ''delayMillis'', ''abort'']))[0] + '': unknown field; use
-      one of percentage, delayPercentage, abortPercentage, delayMillis, abort'')[0]'
-  - expression: variables.spec_routes_fault_abort.all(p, v, v.all(k, k in ['httpStatus',
-      'http2Status', 'grpcStatus']))
-    messageExpression: 'variables.spec_routes_fault_abort.transformList(p, v, !(v.all(k,
-      k in [''httpStatus'', ''http2Status'', ''grpcStatus''])), p + ''.'' + v.filter(k,
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.cors)
+      || !has(v0.cors.allowOrigins) || v0.cors.allowOrigins.all(k1, v1, size(v1) >
+      0))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.cors) ||
+      !has(v0.cors.allowOrigins) || v0.cors.allowOrigins.all(k1, v1, size(v1) > 0)),
+      v0.cors.allowOrigins.transformList(k1, v1, !(size(v1) > 0), ''spec.routes[''
+      + string(k0) + ''].cors.allowOrigins['' + string(k1) + '']: it names no origin;
+      set exact, prefix or regexp'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.sticky)
+      || v0.sticky.all(k, k in [''cookie'', ''header'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.sticky)
+      || v0.sticky.all(k, k in [''cookie'', ''header''])), ''spec.routes['' + string(k0)
+      + ''].sticky.'' + v0.sticky.filter(k, !(k in [''cookie'', ''header'']))[0] +
+      '': unknown field; use one of cookie, header'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.sticky)
+      || size(v0.sticky) < 2 || (has(v0.sticky.cookie) && size(v0.sticky.cookie) >
+      0 ? 1 : 0) + (has(v0.sticky.header) && size(v0.sticky.header) > 0 ? 1 : 0) <=
+      1)'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.sticky)
+      || size(v0.sticky) < 2 || (has(v0.sticky.cookie) && size(v0.sticky.cookie) >
+      0 ? 1 : 0) + (has(v0.sticky.header) && size(v0.sticky.header) > 0 ? 1 : 0) <=
+      1), ''spec.routes['' + string(k0) + ''].sticky: set only one of cookie, header'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.fault)
+      || v0.fault.all(k, k in [''percentage'', ''delayPercentage'', ''abortPercentage'',
+      ''delayMillis'', ''abort'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.fault)
+      || v0.fault.all(k, k in [''percentage'', ''delayPercentage'', ''abortPercentage'',
+      ''delayMillis'', ''abort''])), ''spec.routes['' + string(k0) + ''].fault.''
+      + v0.fault.filter(k, !(k in [''percentage'', ''delayPercentage'', ''abortPercentage'',
+      ''delayMillis'', ''abort'']))[0] + '': unknown field; use one of percentage,
+      delayPercentage, abortPercentage, delayMillis, abort'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.fault)
+      || !has(v0.fault.abort) || v0.fault.abort.all(k, k in [''httpStatus'', ''http2Status'',
+      ''grpcStatus'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.fault)
+      || !has(v0.fault.abort) || v0.fault.abort.all(k, k in [''httpStatus'', ''http2Status'',
+      ''grpcStatus''])), ''spec.routes['' + string(k0) + ''].fault.abort.'' + v0.fault.abort.filter(k,
       !(k in [''httpStatus'', ''http2Status'', ''grpcStatus'']))[0] + '': unknown
       field; use one of httpStatus, http2Status, grpcStatus'')[0]'
-  - expression: 'variables.spec_routes_fault_abort.all(p, v, size(v) < 2 || (has(v.httpStatus)
-      && v.httpStatus != 0 ? 1 : 0) + (has(v.http2Status) && size(v.http2Status) >
-      0 ? 1 : 0) + (has(v.grpcStatus) && size(v.grpcStatus) > 0 ? 1 : 0) <= 1)'
-    messageExpression: 'variables.spec_routes_fault_abort.transformList(p, v, !(size(v)
-      < 2 || (has(v.httpStatus) && v.httpStatus != 0 ? 1 : 0) + (has(v.http2Status)
-      && size(v.http2Status) > 0 ? 1 : 0) + (has(v.grpcStatus) && size(v.grpcStatus)
-      > 0 ? 1 : 0) <= 1), p + '': set only one of httpStatus, http2Status, grpcStatus'')[0]'
-  - expression: variables.spec_routes_fault_abort.all(p, v, !(has(v.httpStatus) &&
-      v.httpStatus != 0) || v.httpStatus >= 200)
-    messageExpression: 'variables.spec_routes_fault_abort.transformList(p, v, !(!(has(v.httpStatus)
-      && v.httpStatus != 0) || v.httpStatus >= 200), p + ''.httpStatus: use a number
-      from 200 to 599'')[0]'
-  - expression: variables.spec_routes_mirror.all(p, v, v.all(k, k in ['service', 'stack',
-      'revision', 'port']))
-    messageExpression: 'variables.spec_routes_mirror.transformList(p, v, !(v.all(k,
-      k in [''service'', ''stack'', ''revision'', ''port''])), p + ''.'' + v.filter(k,
-      !(k in [''service'', ''stack'', ''revision'', ''port'']))[0] + '': unknown field;
-      use one of service, stack, revision, port'')[0]'
-  - expression: variables.spec_routes_mirrors.all(p, v, v.all(k, k in ['service',
-      'stack', 'revision', 'port', 'percentage']))
-    messageExpression: 'variables.spec_routes_mirrors.transformList(p, v, !(v.all(k,
-      k in [''service'', ''stack'', ''revision'', ''port'', ''percentage''])), p +
-      ''.'' + v.filter(k, !(k in [''service'', ''stack'', ''revision'', ''port'',
-      ''percentage'']))[0] + '': unknown field; use one of service, stack, revision,
-      port, percentage'')[0]'
-  - expression: variables.spec_routes_retry.all(p, v, v.all(k, k in ['attempts', 'timeoutMillis',
-      'conditions', 'backoff']))
-    messageExpression: 'variables.spec_routes_retry.transformList(p, v, !(v.all(k,
-      k in [''attempts'', ''timeoutMillis'', ''conditions'', ''backoff''])), p + ''.''
-      + v.filter(k, !(k in [''attempts'', ''timeoutMillis'', ''conditions'', ''backoff'']))[0]
-      + '': unknown field; use one of attempts, timeoutMillis, conditions, backoff'')[0]'
-  - expression: variables.spec_routes_retry_backoff.all(p, v, v.all(k, k in ['baseMillis',
-      'maxMillis']))
-    messageExpression: 'variables.spec_routes_retry_backoff.transformList(p, v, !(v.all(k,
-      k in [''baseMillis'', ''maxMillis''])), p + ''.'' + v.filter(k, !(k in [''baseMillis'',
-      ''maxMillis'']))[0] + '': unknown field; use one of baseMillis, maxMillis'')[0]'
-  - expression: 'variables.spec_routes_retry_backoff.all(p, v, v.?maxMillis.orValue(0)
-      == 0 || v.maxMillis >= (v.?baseMillis.orValue(0) == 0 ? 25 : v.baseMillis))'
-    messageExpression: 'variables.spec_routes_retry_backoff.transformList(p, v, !(v.?maxMillis.orValue(0)
-      == 0 || v.maxMillis >= (v.?baseMillis.orValue(0) == 0 ? 25 : v.baseMillis)),
-      p + ''.maxMillis: it is below baseMillis; raise it, or lower baseMillis'')[0]'
-  - expression: 'size(variables.spec_routes.transformMapEntry(p, v, v.?name.orValue('''')
-      != '''', {v.name: p})) >= 0 // no two rules may have the same name'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.fault)
+      || !has(v0.fault.abort) || size(v0.fault.abort) < 2 || (has(v0.fault.abort.httpStatus)
+      && v0.fault.abort.httpStatus != 0 ? 1 : 0) + (has(v0.fault.abort.http2Status)
+      && size(v0.fault.abort.http2Status) > 0 ? 1 : 0) + (has(v0.fault.abort.grpcStatus)
+      && size(v0.fault.abort.grpcStatus) > 0 ? 1 : 0) <= 1)'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.fault)
+      || !has(v0.fault.abort) || size(v0.fault.abort) < 2 || (has(v0.fault.abort.httpStatus)
+      && v0.fault.abort.httpStatus != 0 ? 1 : 0) + (has(v0.fault.abort.http2Status)
+      && size(v0.fault.abort.http2Status) > 0 ? 1 : 0) + (has(v0.fault.abort.grpcStatus)
+      && size(v0.fault.abort.grpcStatus) > 0 ? 1 : 0) <= 1), ''spec.routes['' + string(k0)
+      + ''].fault.abort: set only one of httpStatus, http2Status, grpcStatus'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.fault)
+      || !has(v0.fault.abort) || !(has(v0.fault.abort.httpStatus) && v0.fault.abort.httpStatus
+      != 0) || v0.fault.abort.httpStatus >= 200)'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.fault)
+      || !has(v0.fault.abort) || !(has(v0.fault.abort.httpStatus) && v0.fault.abort.httpStatus
+      != 0) || v0.fault.abort.httpStatus >= 200), ''spec.routes['' + string(k0) +
+      ''].fault.abort.httpStatus: use a number from 200 to 599'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.mirror)
+      || v0.mirror.all(k, k in [''service'', ''stack'', ''revision'', ''port'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.mirror)
+      || v0.mirror.all(k, k in [''service'', ''stack'', ''revision'', ''port''])),
+      ''spec.routes['' + string(k0) + ''].mirror.'' + v0.mirror.filter(k, !(k in [''service'',
+      ''stack'', ''revision'', ''port'']))[0] + '': unknown field; use one of service,
+      stack, revision, port'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.mirrors)
+      || v0.mirrors.all(k1, v1, v1.all(k, k in [''service'', ''stack'', ''revision'',
+      ''port'', ''percentage''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.mirrors)
+      || v0.mirrors.all(k1, v1, v1.all(k, k in [''service'', ''stack'', ''revision'',
+      ''port'', ''percentage'']))), v0.mirrors.transformList(k1, v1, !(v1.all(k, k
+      in [''service'', ''stack'', ''revision'', ''port'', ''percentage''])), ''spec.routes[''
+      + string(k0) + ''].mirrors['' + string(k1) + ''].'' + v1.filter(k, !(k in [''service'',
+      ''stack'', ''revision'', ''port'', ''percentage'']))[0] + '': unknown field;
+      use one of service, stack, revision, port, percentage'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.retry)
+      || v0.retry.all(k, k in [''attempts'', ''timeoutMillis'', ''conditions'', ''backoff'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.retry)
+      || v0.retry.all(k, k in [''attempts'', ''timeoutMillis'', ''conditions'', ''backoff''])),
+      ''spec.routes['' + string(k0) + ''].retry.'' + v0.retry.filter(k, !(k in [''attempts'',
+      ''timeoutMillis'', ''conditions'', ''backoff'']))[0] + '': unknown field; use
+      one of attempts, timeoutMillis, conditions, backoff'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.retry)
+      || !has(v0.retry.backoff) || v0.retry.backoff.all(k, k in [''baseMillis'', ''maxMillis'']))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.retry)
+      || !has(v0.retry.backoff) || v0.retry.backoff.all(k, k in [''baseMillis'', ''maxMillis''])),
+      ''spec.routes['' + string(k0) + ''].retry.backoff.'' + v0.retry.backoff.filter(k,
+      !(k in [''baseMillis'', ''maxMillis'']))[0] + '': unknown field; use one of
+      baseMillis, maxMillis'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.retry)
+      || !has(v0.retry.backoff) || v0.retry.backoff.?maxMillis.orValue(0) == 0 ||
+      v0.retry.backoff.maxMillis >= (v0.retry.backoff.?baseMillis.orValue(0) == 0
+      ? 25 : v0.retry.backoff.baseMillis))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.retry)
+      || !has(v0.retry.backoff) || v0.retry.backoff.?maxMillis.orValue(0) == 0 ||
+      v0.retry.backoff.maxMillis >= (v0.retry.backoff.?baseMillis.orValue(0) == 0
+      ? 25 : v0.retry.backoff.baseMillis)), ''spec.routes['' + string(k0) + ''].retry.backoff.maxMillis:
+      it is below baseMillis; raise it, or lower baseMillis'')[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || size(v0.to) == 0 || v0.to.exists(d, d.?weight.orValue(1) != 0))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      size(v0.to) == 0 || v0.to.exists(d, d.?weight.orValue(1) != 0)), ''spec.routes[''
+      + string(k0) + ''].to: every weight is 0; give a destination a weight above
+      0'')[0]'
+  - expression: '!has(object.spec.policy) || object.spec.policy.all(k, k in [''loadBalancer'',
+      ''hash'', ''limits'', ''retryBudget'', ''outliers''])'
+    messageExpression: '''spec.policy.'' + object.spec.policy.filter(k, !(k in [''loadBalancer'',
+      ''hash'', ''limits'', ''retryBudget'', ''outliers'']))[0] + '': unknown field;
+      use one of loadBalancer, hash, limits, retryBudget, outliers'''
+  - expression: '!has(object.spec.policy) || size(object.spec.policy) < 2 || (has(object.spec.policy.loadBalancer)
+      && size(object.spec.policy.loadBalancer) > 0 ? 1 : 0) + (has(object.spec.policy.hash)
+      && (has(object.spec.policy.hash.cookie) && size(object.spec.policy.hash.cookie)
+      > 0 || has(object.spec.policy.hash.header) && size(object.spec.policy.hash.header)
+      > 0) ? 1 : 0) <= 1'
+    messageExpression: '''spec.policy: set only one of loadBalancer, hash'''
+  - expression: '!has(object.spec.policy) || !has(object.spec.policy.hash) || object.spec.policy.hash.all(k,
+      k in [''cookie'', ''header''])'
+    messageExpression: '''spec.policy.hash.'' + object.spec.policy.hash.filter(k,
+      !(k in [''cookie'', ''header'']))[0] + '': unknown field; use one of cookie,
+      header'''
+  - expression: '!has(object.spec.policy) || !has(object.spec.policy.hash) || size(object.spec.policy.hash)
+      < 2 || (has(object.spec.policy.hash.cookie) && size(object.spec.policy.hash.cookie)
+      > 0 ? 1 : 0) + (has(object.spec.policy.hash.header) && size(object.spec.policy.hash.header)
+      > 0 ? 1 : 0) <= 1'
+    messageExpression: '''spec.policy.hash: set only one of cookie, header'''
+  - expression: '!has(object.spec.policy) || !has(object.spec.policy.limits) || object.spec.policy.limits.all(k,
+      k in [''maxConnections'', ''maxPendingRequests'', ''maxRequests''])'
+    messageExpression: '''spec.policy.limits.'' + object.spec.policy.limits.filter(k,
+      !(k in [''maxConnections'', ''maxPendingRequests'', ''maxRequests'']))[0] +
+      '': unknown field; use one of maxConnections, maxPendingRequests, maxRequests'''
+  - expression: '!has(object.spec.policy) || !has(object.spec.policy.retryBudget)
+      || object.spec.policy.retryBudget.all(k, k in [''percentage'', ''minRetries''])'
+    messageExpression: '''spec.policy.retryBudget.'' + object.spec.policy.retryBudget.filter(k,
+      !(k in [''percentage'', ''minRetries'']))[0] + '': unknown field; use one of
+      percentage, minRetries'''
+  - expression: '!has(object.spec.policy) || !has(object.spec.policy.outliers) ||
+      object.spec.policy.outliers.all(k, k in [''consecutiveErrors'', ''intervalMillis'',
+      ''ejectionMillis'', ''maxEjectionPercentage''])'
+    messageExpression: '''spec.policy.outliers.'' + object.spec.policy.outliers.filter(k,
+      !(k in [''consecutiveErrors'', ''intervalMillis'', ''ejectionMillis'', ''maxEjectionPercentage'']))[0]
+      + '': unknown field; use one of consecutiveErrors, intervalMillis, ejectionMillis,
+      maxEjectionPercentage'''
+  - expression: '!has(object.spec.routes) || size(object.spec.routes.transformMapEntry(i,
+      r, r.?name.orValue('''') != '''', {r.name: i})) >= 0 // no two rules may have
+      the same name'
     message: no two rules may have the same name
-  - expression: variables.spec_routes.all(p, v, !has(v.to) || size(v.to) == 0 || v.to.exists(d,
-      d.?weight.orValue(1) != 0))
-    messageExpression: 'variables.spec_routes.transformList(p, v, !(!has(v.to) ||
-      size(v.to) == 0 || v.to.exists(d, d.?weight.orValue(1) != 0)), p + ''.to: every
-      weight is 0; give a destination a weight above 0'')[0]'
-  - expression: variables.spec_policy.all(p, v, v.all(k, k in ['loadBalancer', 'hash',
-      'limits', 'retryBudget', 'outliers']))
-    messageExpression: 'variables.spec_policy.transformList(p, v, !(v.all(k, k in
-      [''loadBalancer'', ''hash'', ''limits'', ''retryBudget'', ''outliers''])), p
-      + ''.'' + v.filter(k, !(k in [''loadBalancer'', ''hash'', ''limits'', ''retryBudget'',
-      ''outliers'']))[0] + '': unknown field; use one of loadBalancer, hash, limits,
-      retryBudget, outliers'')[0]'
-  - expression: 'variables.spec_policy.all(p, v, size(v) < 2 || (has(v.loadBalancer)
-      && size(v.loadBalancer) > 0 ? 1 : 0) + (has(v.hash) && (has(v.hash.cookie) &&
-      size(v.hash.cookie) > 0 || has(v.hash.header) && size(v.hash.header) > 0) ?
-      1 : 0) <= 1)'
-    messageExpression: 'variables.spec_policy.transformList(p, v, !(size(v) < 2 ||
-      (has(v.loadBalancer) && size(v.loadBalancer) > 0 ? 1 : 0) + (has(v.hash) &&
-      (has(v.hash.cookie) && size(v.hash.cookie) > 0 || has(v.hash.header) && size(v.hash.header)
-      > 0) ? 1 : 0) <= 1), p + '': set only one of loadBalancer, hash'')[0]'
-  - expression: variables.spec_policy_hash.all(p, v, v.all(k, k in ['cookie', 'header']))
-    messageExpression: 'variables.spec_policy_hash.transformList(p, v, !(v.all(k,
-      k in [''cookie'', ''header''])), p + ''.'' + v.filter(k, !(k in [''cookie'',
-      ''header'']))[0] + '': unknown field; use one of cookie, header'')[0]'
-  - expression: 'variables.spec_policy_hash.all(p, v, size(v) < 2 || (has(v.cookie)
-      && size(v.cookie) > 0 ? 1 : 0) + (has(v.header) && size(v.header) > 0 ? 1 :
-      0) <= 1)'
-    messageExpression: 'variables.spec_policy_hash.transformList(p, v, !(size(v) <
-      2 || (has(v.cookie) && size(v.cookie) > 0 ? 1 : 0) + (has(v.header) && size(v.header)
-      > 0 ? 1 : 0) <= 1), p + '': set only one of cookie, header'')[0]'
-  - expression: variables.spec_policy_limits.all(p, v, v.all(k, k in ['maxConnections',
-      'maxPendingRequests', 'maxRequests']))
-    messageExpression: 'variables.spec_policy_limits.transformList(p, v, !(v.all(k,
-      k in [''maxConnections'', ''maxPendingRequests'', ''maxRequests''])), p + ''.''
-      + v.filter(k, !(k in [''maxConnections'', ''maxPendingRequests'', ''maxRequests'']))[0]
-      + '': unknown field; use one of maxConnections, maxPendingRequests, maxRequests'')[0]'
-  - expression: variables.spec_policy_retryBudget.all(p, v, v.all(k, k in ['percentage',
-      'minRetries']))
-    messageExpression: 'variables.spec_policy_retryBudget.transformList(p, v, !(v.all(k,
-      k in [''percentage'', ''minRetries''])), p + ''.'' + v.filter(k, !(k in [''percentage'',
-      ''minRetries'']))[0] + '': unknown field; use one of percentage, minRetries'')[0]'
-  - expression: variables.spec_policy_outliers.all(p, v, v.all(k, k in ['consecutiveErrors',
-      'intervalMillis', 'ejectionMillis', 'maxEjectionPercentage']))
-    messageExpression: 'variables.spec_policy_outliers.transformList(p, v, !(v.all(k,
-      k in [''consecutiveErrors'', ''intervalMillis'', ''ejectionMillis'', ''maxEjectionPercentage''])),
-      p + ''.'' + v.filter(k, !(k in [''consecutiveErrors'', ''intervalMillis'', ''ejectionMillis'',
-      ''maxEjectionPercentage'']))[0] + '': unknown field; use one of consecutiveErrors,
-      intervalMillis, ejectionMillis, maxEjectionPercentage'')[0]'
-  variables:
-  - expression: '{''spec'': object.spec}'
-    name: spec
-  - expression: 'variables.spec.transformMapEntry(p, v, has(v.routes), v.routes.transformMapEntry(k,
-      x, {p + ''.routes['' + string(k) + '']'': x}))'
-    name: spec_routes
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.matches), v.matches.transformMapEntry(k,
-      x, {p + ''.matches['' + string(k) + '']'': x}))'
-    name: spec_routes_matches
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.path),
-      {p + ''.path'': v.path})'
-    name: spec_routes_matches_path
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.scheme),
-      {p + ''.scheme'': v.scheme})'
-    name: spec_routes_matches_scheme
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.method),
-      {p + ''.method'': v.method})'
-    name: spec_routes_matches_method
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.headers),
-      v.headers.transformMapEntry(k, x, {p + ''.headers['' + string(k) + '']'': k}))'
-    name: spec_routes_matches_headers_keys
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.headers),
-      v.headers.transformMapEntry(k, x, {p + ''.headers['' + string(k) + '']'': x}))'
-    name: spec_routes_matches_headers
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.notHeaders),
-      v.notHeaders.transformMapEntry(k, x, {p + ''.notHeaders['' + string(k) + '']'':
-      k}))'
-    name: spec_routes_matches_notHeaders_keys
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.notHeaders),
-      v.notHeaders.transformMapEntry(k, x, {p + ''.notHeaders['' + string(k) + '']'':
-      x}))'
-    name: spec_routes_matches_notHeaders
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.cookies),
-      v.cookies.transformMapEntry(k, x, {p + ''.cookies['' + string(k) + '']'': k}))'
-    name: spec_routes_matches_cookies_keys
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.cookies),
-      v.cookies.transformMapEntry(k, x, {p + ''.cookies['' + string(k) + '']'': x}))'
-    name: spec_routes_matches_cookies
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.query),
-      v.query.transformMapEntry(k, x, {p + ''.query['' + string(k) + '']'': k}))'
-    name: spec_routes_matches_query_keys
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.query),
-      v.query.transformMapEntry(k, x, {p + ''.query['' + string(k) + '']'': x}))'
-    name: spec_routes_matches_query
-  - expression: 'variables.spec_routes_matches.transformMapEntry(p, v, has(v.from),
-      {p + ''.from'': v.from})'
-    name: spec_routes_matches_from
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.to), v.to.transformMapEntry(k,
-      x, {p + ''.to['' + string(k) + '']'': x}))'
-    name: spec_routes_to
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.redirect), {p
-      + ''.redirect'': v.redirect})'
-    name: spec_routes_redirect
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.respond), {p
-      + ''.respond'': v.respond})'
-    name: spec_routes_respond
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.rewrite), {p
-      + ''.rewrite'': v.rewrite})'
-    name: spec_routes_rewrite
-  - expression: 'variables.spec_routes_rewrite.transformMapEntry(p, v, has(v.regexp),
-      {p + ''.regexp'': v.regexp})'
-    name: spec_routes_rewrite_regexp
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.addHeaders),
-      v.addHeaders.transformMapEntry(k, x, {p + ''.addHeaders['' + string(k) + '']'':
-      x}))'
-    name: spec_routes_addHeaders
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.requestHeaders),
-      {p + ''.requestHeaders'': v.requestHeaders})'
-    name: spec_routes_requestHeaders
-  - expression: 'variables.spec_routes_requestHeaders.transformMapEntry(p, v, has(v.remove),
-      v.remove.transformMapEntry(k, x, {p + ''.remove['' + string(k) + '']'': x}))'
-    name: spec_routes_requestHeaders_remove
-  - expression: 'variables.spec_routes_requestHeaders.transformMapEntry(p, v, has(v.set),
-      v.set.transformMapEntry(k, x, {p + ''.set['' + string(k) + '']'': x}))'
-    name: spec_routes_requestHeaders_set
-  - expression: 'variables.spec_routes_requestHeaders.transformMapEntry(p, v, has(v.add),
-      v.add.transformMapEntry(k, x, {p + ''.add['' + string(k) + '']'': x}))'
-    name: spec_routes_requestHeaders_add
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.responseHeaders),
-      {p + ''.responseHeaders'': v.responseHeaders})'
-    name: spec_routes_responseHeaders
-  - expression: 'variables.spec_routes_responseHeaders.transformMapEntry(p, v, has(v.remove),
-      v.remove.transformMapEntry(k, x, {p + ''.remove['' + string(k) + '']'': x}))'
-    name: spec_routes_responseHeaders_remove
-  - expression: 'variables.spec_routes_responseHeaders.transformMapEntry(p, v, has(v.set),
-      v.set.transformMapEntry(k, x, {p + ''.set['' + string(k) + '']'': x}))'
-    name: spec_routes_responseHeaders_set
-  - expression: 'variables.spec_routes_responseHeaders.transformMapEntry(p, v, has(v.add),
-      v.add.transformMapEntry(k, x, {p + ''.add['' + string(k) + '']'': x}))'
-    name: spec_routes_responseHeaders_add
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.cors), {p + ''.cors'':
-      v.cors})'
-    name: spec_routes_cors
-  - expression: 'variables.spec_routes_cors.transformMapEntry(p, v, has(v.allowOrigins),
-      v.allowOrigins.transformMapEntry(k, x, {p + ''.allowOrigins['' + string(k) +
-      '']'': x}))'
-    name: spec_routes_cors_allowOrigins
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.sticky), {p +
-      ''.sticky'': v.sticky})'
-    name: spec_routes_sticky
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.fault), {p +
-      ''.fault'': v.fault})'
-    name: spec_routes_fault
-  - expression: 'variables.spec_routes_fault.transformMapEntry(p, v, has(v.abort),
-      {p + ''.abort'': v.abort})'
-    name: spec_routes_fault_abort
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.mirror), {p +
-      ''.mirror'': v.mirror})'
-    name: spec_routes_mirror
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.mirrors), v.mirrors.transformMapEntry(k,
-      x, {p + ''.mirrors['' + string(k) + '']'': x}))'
-    name: spec_routes_mirrors
-  - expression: 'variables.spec_routes.transformMapEntry(p, v, has(v.retry), {p +
-      ''.retry'': v.retry})'
-    name: spec_routes_retry
-  - expression: 'variables.spec_routes_retry.transformMapEntry(p, v, has(v.backoff),
-      {p + ''.backoff'': v.backoff})'
-    name: spec_routes_retry_backoff
-  - expression: 'variables.spec.transformMapEntry(p, v, has(v.policy), {p + ''.policy'':
-      v.policy})'
-    name: spec_policy
-  - expression: 'variables.spec_policy.transformMapEntry(p, v, has(v.hash), {p + ''.hash'':
-      v.hash})'
-    name: spec_policy_hash
-  - expression: 'variables.spec_policy.transformMapEntry(p, v, has(v.limits), {p +
-      ''.limits'': v.limits})'
-    name: spec_policy_limits
-  - expression: 'variables.spec_policy.transformMapEntry(p, v, has(v.retryBudget),
-      {p + ''.retryBudget'': v.retryBudget})'
-    name: spec_policy_retryBudget
-  - expression: 'variables.spec_policy.transformMapEntry(p, v, has(v.outliers), {p
-      + ''.outliers'': v.outliers})'
-    name: spec_policy_outliers
+  - expression: '(!has(object.spec.routes) ? 0 : size(object.spec.routes)) + (!has(object.spec.routes)
+      ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.matches) ? 0 : size(v0.matches))).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.matches)
+      ? 0 : v0.matches.transformList(k1, v1, (!has(v1.headers) ? 0 : size(v1.headers))).sum())).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.matches)
+      ? 0 : v0.matches.transformList(k1, v1, (!has(v1.notHeaders) ? 0 : size(v1.notHeaders))).sum())).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.matches)
+      ? 0 : v0.matches.transformList(k1, v1, (!has(v1.cookies) ? 0 : size(v1.cookies))).sum())).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.matches)
+      ? 0 : v0.matches.transformList(k1, v1, (!has(v1.query) ? 0 : size(v1.query))).sum())).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.to)
+      ? 0 : size(v0.to))).sum()) + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0,
+      v0, (!has(v0.addHeaders) ? 0 : size(v0.addHeaders))).sum()) + (!has(object.spec.routes)
+      ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.requestHeaders) || !has(v0.requestHeaders.remove)
+      ? 0 : size(v0.requestHeaders.remove))).sum()) + (!has(object.spec.routes) ?
+      0 : object.spec.routes.transformList(k0, v0, (!has(v0.requestHeaders) || !has(v0.requestHeaders.set)
+      ? 0 : size(v0.requestHeaders.set))).sum()) + (!has(object.spec.routes) ? 0 :
+      object.spec.routes.transformList(k0, v0, (!has(v0.requestHeaders) || !has(v0.requestHeaders.add)
+      ? 0 : size(v0.requestHeaders.add))).sum()) + (!has(object.spec.routes) ? 0 :
+      object.spec.routes.transformList(k0, v0, (!has(v0.responseHeaders) || !has(v0.responseHeaders.remove)
+      ? 0 : size(v0.responseHeaders.remove))).sum()) + (!has(object.spec.routes) ?
+      0 : object.spec.routes.transformList(k0, v0, (!has(v0.responseHeaders) || !has(v0.responseHeaders.set)
+      ? 0 : size(v0.responseHeaders.set))).sum()) + (!has(object.spec.routes) ? 0
+      : object.spec.routes.transformList(k0, v0, (!has(v0.responseHeaders) || !has(v0.responseHeaders.add)
+      ? 0 : size(v0.responseHeaders.add))).sum()) + (!has(object.spec.routes) ? 0
+      : object.spec.routes.transformList(k0, v0, (!has(v0.cors) || !has(v0.cors.allowOrigins)
+      ? 0 : size(v0.cors.allowOrigins))).sum()) + (!has(object.spec.routes) ? 0 :
+      object.spec.routes.transformList(k0, v0, (!has(v0.cors) || !has(v0.cors.allowMethods)
+      ? 0 : size(v0.cors.allowMethods))).sum()) + (!has(object.spec.routes) ? 0 :
+      object.spec.routes.transformList(k0, v0, (!has(v0.cors) || !has(v0.cors.allowHeaders)
+      ? 0 : size(v0.cors.allowHeaders))).sum()) + (!has(object.spec.routes) ? 0 :
+      object.spec.routes.transformList(k0, v0, (!has(v0.cors) || !has(v0.cors.exposeHeaders)
+      ? 0 : size(v0.cors.exposeHeaders))).sum()) + (!has(object.spec.routes) ? 0 :
+      object.spec.routes.transformList(k0, v0, (!has(v0.mirrors) ? 0 : size(v0.mirrors))).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.retry)
+      || !has(v0.retry.conditions) ? 0 : size(v0.retry.conditions))).sum()) <= 10000'
+    messageExpression: '''spec: its lists and maps hold more than 10000 entries; merge
+      or remove some'''
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -705,79 +847,53 @@ spec:
       resources:
       - services
   validations:
-  - expression: variables.spec.transformList(p, v, has(v.sidekicks), int(size(v.sidekicks))).sum()
-      + variables.spec_sidekicks.transformList(p, v, has(v.expose), int(size(v.expose))).sum()
-      + variables.spec_sidekicks.transformList(p, v, has(v.ports), int(size(v.ports))).sum()
-      + variables.spec.transformList(p, v, has(v.expose), int(size(v.expose))).sum()
-      + variables.spec.transformList(p, v, has(v.ports), int(size(v.ports))).sum()
-      + variables.spec.transformList(p, v, has(v.revisions), int(size(v.revisions))).sum()
-      + variables.spec_revisions_spec.transformList(p, v, has(v.sidekicks), int(size(v.sidekicks))).sum()
-      + variables.spec_revisions_spec_sidekicks.transformList(p, v, has(v.expose),
-      int(size(v.expose))).sum() + variables.spec_revisions_spec_sidekicks.transformList(p,
-      v, has(v.ports), int(size(v.ports))).sum() + variables.spec_revisions_spec.transformList(p,
-      v, has(v.expose), int(size(v.expose))).sum() + variables.spec_revisions_spec.transformList(p,
-      v, has(v.ports), int(size(v.ports))).sum() <= 10000
-    message: 'spec: its lists and maps hold more than 10000 entries; merge or remove
-      some'
-  - expression: variables.spec_sidekicks.all(p, v, v != null)
-    messageExpression: 'variables.spec_sidekicks.transformList(p, v, !(v != null),
-      p + '': it has no value; give it one, or write {}'')[0]'
-  - expression: variables.spec_revisions_keys.all(p, v, size(v) <= 63)
-    messageExpression: 'variables.spec_revisions_keys.transformList(p, v, !(size(v)
-      <= 63), p + '': the name has more than 63 characters; shorten it'')[0]'
-  - expression: variables.spec_revisions_keys.all(p, v, v.matches('^(?:[A-Za-z0-9](?:[-_.A-Za-z0-9]*[A-Za-z0-9])?)$'))
-    messageExpression: 'variables.spec_revisions_keys.transformList(p, v, !(v.matches(''^(?:[A-Za-z0-9](?:[-_.A-Za-z0-9]*[A-Za-z0-9])?)$'')),
-      p + '': it is not a label value; use letters and digits, with -, _ or . between
-      them'')[0]'
-  - expression: variables.spec_revisions.all(p, v, v != null)
-    messageExpression: 'variables.spec_revisions.transformList(p, v, !(v != null),
-      p + '': it has no value; give it one, or write {}'')[0]'
-  - expression: variables.spec_revisions_spec_sidekicks.all(p, v, v != null)
-    messageExpression: 'variables.spec_revisions_spec_sidekicks.transformList(p, v,
-      !(v != null), p + '': it has no value; give it one, or write {}'')[0]'
-  variables:
-  - expression: '{''spec'': object.spec}'
-    name: spec
-  - expression: 'variables.spec.transformMapEntry(p, v, has(v.sidekicks), v.sidekicks.transformMapEntry(k,
-      x, {p + ''.sidekicks['' + string(k) + '']'': x}))'
-    name: spec_sidekicks
-  - expression: 'variables.spec_sidekicks.transformMapEntry(p, v, has(v.expose), v.expose.transformMapEntry(k,
-      x, {p + ''.expose['' + string(k) + '']'': x}))'
-    name: spec_sidekicks_expose
-  - expression: 'variables.spec_sidekicks.transformMapEntry(p, v, has(v.ports), v.ports.transformMapEntry(k,
-      x, {p + ''.ports['' + string(k) + '']'': x}))'
-    name: spec_sidekicks_ports
-  - expression: 'variables.spec.transformMapEntry(p, v, has(v.expose), v.expose.transformMapEntry(k,
-      x, {p + ''.expose['' + string(k) + '']'': x}))'
-    name: spec_expose
-  - expression: 'variables.spec.transformMapEntry(p, v, has(v.ports), v.ports.transformMapEntry(k,
-      x, {p + ''.ports['' + string(k) + '']'': x}))'
-    name: spec_ports
-  - expression: 'variables.spec.transformMapEntry(p, v, has(v.revisions), v.revisions.transformMapEntry(k,
-      x, {p + ''.revisions['' + string(k) + '']'': k}))'
-    name: spec_revisions_keys
-  - expression: 'variables.spec.transformMapEntry(p, v, has(v.revisions), v.revisions.transformMapEntry(k,
-      x, {p + ''.revisions['' + string(k) + '']'': x}))'
-    name: spec_revisions
-  - expression: 'variables.spec_revisions.transformMapEntry(p, v, has(v.spec), {p
-      + ''.spec'': v.spec})'
-    name: spec_revisions_spec
-  - expression: 'variables.spec_revisions_spec.transformMapEntry(p, v, has(v.sidekicks),
-      v.sidekicks.transformMapEntry(k, x, {p + ''.sidekicks['' + string(k) + '']'':
-      x}))'
-    name: spec_revisions_spec_sidekicks
-  - expression: 'variables.spec_revisions_spec_sidekicks.transformMapEntry(p, v, has(v.expose),
-      v.expose.transformMapEntry(k, x, {p + ''.expose['' + string(k) + '']'': x}))'
-    name: spec_revisions_spec_sidekicks_expose
-  - expression: 'variables.spec_revisions_spec_sidekicks.transformMapEntry(p, v, has(v.ports),
-      v.ports.transformMapEntry(k, x, {p + ''.ports['' + string(k) + '']'': x}))'
-    name: spec_revisions_spec_sidekicks_ports
-  - expression: 'variables.spec_revisions_spec.transformMapEntry(p, v, has(v.expose),
-      v.expose.transformMapEntry(k, x, {p + ''.expose['' + string(k) + '']'': x}))'
-    name: spec_revisions_spec_expose
-  - expression: 'variables.spec_revisions_spec.transformMapEntry(p, v, has(v.ports),
-      v.ports.transformMapEntry(k, x, {p + ''.ports['' + string(k) + '']'': x}))'
-    name: spec_revisions_spec_ports
+  - expression: '!has(object.spec.sidekicks) || object.spec.sidekicks.all(k0, v0,
+      v0 != null)'
+    messageExpression: 'object.spec.sidekicks.transformList(k0, v0, !(v0 != null),
+      ''spec.sidekicks['' + string(k0) + '']: it has no value; give it one, or write
+      {}'')[0]'
+  - expression: '!has(object.spec.revisions) || object.spec.revisions.all(k0, v0,
+      size(k0) <= 63)'
+    messageExpression: 'object.spec.revisions.transformList(k0, v0, !(size(k0) <=
+      63), ''spec.revisions['' + string(k0) + '']: the name has more than 63 characters;
+      shorten it'')[0]'
+  - expression: '!has(object.spec.revisions) || object.spec.revisions.all(k0, v0,
+      k0.matches(''^(?:[A-Za-z0-9](?:[-_.A-Za-z0-9]*[A-Za-z0-9])?)$''))'
+    messageExpression: 'object.spec.revisions.transformList(k0, v0, !(k0.matches(''^(?:[A-Za-z0-9](?:[-_.A-Za-z0-9]*[A-Za-z0-9])?)$'')),
+      ''spec.revisions['' + string(k0) + '']: it is not a label value; use letters
+      and digits, with -, _ or . between them'')[0]'
+  - expression: '!has(object.spec.revisions) || object.spec.revisions.all(k0, v0,
+      v0 != null)'
+    messageExpression: 'object.spec.revisions.transformList(k0, v0, !(v0 != null),
+      ''spec.revisions['' + string(k0) + '']: it has no value; give it one, or write
+      {}'')[0]'
+  - expression: '!has(object.spec.revisions) || object.spec.revisions.all(k0, v0,
+      !has(v0.spec) || !has(v0.spec.sidekicks) || v0.spec.sidekicks.all(k1, v1, v1
+      != null))'
+    messageExpression: 'object.spec.revisions.transformList(k0, v0, !(!has(v0.spec)
+      || !has(v0.spec.sidekicks) || v0.spec.sidekicks.all(k1, v1, v1 != null)), v0.spec.sidekicks.transformList(k1,
+      v1, !(v1 != null), ''spec.revisions['' + string(k0) + ''].spec.sidekicks[''
+      + string(k1) + '']: it has no value; give it one, or write {}'')[0])[0]'
+  - expression: '(!has(object.spec.sidekicks) ? 0 : size(object.spec.sidekicks)) +
+      (!has(object.spec.sidekicks) ? 0 : object.spec.sidekicks.transformList(k0, v0,
+      (!has(v0.expose) ? 0 : size(v0.expose))).sum()) + (!has(object.spec.sidekicks)
+      ? 0 : object.spec.sidekicks.transformList(k0, v0, (!has(v0.ports) ? 0 : size(v0.ports))).sum())
+      + (!has(object.spec.expose) ? 0 : size(object.spec.expose)) + (!has(object.spec.ports)
+      ? 0 : size(object.spec.ports)) + (!has(object.spec.revisions) ? 0 : size(object.spec.revisions))
+      + (!has(object.spec.revisions) ? 0 : object.spec.revisions.transformList(k0,
+      v0, (!has(v0.spec) || !has(v0.spec.sidekicks) ? 0 : size(v0.spec.sidekicks))).sum())
+      + (!has(object.spec.revisions) ? 0 : object.spec.revisions.transformList(k0,
+      v0, (!has(v0.spec) || !has(v0.spec.sidekicks) ? 0 : v0.spec.sidekicks.transformList(k1,
+      v1, (!has(v1.expose) ? 0 : size(v1.expose))).sum())).sum()) + (!has(object.spec.revisions)
+      ? 0 : object.spec.revisions.transformList(k0, v0, (!has(v0.spec) || !has(v0.spec.sidekicks)
+      ? 0 : v0.spec.sidekicks.transformList(k1, v1, (!has(v1.ports) ? 0 : size(v1.ports))).sum())).sum())
+      + (!has(object.spec.revisions) ? 0 : object.spec.revisions.transformList(k0,
+      v0, (!has(v0.spec) || !has(v0.spec.expose) ? 0 : size(v0.spec.expose))).sum())
+      + (!has(object.spec.revisions) ? 0 : object.spec.revisions.transformList(k0,
+      v0, (!has(v0.spec) || !has(v0.spec.ports) ? 0 : size(v0.spec.ports))).sum())
+      <= 10000'
+    messageExpression: '''spec: its lists and maps hold more than 10000 entries; merge
+      or remove some'''
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
