@@ -22,7 +22,7 @@ type entry struct {
 	// redirectPort is set if the Location depends on the port that the caller addressed.
 	redirectPort redirectPort
 	// rank orders Gateway API entries, greatest first.
-	rank [7]int
+	rank ranking
 	// gateways, if not empty, are the only ones where an Istio entry applies.
 	gateways []name
 	// lost marks a match that did not carry over. It only says where the source would answer 404.

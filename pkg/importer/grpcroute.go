@@ -17,22 +17,7 @@ func (c *converter) grpcEntries(r decoded[gateway.GRPCRoute], needsGrant bool) [
 		rule := f.at(i)
 		// A gRPC caller gets 503 as UNAVAILABLE.
 		a := c.routeAction(rule, asHTTPRule(in), needsGrant, 503)
-		found := in.Matches
-		if len(found) == 0 {
-			found = []gateway.GRPCRouteMatch{{}}
-		}
-		var own []entry
-		for j, m := range found {
-			if match, rank, ok := grpcMatch(rule.get("matches").at(j), m); ok {
-				e := a.entry(rule, match)
-				e.rank = rank
-				own = append(own, e)
-			}
-		}
-		if rule.familiar(ruleLost) {
-			c.expect(rule)
-			entries = append(entries, own...)
-		}
+		entries = append(entries, ruleEntries(c, rule, a, in.Matches, grpcMatch)...)
 	}
 	return entries
 }
@@ -57,7 +42,7 @@ func asHTTPRule(in gateway.GRPCRouteRule) gateway.HTTPRouteRule {
 	return out
 }
 
-func grpcMatch(f *field, in gateway.GRPCRouteMatch) (m v1beta1.Match, rank [7]int, ok bool) {
+func grpcMatch(f *field, in gateway.GRPCRouteMatch) (m v1beta1.Match, rank ranking, ok bool) {
 	call, at := ptr.Deref(in.Method, gateway.GRPCMethodMatch{}), f.get("method")
 	service, method := ptr.Deref(use(at, "service", call.Service), ""), ptr.Deref(use(at, "method", call.Method), "")
 	switch ptr.Deref(call.Type, gateway.GRPCMethodMatchExact) {

@@ -24,6 +24,8 @@ const (
 	rankQuery
 )
 
+type ranking [rankQuery + 1]int
+
 func (c *converter) httpEntries(r decoded[gateway.HTTPRoute], needsGrant bool) []entry {
 	rules, f := r.value.Spec.Rules, r.spec().get("rules")
 	if rules == nil {
@@ -34,33 +36,39 @@ func (c *converter) httpEntries(r decoded[gateway.HTTPRoute], needsGrant bool) [
 		rule := f.at(i)
 		a := c.routeAction(rule, in, needsGrant, 500)
 		a.timeouts(rule, in.Timeouts, in.Retry)
-		found := in.Matches
-		if len(found) == 0 {
-			found = []gateway.HTTPRouteMatch{{}}
-		}
-		var own []entry
-		for j, m := range found {
-			match, rank, ok := httpMatch(rule.get("matches").at(j), m)
-			if !ok {
-				continue
-			}
-			fitted := a
-			if rank[rankPathType] != 0 && (a.Rewrite.Path != "" || a.Redirect.Prefix != "") {
-				fitted.fail(rule.get("matches").at(j), codeInvalid, "ReplacePrefixMatch needs a PathPrefix match", "use ReplaceFullPath")
-			}
-			e := fitted.entry(rule, match)
-			e.rank = rank
-			own = append(own, e)
-		}
-		if rule.familiar(ruleLost) {
-			c.expect(rule)
-			entries = append(entries, own...)
-		}
+		entries = append(entries, ruleEntries(c, rule, a, in.Matches, httpMatch)...)
 	}
 	return entries
 }
 
-func httpMatch(f *field, in gateway.HTTPRouteMatch) (m v1beta1.Match, rank [7]int, ok bool) {
+// ruleEntries makes an entry of each match of a rule that carries over. No match at all takes everything.
+func ruleEntries[M any](c *converter, rule *field, a action, found []M, convert func(*field, M) (v1beta1.Match, ranking, bool)) []entry {
+	if len(found) == 0 {
+		found = make([]M, 1)
+	}
+	var entries []entry
+	for i, m := range found {
+		f := rule.get("matches").at(i)
+		match, rank, ok := convert(f, m)
+		if !ok {
+			continue
+		}
+		fitted := a
+		if rank[rankPathType] != 0 && (a.Rewrite.Path != "" || a.Redirect.Prefix != "") {
+			fitted.fail(f, codeInvalid, "ReplacePrefixMatch needs a PathPrefix match", "use ReplaceFullPath")
+		}
+		e := fitted.entry(rule, match)
+		e.rank = rank
+		entries = append(entries, e)
+	}
+	if !rule.familiar(ruleLost) {
+		return nil
+	}
+	c.expect(rule)
+	return entries
+}
+
+func httpMatch(f *field, in gateway.HTTPRouteMatch) (m v1beta1.Match, rank ranking, ok bool) {
 	path, at := ptr.Deref(in.Path, gateway.HTTPPathMatch{}), f.get("path")
 	value := ptr.Deref(use(at, "value", path.Value), "/")
 	// The API leaves the place of a regular expression open. Before prefixes, a rule for / cannot hide it.

@@ -91,10 +91,12 @@ func (c *converter) attach(r route) []serviceParent {
 		const outcome = "the parent is left out"
 		f := refs.at(i)
 		group, kind := ptr.Deref(use(f, "group", ref.Group), gateway.GroupName), ptr.Deref(use(f, "kind", ref.Kind), "Gateway")
-		parent := name{string(ptr.Deref(use(f, "namespace", ref.Namespace), gateway.Namespace(r.Namespace))), string(use(f, "name", ref.Name))}
+		parent := name{namespaceOf(f, ref.Namespace), string(use(f, "name", ref.Name))}
 		section, port := string(ptr.Deref(use(f, "sectionName", ref.SectionName), "")), int(ptr.Deref(use(f, "port", ref.Port), 0))
 		switch {
 		case !f.complete(outcome):
+		case parent.name == "":
+			f.reject(codeInvalid, "the parent has no name", outcome, "name a Service or a Gateway")
 		case group == gateway.GroupName && kind == "Gateway":
 			published = true
 			c.serveGateway(f, r, parent, section, port)
@@ -116,6 +118,11 @@ func (c *converter) attach(r route) []serviceParent {
 		spec.get("hostnames").ignore("hostnames play no part in a route for a Service")
 	}
 	return services
+}
+
+// namespaceOf reads the namespace of a reference, which defaults to the route's.
+func namespaceOf(ref *field, namespace *gateway.Namespace) string {
+	return cmp.Or(string(ptr.Deref(use(ref, "namespace", namespace), "")), ref.source.Namespace)
 }
 
 // isCore also takes "core", which Linkerd's routes use for the group of a Service.
@@ -152,7 +159,7 @@ func (c *converter) backend(f *field, ref gateway.BackendObjectReference, needsG
 	group, kind := ptr.Deref(use(f, "group", ref.Group), ""), ptr.Deref(use(f, "kind", ref.Kind), "Service")
 	d := v1beta1.Destination{
 		Service: string(use(f, "name", ref.Name)),
-		Stack:   string(ptr.Deref(use(f, "namespace", ref.Namespace), gateway.Namespace(f.source.Namespace))),
+		Stack:   namespaceOf(f, ref.Namespace),
 		Port:    int64(ptr.Deref(use(f, "port", ref.Port), 0)),
 	}
 	switch {
