@@ -1,0 +1,225 @@
+package mesh
+
+import (
+	"maps"
+	"net/netip"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/object"
+	"github.com/routeset/xds/pkg/tree"
+)
+
+// Changed lists what one Apply touched, whether created, changed or deleted.
+type Changed struct {
+	// Hosts were compiled again. Their routing may have come out the same.
+	Hosts []ID
+	// Services have other ports, revisions, selectors or policy.
+	Services []ID
+	// Endpoints names the services whose endpoints differ.
+	Endpoints []ID
+	// Pods came, went or have other labels.
+	Pods []ID
+}
+
+// Compiler keeps a Model current. A change costs only the hosts that read the
+// changed object. It is not safe for concurrent use, though its Models are.
+type Compiler struct {
+	model   Model
+	objects map[object.Ref]*object.Object
+
+	// slices holds each service's EndpointSlices by name.
+	slices map[ID]map[string]*discoveryv1.EndpointSlice
+	// claims lists, in order, the Services that have each cluster IP.
+	claims map[netip.Addr][]ID
+	// The indexes from what was read to who read it.
+	serviceReaders, routeSetReaders, podReaders index
+}
+
+// NewCompiler returns a compiler that holds no objects.
+func NewCompiler(options Options) *Compiler {
+	return &Compiler{
+		model:           Model{Options: options},
+		objects:         map[object.Ref]*object.Object{},
+		slices:          map[ID]map[string]*discoveryv1.EndpointSlice{},
+		claims:          map[netip.Addr][]ID{},
+		serviceReaders:  newIndex(),
+		routeSetReaders: newIndex(),
+		podReaders:      newIndex(),
+	}
+}
+
+// Compile builds a Model from scratch.
+func Compile(options Options, objects []*object.Object) *Model {
+	model, _ := NewCompiler(options).Apply(object.Added(objects))
+	return model
+}
+
+type set map[ID]struct{}
+
+func (s set) add(ids ...ID) {
+	for _, id := range ids {
+		s[id] = struct{}{}
+	}
+}
+
+// stale is the work that a batch of changes has caused.
+type stale struct {
+	services, endpoints, hosts set
+	addresses                  []netip.Addr
+}
+
+// Apply takes in changes and returns the new Model.
+func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
+	work := &stale{services: set{}, endpoints: set{}, hosts: set{}}
+	changed := Changed{Pods: c.storePods(changes, work)}
+	invalid := c.model.invalid.Edit()
+	for _, change := range changes {
+		c.store(change, work)
+		if change.Object != nil && len(change.Object.Problems) > 0 {
+			invalid.Set(change.Ref.String(), diag.Problems(change.Object))
+		} else if c.model.invalid.Len() > 0 {
+			invalid.Delete(change.Ref.String())
+		}
+	}
+	c.model.invalid = invalid.Done()
+	c.assignAddresses(work)
+
+	changed.Services = rebuild(&c.model.services, work.services, c.service, equal)
+	for _, id := range changed.Services {
+		work.endpoints.add(id)
+		maps.Copy(work.hosts, c.serviceReaders.readers[id])
+	}
+	changed.Endpoints = rebuild(&c.model.endpoints, work.endpoints, c.endpoints, (*Endpoints).equal)
+	changed.Hosts = rebuild(&c.model.hosts, work.hosts, c.host, func(_, _ *Host) bool { return false })
+	model := c.model
+	return &model, changed
+}
+
+func equal[T any](a, b *T) bool { return reflect.DeepEqual(a, b) }
+
+// rebuild brings the stale entries of a table up to date, and lists those that changed.
+func rebuild[T any](table *tree.Map[*T], ids set, build func(ID) *T, same func(a, b *T) bool) []ID {
+	var changed []ID
+	edit := table.Edit()
+	for id := range ids {
+		key := id.String()
+		before, after := table.Get(key), build(id)
+		switch {
+		case before == nil && after == nil, before != nil && after != nil && same(before, after):
+			continue
+		case after == nil:
+			edit.Delete(key)
+		default:
+			edit.Set(key, after)
+		}
+		changed = append(changed, id)
+	}
+	*table = edit.Done()
+	return changed
+}
+
+// store records one change and marks what read the object.
+func (c *Compiler) store(change object.Change, work *stale) {
+	switch change.Kind {
+	case object.RouteSet, object.Service, object.RioService, object.EndpointSlice:
+	default:
+		return
+	}
+	if old := c.objects[change.Ref]; old != nil {
+		c.touch(old, false, work)
+		delete(c.objects, change.Ref)
+	}
+	if change.Object != nil {
+		c.touch(change.Object, true, work)
+		c.objects[change.Ref] = change.Object
+	}
+}
+
+// touch marks what depends on an object that is coming or going.
+func (c *Compiler) touch(o *object.Object, coming bool, work *stale) {
+	id := ID{o.Namespace, o.Name}
+	switch value := o.Value.(type) {
+	case *discoveryv1.EndpointSlice:
+		id.Name = value.Labels[discoveryv1.LabelServiceName]
+		work.endpoints.add(id)
+		if coming {
+			if c.slices[id] == nil {
+				c.slices[id] = map[string]*discoveryv1.EndpointSlice{}
+			}
+			c.slices[id][o.Name] = value
+		} else if delete(c.slices[id], o.Name); len(c.slices[id]) == 0 {
+			delete(c.slices, id)
+		}
+		return
+	case *corev1.Service:
+		for _, address := range clusterIPs(value) {
+			work.addresses = append(work.addresses, address)
+			claims := slices.DeleteFunc(c.claims[address], func(other ID) bool { return other == id })
+			if coming {
+				at, _ := slices.BinarySearchFunc(claims, id, ID.Compare)
+				claims = slices.Insert(claims, at, id)
+			}
+			c.claims[address] = claims
+		}
+	}
+	work.services.add(id)
+	work.hosts.add(id)
+	maps.Copy(work.hosts, c.routeSetReaders.readers[id])
+	work.hosts.add(revisionHosts(o)...)
+}
+
+// assignAddresses gives each touched cluster IP to the first Service that has it.
+func (c *Compiler) assignAddresses(work *stale) {
+	edit := c.model.addresses.Edit()
+	slices.SortFunc(work.addresses, netip.Addr.Compare)
+	for _, address := range slices.Compact(work.addresses) {
+		claims := c.claims[address]
+		work.hosts.add(claims...)
+		if len(claims) == 0 {
+			delete(c.claims, address)
+			edit.Delete(address.String())
+		} else {
+			edit.Set(address.String(), claims[0])
+		}
+	}
+	c.model.addresses = edit.Done()
+}
+
+func (c *Compiler) object(kind object.Kind, id ID) *object.Object {
+	return c.objects[object.Ref{Kind: kind, Namespace: id.Namespace, Name: id.Name}]
+}
+
+// index records what each reader read when it was last built.
+type index struct {
+	reads   map[ID][]ID
+	readers map[ID]set
+}
+
+func newIndex() index { return index{reads: map[ID][]ID{}, readers: map[ID]set{}} }
+
+// record replaces what a reader has read.
+func (x index) record(reader ID, reads []ID) {
+	if slices.Equal(x.reads[reader], reads) {
+		return
+	}
+	for _, id := range x.reads[reader] {
+		if delete(x.readers[id], reader); len(x.readers[id]) == 0 {
+			delete(x.readers, id)
+		}
+	}
+	delete(x.reads, reader)
+	for _, id := range reads {
+		if x.readers[id] == nil {
+			x.readers[id] = set{}
+		}
+		x.readers[id].add(reader)
+	}
+	if len(reads) > 0 {
+		x.reads[reader] = reads
+	}
+}

@@ -1,0 +1,258 @@
+package mesh
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Backend is a set of endpoints and the way to talk to them.
+type Backend struct {
+	Service ID
+	// Port is the service's port.
+	Port uint16
+	// Revision keeps one revision. If it is empty, Except lists in order the revisions to leave out.
+	Revision string
+	Except   []string
+	HTTP2    bool
+	// DNS is the name to resolve, for a backend outside the mesh.
+	DNS string
+	// Policy is nil for the defaults.
+	Policy *v1beta1.Policy
+}
+
+// Share is the part of a rule's traffic that goes to one backend.
+type Share struct {
+	Backend
+	Fraction float64
+	// To is the index of the rule's destination that the share comes from.
+	To int
+	// Unresolved says why the share is answered with 500. Backend then holds what was asked for.
+	Unresolved string
+}
+
+// Mirror is a backend that gets copies.
+type Mirror struct {
+	Backend
+	Percent float64
+	// Field is the path of the mirror in its RouteSet.
+	Field string
+}
+
+// target is a destination as it was written, with its names filled in.
+type target struct {
+	service  ID
+	revision string
+	port     uint16
+	// field is where to report a failure. A default route has none.
+	field string
+}
+
+// namespace resolves a stack name. Rio's own objects refer to stacks whose namespaces end in a hash.
+func (b *builder) namespace(stack string) string {
+	if stack == "" {
+		return b.home.Namespace
+	}
+	scope := b.routeSet.Spec.StackScoped
+	space, own, found := strings.Cut(scope.StackName, ":")
+	if !found {
+		space, own = scope.SpaceName, scope.StackName
+	}
+	if own != "" && object.StackNamespace(cmp.Or(scope.SpaceName, space), own) == b.home.Namespace {
+		return object.StackNamespace(cmp.Or(scope.SpaceName, space), stack)
+	}
+	return stack
+}
+
+func (b *builder) target(d v1beta1.Destination, field string) target {
+	port, _ := portNumber(d.Port)
+	return target{ID{b.namespace(d.Stack), cmp.Or(d.Service, b.home.Name)}, d.Revision, port, field}
+}
+
+// route resolves a rule's destinations for callers of one port.
+func (b *builder) route(rule *Rule, port uint16) Route {
+	route := Route{Rule: rule}
+	if rule.Respond != nil || rule.Redirect != nil {
+		return route
+	}
+	spec, field := &b.routeSet.Spec.Routes[rule.Index], rule.Field()
+	var to, mirrors []target
+	for i, d := range spec.To {
+		to = append(to, b.target(d.Destination, field+".to["+strconv.Itoa(i)+"]"))
+	}
+	if len(to) == 0 {
+		to = []target{{service: b.home, field: field}}
+	}
+	var percents []float64
+	if spec.Mirror != (v1beta1.Destination{}) {
+		mirrors, percents = append(mirrors, b.target(spec.Mirror, field+".mirror")), append(percents, 100)
+	}
+	for i, m := range spec.Mirrors {
+		mirrors = append(mirrors, b.target(m.Destination, field+".mirrors["+strconv.Itoa(i)+"]"))
+		percents = append(percents, percent(m.Percentage, 100))
+	}
+
+	named := slices.Concat(to, mirrors)
+	for i, fraction := range fractions(spec.To) {
+		for _, share := range b.shares(to[i], port, named, fraction) {
+			if share.To = i; share.Fraction > 0 {
+				route.Shares = append(route.Shares, share)
+			}
+		}
+	}
+	for i, m := range mirrors {
+		largest := slices.MaxFunc(b.shares(m, port, named, 1), func(a, b Share) int { return cmp.Compare(a.Fraction, b.Fraction) })
+		if largest.Unresolved == "" && percents[i] > 0 {
+			route.Mirrors = append(route.Mirrors, Mirror{largest.Backend, percents[i], m.field})
+		}
+	}
+	route.Hash = cmp.Or(rule.Sticky, hashKey(route.Shares))
+	return route
+}
+
+func hashKey(shares []Share) v1beta1.HashKey {
+	for i := range shares {
+		if policy := shares[i].Policy; policy != nil && policy.Hash != (v1beta1.HashKey{}) {
+			return policy.Hash
+		}
+	}
+	return v1beta1.HashKey{}
+}
+
+// fractions turns weights into parts of 1. Destinations without a weight split what is left of 100.
+func fractions(to []v1beta1.WeightedDestination) []float64 {
+	if len(to) == 0 {
+		return []float64{1}
+	}
+	var given, omitted float64
+	for _, d := range to {
+		if d.Weight == nil {
+			omitted++
+		} else {
+			given += float64(*d.Weight)
+		}
+	}
+	rest := 0.0
+	if omitted > 0 {
+		rest = max(100-given, 0)
+	}
+	parts := make([]float64, len(to))
+	for i, d := range to {
+		if d.Weight == nil {
+			parts[i] = rest / omitted / (given + rest)
+		} else {
+			parts[i] = float64(*d.Weight) / (given + rest)
+		}
+	}
+	return parts
+}
+
+// shares splits one destination's fraction over backends. It returns at least one share.
+// A destination without a revision leaves out the revisions that the rule has named.
+func (b *builder) shares(t target, addressed uint16, named []target, fraction float64) []Share {
+	service, backend, problem := b.backend(t, addressed)
+	if problem != nil {
+		if problem.Field = t.field; t.field != "" && b.home == b.host.ID {
+			b.report(b.host.RouteSet, *problem)
+		}
+		return []Share{{Backend: backend, Fraction: fraction, Unresolved: problem.Cause}}
+	}
+	if t.revision != "" || backend.DNS != "" {
+		return []Share{{Backend: backend, Fraction: fraction}}
+	}
+	var except []string
+	for _, other := range named {
+		if other.revision != "" {
+			if same, _ := b.follow(other.service); same == service {
+				except = append(except, other.revision)
+			}
+		}
+	}
+	var shares []Share
+	for _, part := range service.split(except) {
+		backend.Revision = part.revision
+		shares = append(shares, Share{Backend: backend, Fraction: fraction * part.fraction})
+	}
+	if shares != nil {
+		return shares
+	}
+	if service.Rio {
+		// The rule has named every revision that the default route uses, so nothing is left.
+		for _, r := range service.Revisions {
+			except = append(except, r.Name)
+		}
+	}
+	slices.Sort(except)
+	backend.Except = slices.Compact(except)
+	return []Share{{Backend: backend, Fraction: fraction}}
+}
+
+type part struct {
+	revision string
+	fraction float64
+}
+
+// split is the default route of a Rio Service, as if it did not declare the excepted revisions.
+func (s *Service) split(except []string) []part {
+	if !s.Rio {
+		return nil
+	}
+	revisions := slices.DeleteFunc(slices.Clone(s.Revisions), func(r Revision) bool { return slices.Contains(except, r.Name) })
+	if i := slices.IndexFunc(revisions, func(r Revision) bool { return r.Promote }); i >= 0 {
+		return []part{{revisions[i].Name, 1}}
+	}
+	var parts []part
+	left, total := 100, 100.0
+	for _, r := range revisions {
+		if weight := min(r.Weight, left); weight > 0 && r.Name != Latest {
+			parts, left = append(parts, part{r.Name, float64(weight)}), left-weight
+		}
+	}
+	if slices.Contains(except, Latest) {
+		total -= float64(left)
+	} else if left > 0 {
+		parts = slices.Insert(parts, 0, part{Latest, float64(left)})
+	}
+	for i := range parts {
+		parts[i].fraction /= total
+	}
+	return parts
+}
+
+// backend resolves a destination's service, port and revision.
+func (b *builder) backend(t target, addressed uint16) (*Service, Backend, *v1beta1.Problem) {
+	backend := Backend{Service: t.service, Port: cmp.Or(t.port, addressed), Revision: t.revision}
+	s, problem := b.follow(t.service)
+	if problem != nil {
+		return nil, backend, problem
+	}
+	backend.Service, backend.Port = s.ID, cmp.Or(t.port, s.defaultPort(addressed))
+	port := s.Port(backend.Port)
+	if s.ExternalName != "" && len(s.Ports) == 0 {
+		backend.Port, port = cmp.Or(t.port, addressed), &Port{}
+	}
+	switch {
+	case port == nil:
+		return nil, backend, &v1beta1.Problem{
+			Code: CodeUnknownPort, Cause: fmt.Sprintf("service %s has no TCP port %d", s.ID, backend.Port),
+			Fix: "set port to one of the Service's own ports, not the pod's: " + s.portList(),
+		}
+	case port.Protocol == Opaque:
+		return nil, backend, &v1beta1.Problem{
+			Code: "opaque-port", Cause: fmt.Sprintf("port %d of service %s is declared as something other than HTTP", backend.Port, s.ID),
+			Fix: "pick an HTTP port, or set the port's appProtocol to http, http2 or grpc",
+		}
+	case t.revision != "" && (s.ExternalName != "" || s.Revision(t.revision) != t.revision):
+		return nil, backend, &v1beta1.Problem{
+			Code: CodeUnknownRevision, Cause: fmt.Sprintf("service %s declares no revision %q", s.ID, t.revision),
+			Fix: s.suggestRevision(t.revision),
+		}
+	}
+	backend.HTTP2, backend.DNS, backend.Policy = port.Protocol == HTTP2, s.ExternalName, s.Policy
+	return s, backend, nil
+}

@@ -1,0 +1,192 @@
+package mesh
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/utils/ptr"
+)
+
+// Health says whether an endpoint may get traffic.
+type Health uint8
+
+// The states of an endpoint, best first.
+const (
+	Ready Health = iota
+	// Draining endpoints are serving and terminating. They get traffic only if none is ready.
+	Draining
+	NotReady
+)
+
+// Endpoint is one address that serves one port of a service.
+type Endpoint struct {
+	Address netip.AddrPort
+	// Port is the service's port.
+	Port   uint16
+	Health Health
+	// Revision is empty while the endpoint's Pod has not been seen.
+	Revision string
+	hints    *discoveryv1.EndpointHints
+}
+
+// Endpoints are all the endpoints of a service.
+type Endpoints struct {
+	// All is ordered by port and address.
+	All []Endpoint
+}
+
+func (e *Endpoints) equal(o *Endpoints) bool {
+	return slices.EqualFunc(e.All, o.All, func(a, b Endpoint) bool {
+		return a.Address == b.Address && a.Port == b.Port && a.Health == b.Health && a.Revision == b.Revision &&
+			(a.hints == b.hints || equal(a.hints, b.hints))
+	})
+}
+
+// Place is where a caller runs, as far as topology hints tell callers apart.
+type Place struct{ Node, Zone string }
+
+// Place keeps of the caller's node and zone only what some hint names, so that callers alike share a result.
+func (e *Endpoints) Place(c Caller) Place {
+	var p Place
+	if c.Node == "" && c.Zone == "" {
+		return p
+	}
+	for i := range e.All {
+		if hints := e.All[i].hints; hints != nil {
+			if slices.Contains(hints.ForNodes, discoveryv1.ForNode{Name: c.Node}) {
+				p.Node = c.Node
+			}
+			if slices.Contains(hints.ForZones, discoveryv1.ForZone{Name: c.Zone}) {
+				p.Zone = c.Zone
+			}
+		}
+	}
+	return p
+}
+
+// Of returns every endpoint of a backend, whatever its health.
+func (e *Endpoints) Of(b Backend) []Endpoint {
+	var found []Endpoint
+	for _, endpoint := range e.All {
+		if endpoint.Port == b.Port && (b.Revision == "" || endpoint.Revision == b.Revision) && !slices.Contains(b.Except, endpoint.Revision) {
+			found = append(found, endpoint)
+		}
+	}
+	return found
+}
+
+// Serving returns the endpoints of a backend that get a caller's traffic.
+func (e *Endpoints) Serving(b Backend, p Place) []Endpoint {
+	all := e.Of(b)
+	ready := keep(all, func(x Endpoint) bool { return x.Health == Ready })
+	if len(ready) == 0 {
+		return keep(all, func(x Endpoint) bool { return x.Health == Draining })
+	}
+	if near := hinted(ready, discoveryv1.ForNode{Name: p.Node}, func(h *discoveryv1.EndpointHints) []discoveryv1.ForNode { return h.ForNodes }); len(near) > 0 {
+		return near
+	}
+	if near := hinted(ready, discoveryv1.ForZone{Name: p.Zone}, func(h *discoveryv1.EndpointHints) []discoveryv1.ForZone { return h.ForZones }); len(near) > 0 {
+		return near
+	}
+	return ready
+}
+
+// hinted returns the endpoints that are meant for here, provided that all have a hint of this kind.
+func hinted[T comparable](all []Endpoint, here T, hints func(*discoveryv1.EndpointHints) []T) []Endpoint {
+	if slices.ContainsFunc(all, func(x Endpoint) bool { return x.hints == nil || len(hints(x.hints)) == 0 }) {
+		return nil
+	}
+	return keep(all, func(x Endpoint) bool { return slices.Contains(hints(x.hints), here) })
+}
+
+func keep(all []Endpoint, wanted func(Endpoint) bool) []Endpoint {
+	return slices.DeleteFunc(slices.Clone(all), func(x Endpoint) bool { return !wanted(x) })
+}
+
+// endpoints joins a service's slices, or returns nil if there is no such service.
+func (c *Compiler) endpoints(id ID) *Endpoints {
+	s := c.model.Service(id)
+	if s == nil {
+		c.podReaders.record(id, nil)
+		return nil
+	}
+	// Slices of the service's first address family come first, so that they claim their pods.
+	family := map[bool]discoveryv1.AddressType{false: discoveryv1.AddressTypeIPv4, true: discoveryv1.AddressTypeIPv6}
+	var (
+		all      []Endpoint
+		pods     []ID
+		families = map[ID]bool{}
+		names    = slices.Sorted(maps.Keys(c.slices[id]))
+	)
+	for _, ipv6 := range []bool{s.IPv6, !s.IPv6} {
+		for _, name := range names {
+			slice := c.slices[id][name]
+			if cmp.Or(slice.AddressType, discoveryv1.AddressTypeIPv4) != family[ipv6] {
+				continue
+			}
+			for i := range slice.Endpoints {
+				from := &slice.Endpoints[i]
+				revision := s.Revision(c.model.Options.revision(slice.Labels))
+				if ref := from.TargetRef; ref != nil && ref.Kind == "Pod" {
+					podID := ID{cmp.Or(ref.Namespace, id.Namespace), ref.Name}
+					if first, seen := families[podID]; seen && first != ipv6 {
+						continue
+					}
+					families[podID], pods, revision = ipv6, append(pods, podID), ""
+					if pod := c.model.Pod(podID); pod != nil {
+						revision = s.Revision(pod.Revision)
+					}
+				}
+				all = appendEndpoint(all, s, slice, from, revision)
+			}
+		}
+	}
+	c.podReaders.record(id, pods)
+	slices.SortStableFunc(all, func(a, b Endpoint) int {
+		return cmp.Or(cmp.Compare(a.Port, b.Port), a.Address.Compare(b.Address), cmp.Compare(a.Health, b.Health))
+	})
+	return &Endpoints{All: slices.Clone(slices.CompactFunc(all, func(a, b Endpoint) bool { return a.Port == b.Port && a.Address == b.Address }))}
+}
+
+// appendEndpoint adds one Endpoint for each port of the service that the slice has.
+func appendEndpoint(all []Endpoint, s *Service, slice *discoveryv1.EndpointSlice, from *discoveryv1.Endpoint, revision string) []Endpoint {
+	if len(from.Addresses) == 0 {
+		return all
+	}
+	address, err := netip.ParseAddr(from.Addresses[0])
+	if err != nil || address.Zone() != "" {
+		return all
+	}
+	health := NotReady
+	switch state := from.Conditions; {
+	case ptr.Deref(state.Ready, true):
+		health = Ready
+	case ptr.Deref(state.Serving, true) && ptr.Deref(state.Terminating, false):
+		health = Draining
+	}
+	for _, port := range s.Ports {
+		if target, ok := targetPort(port, slice.Ports); ok {
+			all = append(all, Endpoint{netip.AddrPortFrom(address.Unmap(), target), port.Number, health, revision, from.Hints})
+		}
+	}
+	return all
+}
+
+// targetPort joins a service's port to a slice's by name. Rio ports need no name, so they join by number first.
+func targetPort(port Port, offered []discoveryv1.EndpointPort) (target uint16, found bool) {
+	for _, p := range offered {
+		number, ok := portNumber(ptr.Deref(p.Port, 0))
+		switch {
+		case !ok || ptr.Deref(p.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP:
+		case number == port.target:
+			return number, true
+		case ptr.Deref(p.Name, "") == port.Name && !found:
+			target, found = number, true
+		}
+	}
+	return target, found
+}

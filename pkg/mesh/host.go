@@ -1,0 +1,256 @@
+package mesh
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Host is a name that callers can address.
+type Host struct {
+	ID
+	Routing
+	// Rules are the RouteSet's rules, in order.
+	Rules []*Rule
+	// RouteSet holds the rules, and is nil if there are none. An alias has that of its target.
+	RouteSet *object.Object
+	// Diagnostics are the errors found while resolving the host.
+	Diagnostics []diag.Diagnostic
+}
+
+// Routing is all of a host that reaches a proxy.
+type Routing struct {
+	// Addresses are the cluster IPs.
+	Addresses []netip.Addr
+	// Ports are the ports that take HTTP, in order.
+	Ports []HostPort
+	// Sources are the distinct conditions that the rules put on the caller.
+	Sources []Source
+}
+
+// Equal reports whether two hosts route alike.
+func (r *Routing) Equal(o *Routing) bool { return reflect.DeepEqual(r, o) }
+
+// HostPort is one port of a host.
+type HostPort struct {
+	Number uint16
+	// Captured says that captured traffic to the port is HTTP. Otherwise only the explicit proxy listener routes it.
+	Captured bool
+	// Routes holds the rules that can match on this port, and last a route that always matches.
+	Routes []Route
+}
+
+// Route is a rule with its destinations resolved for one port.
+type Route struct {
+	*Rule
+	// Shares sum to 1. There are none if the proxy answers by itself.
+	Shares  []Share
+	Mirrors []Mirror
+	// Hash is the key of a sticky split, else that of the first destination that hashes.
+	Hash v1beta1.HashKey
+}
+
+// builder compiles one host, and notes what it reads.
+type builder struct {
+	*Compiler
+	host *Host
+	// home is the name that the rules were written for: the host's own, or that of an alias's target.
+	home     ID
+	routeSet *v1beta1.RouteSet
+	services []ID
+	reported map[v1beta1.Problem]bool
+}
+
+// host builds the Host of a name, or nil.
+func (c *Compiler) host(id ID) *Host {
+	b := &builder{Compiler: c, host: &Host{ID: id}, home: id}
+	built := isLabel(id.Name) && isLabel(id.Namespace) && b.build()
+	c.serviceReaders.record(id, b.services)
+	var borrowed []ID
+	if b.home != id {
+		borrowed = []ID{b.home}
+	}
+	c.routeSetReaders.record(id, borrowed)
+	if !built {
+		return nil
+	}
+	return b.host
+}
+
+func (b *builder) build() bool {
+	h := b.host
+	h.RouteSet = b.object(object.RouteSet, h.ID)
+	real := h.RouteSet != nil || b.read(h.ID) != nil
+	fallback := target{service: h.ID}
+	if claim, ok := b.revisionClaim(real); ok {
+		fallback = claim
+	} else if !real {
+		return false
+	}
+
+	service, unresolved := b.follow(fallback.service)
+	if service != nil && service.ID != fallback.service && real && h.RouteSet == nil {
+		b.home, h.RouteSet = service.ID, b.object(object.RouteSet, service.ID)
+	}
+	if h.RouteSet != nil {
+		b.routeSet = h.RouteSet.Value.(*v1beta1.RouteSet)
+		h.Rules = b.rules()
+	} else if unresolved != nil {
+		return true
+	}
+	b.claimAddresses()
+
+	byPort, anyPort := rulesByPort(h.Rules)
+	h.Ports = hostPorts(service, byPort, len(h.Rules) > 0)
+	for i := range h.Ports {
+		port := &h.Ports[i]
+		rules := slices.Concat(byPort[port.Number], anyPort)
+		slices.SortFunc(rules, func(a, b *Rule) int { return a.Index - b.Index })
+		port.Routes = b.routes(rules, port.Number, service != nil, fallback)
+	}
+	h.Sources = sources(h.Rules)
+	return true
+}
+
+func (b *builder) routes(rules []*Rule, port uint16, isService bool, fallback target) []Route {
+	routes := make([]Route, 0, len(rules)+1)
+	for _, rule := range rules {
+		routes = append(routes, b.route(rule, port))
+	}
+	if !isService {
+		return append(routes, Route{Rule: notFound})
+	}
+	last := Route{Rule: defaultRule, Shares: b.shares(fallback, port, nil, 1)}
+	last.Hash = hashKey(last.Shares)
+	return append(routes, last)
+}
+
+// rulesByPort sorts rules into those that name their ports and those that can match on any.
+// A port that only a rule of the second kind names still gets an entry.
+func rulesByPort(rules []*Rule) (byPort map[uint16][]*Rule, anyPort []*Rule) {
+	byPort = map[uint16][]*Rule{}
+	for _, rule := range rules {
+		open := slices.ContainsFunc(rule.Matches, func(m Match) bool { return m.Port == 0 })
+		if open {
+			anyPort = append(anyPort, rule)
+		}
+		for _, m := range rule.Matches {
+			if m.Port == 0 {
+				continue
+			}
+			named := byPort[m.Port]
+			if !open && (len(named) == 0 || named[len(named)-1] != rule) {
+				named = append(named, rule)
+			}
+			byPort[m.Port] = named
+		}
+	}
+	return byPort, anyPort
+}
+
+func hostPorts(s *Service, named map[uint16][]*Rule, hasRules bool) []HostPort {
+	var ports []HostPort
+	if s == nil || s.ExternalName != "" && len(s.Ports) == 0 {
+		numbers := append(slices.Collect(maps.Keys(named)), DefaultPort)
+		slices.Sort(numbers)
+		for _, number := range slices.Compact(numbers) {
+			ports = append(ports, HostPort{Number: number, Captured: true})
+		}
+		return ports
+	}
+	for _, p := range s.Ports {
+		if _, matched := named[p.Number]; p.Protocol != Opaque {
+			ports = append(ports, HostPort{Number: p.Number, Captured: p.Protocol.IsHTTP() || matched || hasRules && len(s.Ports) == 1})
+		}
+	}
+	return ports
+}
+
+func sources(rules []*Rule) []Source {
+	var all []Source
+	seen := map[Source]bool{{}: true}
+	for _, rule := range rules {
+		for i := range rule.Matches {
+			if from := rule.Matches[i].From; !seen[from] {
+				seen[from], all = true, append(all, from)
+			}
+		}
+	}
+	return all
+}
+
+// revisionClaim finds the Rio revision that the host's name stands for, and reports those that lose the name.
+func (b *builder) revisionClaim(taken bool) (claim target, found bool) {
+	h := b.host
+	for i := range len(h.Name) {
+		if h.Name[i] != '-' {
+			continue
+		}
+		id, revision := ID{h.Namespace, h.Name[:i]}, h.Name[i+1:]
+		o := b.object(object.RioService, id)
+		if o == nil {
+			continue
+		}
+		if _, declared := o.Value.(*v1beta1.Service).Spec.Revisions[revision]; !declared {
+			continue
+		}
+		if !taken && !found {
+			claim, found = target{service: id, revision: revision}, true
+			continue
+		}
+		b.report(o, v1beta1.Problem{
+			Code: "name-claimed", Field: "spec.revisions[" + revision + "]",
+			Cause: fmt.Sprintf("the host %s already belongs to another object, so it does not lead to this revision", h.Name),
+			Fix:   "rename the revision or the other object",
+		})
+	}
+	return claim, found
+}
+
+func (b *builder) claimAddresses() {
+	o := b.object(object.Service, b.host.ID)
+	if o == nil {
+		return
+	}
+	for _, address := range clusterIPs(o.Value.(*corev1.Service)) {
+		owner := b.claims[address][0]
+		if owner == b.host.ID {
+			b.host.Addresses = append(b.host.Addresses, address)
+			continue
+		}
+		b.report(o, v1beta1.Problem{
+			Code: "name-claimed", Field: "spec.clusterIP",
+			Cause: fmt.Sprintf("the cluster IP %s already belongs to Service %s", address, owner),
+			Fix:   "give each Service its own address",
+		})
+	}
+}
+
+// read returns a service, or nil, and makes the host depend on it.
+func (b *builder) read(id ID) *Service {
+	if n := len(b.services); n == 0 || b.services[n-1] != id {
+		b.services = append(b.services, id)
+	}
+	return b.model.Service(id)
+}
+
+// report records an error once, however many ports run into it.
+func (b *builder) report(o *object.Object, p v1beta1.Problem) {
+	key := v1beta1.Problem{Field: p.Field, Cause: p.Cause}
+	if b.reported[key] {
+		return
+	}
+	if b.reported == nil {
+		b.reported = map[v1beta1.Problem]bool{}
+	}
+	b.reported[key] = true
+	b.host.Diagnostics = append(b.host.Diagnostics, diag.At(o, diag.Error, p))
+}

@@ -1,0 +1,118 @@
+// Package mesh resolves objects into hosts, rules, backends and diagnostics.
+// What a RouteSet means is decided here, once; later passes only spell it out.
+package mesh
+
+import (
+	"cmp"
+	"iter"
+	"net/netip"
+	"strings"
+
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/tree"
+)
+
+// ID names a host, a service or a pod.
+type ID struct{ Namespace, Name string }
+
+// String is NAMESPACE/NAME.
+func (id ID) String() string { return id.Namespace + "/" + id.Name }
+
+// MarshalText is String.
+func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText reads what String wrote.
+func (id *ID) UnmarshalText(text []byte) error {
+	id.Namespace, id.Name, _ = strings.Cut(string(text), "/")
+	return nil
+}
+
+// Compare orders by namespace and then name.
+func (id ID) Compare(o ID) int {
+	return cmp.Or(cmp.Compare(id.Namespace, o.Namespace), cmp.Compare(id.Name, o.Name))
+}
+
+// Options are the operator's choices.
+type Options struct {
+	// ClusterDomain ends the longest spelling of a host.
+	ClusterDomain string
+	// RevisionLabels are tried in order to find a pod's revision.
+	RevisionLabels []string
+	// ExternalNames lets an ExternalName Service send traffic outside the mesh.
+	ExternalNames bool
+}
+
+// DefaultOptions are the options that no flag has changed.
+func DefaultOptions() Options {
+	return Options{
+		ClusterDomain:  "cluster.local",
+		RevisionLabels: []string{"rio.cattle.io/revision", "version", "app.kubernetes.io/version"},
+	}
+}
+
+// Model is the mesh at one moment. It is immutable, and shares structure with the models before it.
+type Model struct {
+	Options Options
+
+	hosts     tree.Map[*Host]
+	services  tree.Map[*Service]
+	endpoints tree.Map[*Endpoints]
+	pods      tree.Map[*Pod]
+	addresses tree.Map[ID]
+	invalid   tree.Map[[]diag.Diagnostic]
+}
+
+// Host returns a host, or nil.
+func (m *Model) Host(id ID) *Host { return m.hosts.Get(id.String()) }
+
+// Hosts yields every host, in order.
+func (m *Model) Hosts() iter.Seq[*Host] { return m.hosts.Values("") }
+
+// Service returns a service, or nil.
+func (m *Model) Service(id ID) *Service { return m.services.Get(id.String()) }
+
+// Services yields the services of a namespace, or of all if it is empty.
+func (m *Model) Services(namespace string) iter.Seq[*Service] {
+	return m.services.Values(under(namespace))
+}
+
+// Endpoints returns a service's endpoints, or nil if there is no such service.
+func (m *Model) Endpoints(id ID) *Endpoints { return m.endpoints.Get(id.String()) }
+
+// Pod returns a pod, or nil.
+func (m *Model) Pod(id ID) *Pod { return m.pods.Get(id.String()) }
+
+// Pods yields the pods and pod templates of a namespace, or of all if it is empty.
+func (m *Model) Pods(namespace string) iter.Seq[*Pod] { return m.pods.Values(under(namespace)) }
+
+// Owner returns the host that answers to a cluster IP.
+func (m *Model) Owner(address netip.Addr) (ID, bool) {
+	id := m.addresses.Get(address.String())
+	return id, id != ID{}
+}
+
+// Diagnostics returns what is invalid or does not resolve, in reading order. Package lint adds the warnings.
+func (m *Model) Diagnostics() []diag.Diagnostic {
+	all := m.Invalid()
+	for h := range m.Hosts() {
+		all = append(all, h.Diagnostics...)
+	}
+	diag.Sort(all)
+	return all
+}
+
+// Invalid returns the problems of every invalid object.
+func (m *Model) Invalid() []diag.Diagnostic {
+	var all []diag.Diagnostic
+	for found := range m.invalid.Values("") {
+		all = append(all, found...)
+	}
+	return all
+}
+
+func under(namespace string) string {
+	if namespace == "" {
+		return ""
+	}
+	return namespace + "/"
+}

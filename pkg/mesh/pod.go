@@ -1,0 +1,71 @@
+package mesh
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Latest is the revision of a pod that names none.
+const Latest = "latest"
+
+// Pod is a Pod, or the pod template of a Deployment or the like.
+type Pod struct {
+	ID
+	// Template is set for a pod template, whose name is KIND/NAME.
+	Template bool
+	Labels   map[string]string
+	// Revision is what the labels say. Service.Revision says what it counts as under one service.
+	Revision                  string
+	UID, Node, ServiceAccount string
+}
+
+// revision reads a revision from labels.
+func (o Options) revision(labels map[string]string) string {
+	for _, label := range o.RevisionLabels {
+		if value := labels[label]; value != "" {
+			return value
+		}
+	}
+	return Latest
+}
+
+// storePods takes in the changes to pods and templates, and lists those that matter.
+func (c *Compiler) storePods(changes []object.Change, work *stale) []ID {
+	touched := set{}
+	pods := map[ID]*Pod{}
+	for _, change := range changes {
+		id := ID{change.Namespace, change.Name}
+		if change.Kind != object.Pod {
+			id.Name = string(change.Kind) + "/" + id.Name
+		}
+		if pod := c.pod(id, change.Object); pod != nil || change.Object == nil {
+			touched.add(id)
+			pods[id] = pod
+		}
+	}
+	changed := rebuild(&c.model.pods, touched, func(id ID) *Pod { return pods[id] }, equal)
+	for _, id := range changed {
+		maps.Copy(work.endpoints, c.podReaders.readers[id])
+	}
+	return changed
+}
+
+func (c *Compiler) pod(id ID, o *object.Object) *Pod {
+	if o == nil {
+		return nil
+	}
+	var pod *Pod
+	switch value := o.Value.(type) {
+	case *corev1.Pod:
+		pod = &Pod{ID: id, Labels: value.Labels, UID: string(value.UID), Node: value.Spec.NodeName, ServiceAccount: value.Spec.ServiceAccountName}
+	case *corev1.PodTemplate:
+		pod = &Pod{ID: id, Labels: value.Template.Labels, Template: true}
+	default:
+		return nil
+	}
+	pod.Revision = c.model.Options.revision(pod.Labels)
+	return pod
+}

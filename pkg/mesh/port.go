@@ -1,0 +1,142 @@
+package mesh
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/routeset/xds/api/v1beta1"
+)
+
+// Protocol is what a port speaks.
+type Protocol string
+
+// The protocols.
+const (
+	// Undeclared is HTTP/1.1 as a destination, but captured traffic to it is left alone.
+	Undeclared Protocol = ""
+	HTTP1      Protocol = "http"
+	HTTP2      Protocol = "http2"
+	// Opaque traffic is never routed.
+	Opaque Protocol = "opaque"
+)
+
+// IsHTTP reports whether the port is declared to speak HTTP.
+func (p Protocol) IsHTTP() bool { return p == HTTP1 || p == HTTP2 }
+
+// Port is a TCP port of a service.
+type Port struct {
+	Name     string
+	Number   uint16
+	Protocol Protocol
+	// GRPC is set if the port is declared to speak gRPC.
+	GRPC bool
+	// target is the pod's port, for a port that only a Rio Service declares.
+	target uint16
+}
+
+// opaqueNames are the port names that declare a protocol other than plain HTTP.
+var opaqueNames = []string{
+	"amqp", "amqps", "cassandra", "cql", "dns", "ftp", "grpcs", "https", "imap", "imaps", "kafka", "ldap", "ldaps",
+	"mariadb", "memcache", "memcached", "mongo", "mongodb", "mqtt", "mssql", "mysql", "nats", "pop3", "postgres", "postgresql",
+	"redis", "smtp", "smtps", "ssh", "ssl", "tcp", "tls", "udp", "valkey", "wss", "zookeeper",
+}
+
+// declare sets the protocol from a word, unless it is set already. An unknown word gives otherwise.
+func (p *Port) declare(word string, otherwise Protocol) {
+	if p.Protocol != Undeclared || word == "" {
+		return
+	}
+	switch word = strings.ToLower(word); {
+	case word == "http", word == "kubernetes.io/ws":
+		p.Protocol = HTTP1
+	case word == "http2", word == "h2c", word == "grpc", word == "kubernetes.io/h2c":
+		p.Protocol, p.GRPC = HTTP2, word == "grpc"
+	case slices.Contains(opaqueNames, word):
+		p.Protocol = Opaque
+	default:
+		p.Protocol = otherwise
+	}
+}
+
+func (p *Port) declareByName() {
+	word, _, _ := strings.Cut(p.Name, "-")
+	p.declare(word, Undeclared)
+}
+
+func portNumber[N int | int32 | int64](n N) (uint16, bool) {
+	if n < 1 || n > math.MaxUint16 {
+		return 0, false
+	}
+	return uint16(n), true
+}
+
+func (s *Service) addCorePort(core corev1.ServicePort) {
+	number, ok := portNumber(core.Port)
+	if !ok || s.Port(number) != nil || cmp.Or(core.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP {
+		return
+	}
+	p := Port{Name: core.Name, Number: number}
+	if core.AppProtocol != nil {
+		p.declare(*core.AppProtocol, Opaque)
+	}
+	p.declareByName()
+	s.Ports = append(s.Ports, p)
+}
+
+func (s *Service) addRioPorts(spec *v1beta1.ServiceUnversionedSpec) {
+	containers := []v1beta1.ContainerConfig{spec.ContainerConfig}
+	for _, name := range slices.Sorted(maps.Keys(spec.Sidekicks)) {
+		containers = append(containers, spec.Sidekicks[name].ContainerConfig)
+	}
+	for i := range containers {
+		for _, p := range containers[i].ExposedPorts {
+			s.addRioPort(p.Name, cmp.Or(p.Port, p.TargetPort), p.PortBinding)
+		}
+		// Inside the mesh a published port is its target.
+		for _, p := range containers[i].PortBindings {
+			s.addRioPort("", cmp.Or(p.TargetPort, p.Port), p)
+		}
+	}
+}
+
+func (s *Service) addRioPort(name string, port int64, binding v1beta1.PortBinding) {
+	number, ok := portNumber(port)
+	protocol := strings.ToLower(binding.Protocol)
+	if !ok || protocol == "udp" || protocol == "sctp" {
+		return
+	}
+	if s.Port(number) == nil {
+		target, _ := portNumber(cmp.Or(binding.TargetPort, port))
+		s.Ports = append(s.Ports, Port{Name: name, Number: number, target: target})
+		s.Port(number).declareByName()
+	}
+	// tcp is that format's default, so it declares nothing.
+	if protocol != "tcp" {
+		s.Port(number).declare(protocol, Opaque)
+	}
+}
+
+// defaultPort picks the port of a destination that names none.
+func (s *Service) defaultPort(addressed uint16) uint16 {
+	if s.Port(addressed) != nil {
+		return addressed
+	}
+	var http []uint16
+	for _, p := range s.Ports {
+		if p.Protocol.IsHTTP() {
+			http = append(http, p.Number)
+		}
+	}
+	switch {
+	case len(http) == 1:
+		return http[0]
+	case len(s.Ports) == 1:
+		return s.Ports[0].Number
+	}
+	return DefaultPort
+}

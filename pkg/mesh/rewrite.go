@@ -1,0 +1,79 @@
+package mesh
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/routeset/xds/api/v1beta1"
+)
+
+// Rewrite changes what the backend sees. At most one of Path, FullPath and Regexp is set.
+type Rewrite struct {
+	Host string
+	// Path and FullPath start with one slash.
+	Path, FullPath string
+	Regexp         v1beta1.RegexpRewrite
+}
+
+func rewrite(r v1beta1.Rewrite) Rewrite {
+	return Rewrite{Host: r.Host, Path: rooted(r.Path), FullPath: rooted(r.FullPath), Regexp: r.Regexp}
+}
+
+func rooted(path string) string {
+	if path == "" {
+		return ""
+	}
+	return "/" + strings.TrimLeft(path, "/")
+}
+
+// PathEdit says what happens to some of the paths that a match takes. The query is always kept.
+// At most one of Refuse, Whole, Prefix and Regexp is set.
+type PathEdit struct {
+	// Path is the match's own condition, or a narrower one.
+	Path Matcher
+	// Refuse answers 400, because the result would hold a dot segment.
+	Refuse bool
+	// Whole replaces the path.
+	Whole string
+	// Prefix takes the place of Path.Value, as text.
+	Prefix string
+	// Regexp replaces each match of its pattern.
+	Regexp v1beta1.RegexpRewrite
+}
+
+// PathEdits spells out the rule's rewrite, or its redirect's prefix, for one of its path conditions.
+// The first edit whose Path matches applies, and the last takes all that the condition does.
+func (r *Rule) PathEdits(path Matcher) []PathEdit {
+	if path.Kind == Anything {
+		path = Matcher{Prefix, "/"}
+	}
+	rewrite := r.Rewrite
+	if r.Redirect != nil {
+		rewrite = Rewrite{Path: r.Redirect.Prefix}
+	} else if r.Respond != nil {
+		rewrite = Rewrite{}
+	}
+	if rewrite.Path == "" || path.Kind == Exact || path.Kind == Regexp {
+		return []PathEdit{{Path: path, Whole: cmp.Or(rewrite.Path, rewrite.FullPath), Regexp: rewrite.Regexp}}
+	}
+
+	prefix, slashed := strings.CutSuffix(path.Value, "/")
+	replacement := strings.TrimSuffix(rewrite.Path, "/")
+	var edits []PathEdit
+	if replacement == "" {
+		quoted := regexp.QuoteMeta(prefix)
+		if !slashed && path.Kind == Prefix {
+			// What follows the prefix becomes a segment of its own.
+			edits = append(edits, PathEdit{Path: Matcher{Regexp, quoted + `(\.|%2[eE]){1,2}([/;].*)?`}, Refuse: true})
+		}
+		return append(edits, PathEdit{Path: path, Regexp: v1beta1.RegexpRewrite{Pattern: "^" + quoted + "/*", Substitution: "/"}})
+	}
+	if slashed {
+		replacement += "/"
+	}
+	if replacement != rewrite.Path {
+		edits = append(edits, PathEdit{Path: Matcher{Exact, path.Value}, Whole: rewrite.Path})
+	}
+	return append(edits, PathEdit{Path: path, Prefix: replacement})
+}

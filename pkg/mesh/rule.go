@@ -1,0 +1,181 @@
+package mesh
+
+import (
+	"cmp"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/routeset/xds/api/v1beta1"
+)
+
+// Rule is one rule of a RouteSet with its defaults filled in, less its destinations.
+type Rule struct {
+	// Index is the rule's place in its RouteSet, or -1 for what follows the last rule.
+	Index int
+	Name  string
+	// Matches has at least one entry.
+	Matches []Match
+	// Invalid rules keep only their valid conditions, and Respond with 500.
+	Invalid bool
+
+	// At most one of Respond and Redirect is set. With neither, the request is forwarded.
+	Respond  *v1beta1.Response
+	Redirect *Redirect
+
+	Rewrite           Rewrite
+	Request, Response HeaderEdits
+	DenyWebsocket     bool
+	CORS              *CORS
+	Sticky            v1beta1.HashKey
+	Fault             Fault
+	// Timeout is 0 for none.
+	Timeout time.Duration
+	// Retry is nil for DefaultRetries of requests that never reached the backend.
+	Retry *Retry
+}
+
+// Field is the rule's path in its RouteSet.
+func (r *Rule) Field() string { return "spec.routes[" + strconv.Itoa(r.Index) + "]" }
+
+var (
+	defaultRule = &Rule{Index: -1, Name: "default", Matches: []Match{{}}}
+	notFound    = &Rule{Index: -1, Name: "default", Matches: []Match{{}}, Respond: &v1beta1.Response{Status: http.StatusNotFound, Body: "no rule matches this request\n"}}
+	invalidRule = &v1beta1.Response{Status: http.StatusInternalServerError, Body: "the rule for this request is invalid\n"}
+)
+
+// Redirect is a redirect. Empty fields keep what the request has.
+type Redirect struct {
+	Code   int
+	Scheme string
+	// Host replaces the host and the port, and Port then replaces the port.
+	Host string
+	Port uint16
+	// Path replaces the whole path. Prefix acts as Rewrite.Path does.
+	Path, Prefix string
+}
+
+// PortFor is the port to write into the Location for a caller that addressed the given one, or 0 to write none.
+// A change of scheme leaves the old port behind.
+func (r *Redirect) PortFor(addressed uint16) uint16 {
+	if r.Port != 0 || r.Host != "" || r.Scheme == "" || addressed == DefaultPort {
+		return r.Port
+	}
+	if r.Scheme == "https" {
+		return 443
+	}
+	return DefaultPort
+}
+
+// HeaderEdits are applied in the order of their fields.
+type HeaderEdits struct {
+	Remove   []string
+	Set, Add []Header
+}
+
+// Header is a lower-case name and a plain-text value.
+type Header struct{ Name, Value string }
+
+// CORS is a cross-origin policy.
+type CORS struct {
+	Origins                  []Matcher
+	Methods, Headers, Expose []string
+	MaxAgeSeconds            int
+	Credentials              bool
+}
+
+func (b *builder) rules() []*Rule {
+	bad := faults(b.host.RouteSet.Problems)
+	if bad.at("") || bad.at("spec") || bad.at("spec.routes") {
+		return []*Rule{{Matches: []Match{{}}, Invalid: true, Respond: invalidRule}}
+	}
+	byRule := map[string]faults{}
+	for _, p := range bad {
+		field, _, _ := strings.Cut(p.Field, "]")
+		byRule[field+"]"] = append(byRule[field+"]"], p)
+	}
+	rules := make([]*Rule, len(b.routeSet.Spec.Routes))
+	for i := range rules {
+		spec, rule := &b.routeSet.Spec.Routes[i], &Rule{Index: i}
+		field := rule.Field()
+		rule.Matches = b.matches(spec.Matches, field, byRule[field])
+		if rule.Invalid = len(byRule[field]) > 0; rule.Invalid {
+			rule.Respond = invalidRule
+		} else {
+			rule.setActions(spec)
+		}
+		rules[i] = rule
+	}
+	return rules
+}
+
+func (r *Rule) setActions(spec *v1beta1.RouteSpec) {
+	r.Name = spec.Name
+	if spec.Respond != (v1beta1.Response{}) {
+		r.Respond = &v1beta1.Response{Status: cmp.Or(spec.Respond.Status, http.StatusOK), Body: spec.Respond.Body}
+	}
+	r.Redirect = redirect(spec.Redirect)
+	r.Rewrite = rewrite(spec.Rewrite)
+	r.Request = headerEdits(spec.RequestHeaders)
+	r.Request.Add = append(r.Request.Add, headers(spec.AddHeaders)...)
+	r.Response = headerEdits(spec.ResponseHeaders)
+	r.DenyWebsocket = spec.Websocket != nil && !*spec.Websocket
+	r.CORS = cors(&spec.CORS)
+	r.Sticky = spec.Sticky
+	r.Fault = fault(spec.Fault)
+	r.Timeout = millis(spec.TimeoutMillis)
+	r.Retry = retry(spec.Retry)
+}
+
+func millis(n int) time.Duration { return time.Duration(n) * time.Millisecond }
+
+func redirect(r v1beta1.Redirect) *Redirect {
+	if r == (v1beta1.Redirect{}) {
+		return nil
+	}
+	out := &Redirect{Code: cmp.Or(r.Code, http.StatusMovedPermanently), Scheme: r.Scheme, Host: r.Host, Path: r.Path, Prefix: rooted(r.Prefix)}
+	out.Port, _ = portNumber(r.Port)
+	if _, port, err := net.SplitHostPort(r.Host); err == nil && out.Port != 0 {
+		out.Host = strings.TrimSuffix(r.Host, ":"+port)
+	}
+	return out
+}
+
+func headerEdits(e v1beta1.HeaderEdits) HeaderEdits {
+	out := HeaderEdits{Set: headers(e.Set), Add: headers(e.Add)}
+	for _, name := range e.Remove {
+		out.Remove = append(out.Remove, strings.ToLower(name))
+	}
+	return out
+}
+
+func headers(entries []string) []Header {
+	var all []Header
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "=")
+		// HTTP/2 peers refuse a value with white space around it, and HTTP/1.1 ones drop the space.
+		all = append(all, Header{strings.ToLower(name), strings.Trim(value, " \t")})
+	}
+	return all
+}
+
+func cors(c *v1beta1.CORS) *CORS {
+	if len(c.AllowOrigins) == 0 {
+		return nil
+	}
+	out := &CORS{
+		Methods: slices.Clip(c.AllowMethods), Headers: slices.Clip(c.AllowHeaders), Expose: slices.Clip(c.ExposeHeaders),
+		MaxAgeSeconds: c.MaxAgeSeconds, Credentials: c.AllowCredentials,
+	}
+	for _, origin := range c.AllowOrigins {
+		m := matcher(origin)
+		if m == (Matcher{Exact, "*"}) {
+			m = Matcher{}
+		}
+		out.Origins = append(out.Origins, m)
+	}
+	return out
+}
