@@ -1,0 +1,121 @@
+// Package bootstrap writes the file that a client starts from.
+package bootstrap
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"time"
+
+	bootstrapv3 "github.com/envoyproxy/go-control-plane/envoy/config/bootstrap/v3"
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/routeset/xds/pkg/node"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// Options describe a client and the way to its server.
+type Options struct {
+	node.Claims
+	// Server is HOST:PORT. The host may be a DNS name.
+	Server string
+	// Admin is the address of Envoy's admin interface.
+	Admin netip.AddrPort
+	// SotW asks for state-of-the-world ADS instead of delta.
+	SotW bool
+	Security
+}
+
+const serverCluster = "xds"
+
+// Envoy returns an Envoy bootstrap.
+func Envoy(o Options) (*bootstrapv3.Bootstrap, error) {
+	server, err := serverClusterOf(o)
+	if err != nil {
+		return nil, err
+	}
+	api := corev3.ApiConfigSource_DELTA_GRPC
+	if o.SotW {
+		api = corev3.ApiConfigSource_GRPC
+	}
+	// With no timeout, a proxy is not ready until it has its configuration.
+	ads := &corev3.ConfigSource{
+		ResourceApiVersion:    corev3.ApiVersion_V3,
+		ConfigSourceSpecifier: &corev3.ConfigSource_Ads{Ads: &corev3.AggregatedConfigSource{}},
+		InitialFetchTimeout:   durationpb.New(0),
+	}
+	b := &bootstrapv3.Bootstrap{
+		Node:            o.Node(),
+		Admin:           &bootstrapv3.Admin{Address: translate.Address(o.Admin.Addr().String(), o.Admin.Port())},
+		StaticResources: &bootstrapv3.Bootstrap_StaticResources{Clusters: []*clusterv3.Cluster{server}},
+		DynamicResources: &bootstrapv3.Bootstrap_DynamicResources{
+			CdsConfig: ads,
+			LdsConfig: ads,
+			AdsConfig: &corev3.ApiConfigSource{
+				ApiType: api, TransportApiVersion: corev3.ApiVersion_V3, SetNodeOnFirstMessageOnly: true,
+				GrpcServices: []*corev3.GrpcService{{TargetSpecifier: &corev3.GrpcService_EnvoyGrpc_{EnvoyGrpc: &corev3.GrpcService_EnvoyGrpc{
+					ClusterName: serverCluster,
+					// Envoy's own limit is 30 s, twice as long as a first request waits for its host.
+					RetryPolicy: &corev3.RetryPolicy{RetryBackOff: &corev3.BackoffStrategy{
+						BaseInterval: durationpb.New(250 * time.Millisecond), MaxInterval: durationpb.New(4 * time.Second),
+					}},
+				}}}},
+			},
+		},
+		LayeredRuntime: runtime(),
+	}
+	if err := o.secure(b); err != nil {
+		return nil, err
+	}
+	return b, b.ValidateAll()
+}
+
+func serverClusterOf(o Options) (*clusterv3.Cluster, error) {
+	host, portText, err := net.SplitHostPort(o.Server)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if err != nil || portErr != nil || host == "" || port == 0 {
+		return nil, fmt.Errorf("the server %q is not HOST:PORT", o.Server)
+	}
+	c := &clusterv3.Cluster{
+		Name:           serverCluster,
+		ConnectTimeout: durationpb.New(5 * time.Second),
+		LoadAssignment: translate.StaticAssignment(serverCluster, host, uint16(port)),
+		// Pings find a server that vanished without closing the connection.
+		TypedExtensionProtocolOptions: translate.ProtocolOptions(translate.HTTP2(&corev3.Http2ProtocolOptions{
+			ConnectionKeepalive: &corev3.KeepaliveSettings{Interval: durationpb.New(30 * time.Second), Timeout: durationpb.New(20 * time.Second)},
+		})),
+	}
+	if _, err := netip.ParseAddr(host); err != nil {
+		c.ClusterDiscoveryType = &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STRICT_DNS}
+		c.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED //nolint:staticcheck // Its successor needs another cluster type.
+	}
+	return c, nil
+}
+
+// runtime lifts Envoy's limit on the size of a regexp, which is low enough to refuse [0-9a-z-]{36}. Validation has its own.
+func runtime() *bootstrapv3.LayeredRuntime {
+	return &bootstrapv3.LayeredRuntime{Layers: []*bootstrapv3.RuntimeLayer{{
+		Name: "xds",
+		LayerSpecifier: &bootstrapv3.RuntimeLayer_StaticLayer{StaticLayer: &structpb.Struct{Fields: map[string]*structpb.Value{
+			"re2.max_program_size.error_level": structpb.NewNumberValue(1_000_000),
+		}}},
+	}}}
+}
+
+// JSON is an Envoy bootstrap as indented JSON.
+func JSON(b *bootstrapv3.Bootstrap) ([]byte, error) {
+	text, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(b)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = json.Indent(&out, text, "", "  ")
+	return append(out.Bytes(), '\n'), err
+}

@@ -1,0 +1,76 @@
+package cache
+
+import (
+	"sync"
+	"time"
+
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// Assignment is the endpoints of a cluster.
+type Assignment struct {
+	*Resource
+	Empty bool
+	// Since is when the change that made it was first seen. It is zero for a service that is not there.
+	Since time.Time
+}
+
+// service is one version of a service's endpoints. Each Assignment is built when it is first asked for.
+type service struct {
+	endpoints *mesh.Endpoints
+	since     time.Time
+
+	mu          sync.RWMutex
+	assignments map[assignmentKey]*Assignment
+}
+
+type assignmentKey struct {
+	cluster string
+	place   mesh.Place
+}
+
+// maxAssignments bounds what a service keeps, since a client can ask for any name.
+const maxAssignments = 4096
+
+// Assignment returns the endpoints of a cluster for a caller. For a name that means nothing there are none.
+func (s *Snapshot) Assignment(cluster string, caller mesh.Caller) *Assignment {
+	svc := s.services.Get(translate.ClusterService(cluster))
+	if svc == nil {
+		return assign(cluster, nil, time.Time{})
+	}
+	key := assignmentKey{cluster, svc.endpoints.Place(caller)}
+	svc.mu.RLock()
+	a := svc.assignments[key]
+	svc.mu.RUnlock()
+	if a != nil {
+		return a
+	}
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	if a = svc.assignments[key]; a != nil {
+		return a
+	}
+	backend, err := translate.ParseClusterName(cluster)
+	if err != nil {
+		return assign(cluster, nil, time.Time{})
+	}
+	a = assign(cluster, svc.endpoints.Serving(backend, key.place), svc.since)
+	if svc.assignments == nil {
+		svc.assignments = map[assignmentKey]*Assignment{}
+	}
+	if len(svc.assignments) < maxAssignments {
+		svc.assignments[key] = a
+	}
+	return a
+}
+
+// SameEndpoints reports cheaply that a cluster's service has not changed between two snapshots.
+func (s *Snapshot) SameEndpoints(other *Snapshot, cluster string) bool {
+	key := translate.ClusterService(cluster)
+	return s.services.Get(key) == other.services.Get(key)
+}
+
+func assign(cluster string, endpoints []mesh.Endpoint, since time.Time) *Assignment {
+	return &Assignment{Encode(cluster, translate.Assignment(cluster, endpoints)), len(endpoints) == 0, since}
+}

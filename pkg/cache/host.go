@@ -1,0 +1,120 @@
+package cache
+
+import (
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// Bundle is a host as some proxies see it: its virtual hosts with the clusters that they name.
+type Bundle struct {
+	ID           mesh.ID
+	VirtualHosts []*Resource
+	Clusters     []*Resource
+	// Linger is how long its clusters must outlive it.
+	Linger time.Duration
+	// Since is when the change that made it was first seen.
+	Since time.Time
+}
+
+// Names reports whether the bundle, which may be nil, names a cluster.
+func (b *Bundle) Names(cluster string) bool {
+	return b != nil && slices.ContainsFunc(b.Clusters, func(r *Resource) bool { return r.Name == cluster })
+}
+
+// Host is one version of a host's routing. Each audience's Bundle is built when it is first asked for.
+type Host struct {
+	// Model routes as the host does now, though its other fields may be those of an earlier object.
+	Model   *mesh.Host
+	options *mesh.Options
+	since   time.Time
+	// clusters holds every cluster that any audience names.
+	clusters map[string]*cluster
+
+	mu      sync.RWMutex
+	bundles map[translate.Audience]*Bundle
+}
+
+// cluster is shared by the hosts that name it.
+type cluster struct {
+	resource func() *Resource
+	// users belongs to the Cache's goroutine.
+	users int
+}
+
+// For returns the host as a proxy sees it. A nil Host gives nil.
+func (h *Host) For(p *translate.Proxy) *Bundle {
+	if h == nil {
+		return nil
+	}
+	audience := p.Audience(h.Model)
+	h.mu.RLock()
+	b := h.bundles[audience]
+	h.mu.RUnlock()
+	if b != nil {
+		return b
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.bundles[audience] == nil {
+		if h.bundles == nil {
+			h.bundles = map[translate.Audience]*Bundle{}
+		}
+		h.bundles[audience] = h.build(audience)
+	}
+	return h.bundles[audience]
+}
+
+func (h *Host) build(audience translate.Audience) *Bundle {
+	b := &Bundle{ID: h.Model.ID, Since: h.since}
+	translated := translate.Host(*h.options, h.Model, audience)
+	for _, vh := range translated.VirtualHosts {
+		b.VirtualHosts = append(b.VirtualHosts, Encode(vh.GetName(), vh))
+	}
+	named := map[string]bool{}
+	for _, route := range translated.Routes {
+		b.Linger = max(b.Linger, translate.Linger(route))
+		for backend := range backends(route) {
+			if name := translate.ClusterName(backend); !named[name] {
+				named[name], b.Clusters = true, append(b.Clusters, h.clusters[name].resource())
+			}
+		}
+	}
+	return b
+}
+
+// backends yields what a route sends requests or copies to.
+func backends(r *mesh.Route) iter.Seq[mesh.Backend] {
+	return func(yield func(mesh.Backend) bool) {
+		for i := range r.Shares {
+			if r.Shares[i].Unresolved == "" && !yield(r.Shares[i].Backend) {
+				return
+			}
+		}
+		for i := range r.Mirrors {
+			if !yield(r.Mirrors[i].Backend) {
+				return
+			}
+		}
+	}
+}
+
+func encodeCluster(b mesh.Backend) *Resource {
+	c := translate.Cluster(b)
+	return Encode(c.GetName(), c)
+}
+
+var placeholders = map[bool]func() *Bundle{false: placeholder(false), true: placeholder(true)}
+
+func placeholder(whole bool) func() *Bundle {
+	return sync.OnceValue(func() *Bundle {
+		return &Bundle{VirtualHosts: []*Resource{Encode(translate.PlaceholderName, translate.Placeholder(whole))}}
+	})
+}
+
+// Placeholder is the bundle, with the zero ID, that a proxy holds besides its hosts.
+func Placeholder(whole bool) *Bundle { return placeholders[whole]() }

@@ -1,0 +1,74 @@
+package cache
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// Resource is an xDS resource, encoded and framed once for every stream. It is immutable.
+//
+// The three framings are suffixes of one buffer: field 2 is the list of
+// resources in both kinds of response, the Any in a delta resource, the value
+// in an Any, and the list of virtual hosts in a route table.
+type Resource struct {
+	Name string
+	// Version is Hash as text, so replicas and restarts agree on it.
+	Version string
+	Hash    uint64
+	// Delta is the resource as an entry of a DeltaDiscoveryResponse.
+	Delta []byte
+	// SotW is the resource as an entry of a DiscoveryResponse.
+	SotW []byte
+	// Entry is a virtual host as an entry of a RouteConfiguration.
+	Entry []byte
+}
+
+// ListField is the field number that the three framings share.
+const ListField protowire.Number = 2
+
+// Encode makes a Resource of a message.
+func Encode(name string, m proto.Message) *Resource {
+	packed := translate.Pack(m)
+	r := &Resource{Name: name, Hash: xxhash.Sum64(packed.GetValue())}
+	r.Version = Version(r.Hash)
+	size := func(n int) int { return protowire.SizeTag(ListField) + protowire.SizeBytes(n) }
+	entry := size(len(packed.GetValue()))
+	anyLen := size(len(packed.GetTypeUrl())) + entry
+	resourceLen := size(len(name)) + size(len(r.Version)) + size(anyLen)
+
+	b := AppendHeader(make([]byte, 0, size(resourceLen)), ListField, resourceLen)
+	b = AppendString(AppendString(b, 3, name), 1, r.Version)
+	b = AppendString(AppendHeader(b, ListField, anyLen), 1, packed.GetTypeUrl())
+	b = append(AppendHeader(b, ListField, len(packed.GetValue())), packed.GetValue()...)
+	r.Delta, r.SotW, r.Entry = b, b[len(b)-size(anyLen):], b[len(b)-entry:]
+	return r
+}
+
+// Version is a hash as text. That of a set of resources is the sum of their hashes.
+func Version(hash uint64) string { return strconv.FormatUint(hash, 36) }
+
+// Message decodes the resource again.
+func (r *Resource) Message() (proto.Message, error) {
+	var response discoveryv3.DiscoveryResponse
+	if err := proto.Unmarshal(r.SotW, &response); err != nil {
+		return nil, fmt.Errorf("decoding %s: %w", r.Name, err)
+	}
+	return response.GetResources()[0].UnmarshalNew()
+}
+
+// AppendHeader starts a length-delimited protobuf field.
+func AppendHeader(b []byte, field protowire.Number, length int) []byte {
+	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.BytesType), uint64(length))
+}
+
+// AppendString adds a protobuf string field.
+func AppendString(b []byte, field protowire.Number, value string) []byte {
+	return append(AppendHeader(b, field, len(value)), value...)
+}

@@ -1,0 +1,196 @@
+// Package cache holds immutable snapshots of encoded resources, and what changed between them.
+package cache
+
+import (
+	"iter"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/translate"
+	"github.com/routeset/xds/pkg/tree"
+)
+
+// Snapshot is every resource that any proxy could get at one moment. It is
+// immutable, and shares with the snapshots before it all that has not changed.
+type Snapshot struct {
+	Model *mesh.Model
+	// Sequence grows with each snapshot of one process.
+	Sequence uint64
+	// HostLog lists the hosts whose routing changed, and EndpointLog the services whose endpoints did.
+	HostLog, EndpointLog *Log
+
+	hosts    tree.Map[*Host]
+	services tree.Map[*service]
+	// users maps a cluster's name, a NUL and a host's ID to that ID.
+	users     tree.Map[mesh.ID]
+	listeners *lru.Cache[translate.Profile, []*Resource]
+}
+
+// Host returns a host, or nil if there is none or it takes no HTTP.
+func (s *Snapshot) Host(id mesh.ID) *Host { return s.hosts.Get(id.String()) }
+
+// Hosts yields every host, in order.
+func (s *Snapshot) Hosts() iter.Seq[*Host] { return s.hosts.Values("") }
+
+// HostCount counts the hosts.
+func (s *Snapshot) HostCount() int { return s.hosts.Len() }
+
+// Users yields the hosts that name a cluster for some audience.
+func (s *Snapshot) Users(cluster string) iter.Seq[mesh.ID] { return s.users.Values(cluster + "\x00") }
+
+// Names reports whether any host names a cluster.
+func (s *Snapshot) Names(cluster string) bool {
+	for range s.Users(cluster) {
+		return true
+	}
+	return false
+}
+
+// Cluster returns the cluster of a name, whether or not a host names it, or nil if it is not a cluster's name.
+func (s *Snapshot) Cluster(name string) *Resource {
+	for id := range s.Users(name) {
+		return s.Host(id).clusters[name].resource()
+	}
+	backend, err := translate.ParseClusterName(name)
+	if err != nil {
+		return nil
+	}
+	return encodeCluster(backend)
+}
+
+// SameListeners reports whether every profile's listeners and secrets are as in another snapshot.
+func (s *Snapshot) SameListeners(other *Snapshot) bool { return s.listeners == other.listeners }
+
+// Secrets returns the secrets of a profile.
+func (s *Snapshot) Secrets(translate.Profile) []*Resource { return nil }
+
+// Listeners returns the listeners of a profile.
+func (s *Snapshot) Listeners(p translate.Profile) []*Resource {
+	all, found := s.listeners.Get(p)
+	if !found {
+		for _, l := range translate.Listeners(p) {
+			all = append(all, Encode(l.GetName(), l))
+		}
+		s.listeners.Add(p, all)
+	}
+	return all
+}
+
+// DeltaTable is the route table of a delta proxy.
+var DeltaTable = sync.OnceValue(func() *Resource { return Encode(translate.TableName, translate.Table(true)) })
+
+// maxProfiles bounds the listeners that are kept, since each proxy chooses its own address.
+const maxProfiles = 256
+
+// Cache makes each snapshot from the one before. It is not safe for concurrent use, though its snapshots are.
+type Cache struct {
+	last     Snapshot
+	clusters map[string]*cluster
+}
+
+// New returns a cache that has no snapshot yet.
+func New() *Cache {
+	listeners, _ := lru.New[translate.Profile, []*Resource](maxProfiles) // It fails only for a size below 1.
+	return &Cache{last: Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, listeners: listeners}, clusters: map[string]*cluster{}}
+}
+
+// Of is the snapshot of one model.
+func Of(model *mesh.Model) *Snapshot {
+	var all mesh.Changed
+	for h := range model.Hosts() {
+		all.Hosts = append(all.Hosts, h.ID)
+	}
+	for s := range model.Services("") {
+		all.Endpoints = append(all.Endpoints, s.ID)
+	}
+	return New().Update(model, all, time.Time{})
+}
+
+// Update returns the snapshot of a model, given what changed in it and when that was first seen.
+func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, since time.Time) *Snapshot {
+	s := c.last
+	s.Model, s.Sequence = model, s.Sequence+1
+	s.HostLog = s.HostLog.append(c.updateHosts(&s, changed.Hosts, since))
+
+	services := s.services.Edit()
+	for _, id := range changed.Endpoints {
+		if endpoints := model.Endpoints(id); endpoints != nil {
+			services.Set(id.String(), &service{endpoints: endpoints, since: since})
+		} else {
+			services.Delete(id.String())
+		}
+	}
+	s.services, s.EndpointLog = services.Done(), s.EndpointLog.append(changed.Endpoints)
+	c.last = s
+	return &s
+}
+
+// updateHosts replaces the hosts that now route differently, and lists them.
+func (c *Cache) updateHosts(s *Snapshot, compiled []mesh.ID, since time.Time) (changed []mesh.ID) {
+	// A host must not point into its model, or it would keep that whole model alive.
+	options := s.Model.Options
+	hosts, users := s.hosts.Edit(), s.users.Edit()
+	for _, id := range compiled {
+		key := id.String()
+		before, model := s.hosts.Get(key), s.Model.Host(id)
+		var after *Host
+		switch {
+		case model == nil || len(model.Ports) == 0:
+			if before == nil {
+				continue
+			}
+			hosts.Delete(key)
+		case before != nil && before.Model.Equal(&model.Routing):
+			continue
+		default:
+			after = &Host{Model: model, options: &options, since: since, clusters: c.clustersOf(model)}
+			hosts.Set(key, after)
+		}
+		for name, used := range after.clustersNotIn(before) {
+			used.users++
+			users.Set(name+"\x00"+key, id)
+		}
+		for name, unused := range before.clustersNotIn(after) {
+			users.Delete(name + "\x00" + key)
+			if unused.users--; unused.users == 0 {
+				delete(c.clusters, name)
+			}
+		}
+		changed = append(changed, id)
+	}
+	s.hosts, s.users = hosts.Done(), users.Done()
+	return changed
+}
+
+func (c *Cache) clustersOf(h *mesh.Host) map[string]*cluster {
+	named := map[string]*cluster{}
+	for i := range h.Ports {
+		for j := range h.Ports[i].Routes {
+			for backend := range backends(&h.Ports[i].Routes[j]) {
+				name := translate.ClusterName(backend)
+				if c.clusters[name] == nil {
+					c.clusters[name] = &cluster{resource: sync.OnceValue(func() *Resource { return encodeCluster(backend) })}
+				}
+				named[name] = c.clusters[name]
+			}
+		}
+	}
+	return named
+}
+
+// clustersNotIn yields the clusters that h names and other does not. Either may be nil.
+func (h *Host) clustersNotIn(other *Host) iter.Seq2[string, *cluster] {
+	return func(yield func(string, *cluster) bool) {
+		if h == nil {
+			return
+		}
+		for name, c := range h.clusters {
+			if (other == nil || other.clusters[name] == nil) && !yield(name, c) {
+				return
+			}
+		}
+	}
+}

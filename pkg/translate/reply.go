@@ -1,0 +1,51 @@
+package translate
+
+import (
+	"net/http"
+
+	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+)
+
+// ReasonHeader marks a failure that the proxy answered by itself.
+const ReasonHeader = "x-mesh-reason"
+
+// reasons names the failures, by Envoy's response flags. The first that fits counts.
+var reasons = []struct {
+	name  string
+	flags []string
+}{
+	{"fault", []string{"FI"}},
+	{"no-endpoints", []string{"UH"}},
+	{"unresolved-destination", []string{"NC"}},
+	{"timeout", []string{"UT"}},
+	{"overloaded", []string{"UO"}},
+	{"connect-failure", []string{"UF"}},
+	{"reset", []string{"UC", "UR", "LR", "UPE"}},
+	{"unknown-host", []string{"NR"}},
+}
+
+func localReplies(p Profile) *hcmv3.LocalReplyConfig {
+	config := &hcmv3.LocalReplyConfig{}
+	for _, reason := range reasons {
+		config.Mappers = append(config.Mappers, replyMapper(reason.name, reason.flags...))
+	}
+	if p.OnDemand {
+		waited := replyMapper("host-not-loaded", "SI")
+		waited.StatusCode = wrapperspb.UInt32(http.StatusGatewayTimeout)
+		waited.Body = inline("this proxy has not called the host before, and no xds server sent its routes within " + HostWait.String() + "\n")
+		config.Mappers = append(config.Mappers, waited)
+	}
+	return config
+}
+
+func replyMapper(reason string, flags ...string) *hcmv3.ResponseMapper {
+	return &hcmv3.ResponseMapper{
+		Filter: &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_ResponseFlagFilter{
+			ResponseFlagFilter: &accesslogv3.ResponseFlagFilter{Flags: flags},
+		}},
+		HeadersToAdd: []*corev3.HeaderValueOption{overwrite(ReasonHeader, reason)},
+	}
+}
