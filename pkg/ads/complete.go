@@ -1,0 +1,73 @@
+package ads
+
+import (
+	"slices"
+
+	"github.com/routeset/xds/pkg/cache"
+)
+
+// completeSet keeps a few resources current that depend on no others: listeners, or secrets.
+type completeSet struct {
+	// versions is what the client was sent or came with, by name. It is nil until the first step.
+	versions map[string]string
+	// wanted is nil for a wildcard.
+	wanted []string
+	// owed says that the client waits for an answer, even an empty one.
+	owed bool
+	last []*cache.Resource
+}
+
+func (c *completeSet) request(r *request, first, delta bool) {
+	if first {
+		c.versions, c.owed = r.held, len(r.held) == 0
+	}
+	if c.versions == nil {
+		c.versions = map[string]string{}
+	}
+	wanted := r.names
+	if delta {
+		wanted = slices.DeleteFunc(slices.Concat(c.wanted, r.names), func(name string) bool { return slices.Contains(r.unsubscribe, name) })
+	}
+	slices.Sort(wanted)
+	wanted = slices.Compact(wanted)
+	if len(wanted) == 0 && c.wanted == nil || slices.Contains(wanted, "*") || slices.Equal(wanted, c.wanted) && (!delta || len(r.names) == 0) {
+		return
+	}
+	for name := range c.versions {
+		if !slices.Contains(wanted, name) || delta && !first && slices.Contains(r.names, name) {
+			delete(c.versions, name)
+		}
+	}
+	c.wanted, c.last = append([]string{}, wanted[:min(len(wanted), maxNamed)]...), nil
+}
+
+// maxNamed bounds the listeners or secrets that a client names.
+const maxNamed = 4096
+
+func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
+	if s.lanes[k].busy() || !c.owed && c.last != nil && slices.Equal(current, c.last) {
+		return
+	}
+	c.last = append([]*cache.Resource{}, current...)
+	r, next, changed := &response{kind: k}, map[string]string{}, c.owed
+	for _, resource := range current {
+		if _, named := slices.BinarySearch(c.wanted, resource.Name); !named && c.wanted != nil {
+			continue
+		}
+		next[resource.Name] = resource.Version
+		differs := c.versions[resource.Name] != resource.Version
+		if changed = changed || differs; differs || !s.proxy.Delta {
+			r.add(resource, s.proxy.Delta)
+		}
+	}
+	for name := range c.versions {
+		if next[name] == "" {
+			if changed = true; s.proxy.Delta {
+				r.remove(name)
+			}
+		}
+	}
+	if c.versions, c.owed = next, false; changed {
+		s.sendUnlessHeld(r)
+	}
+}

@@ -1,0 +1,158 @@
+package ads
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/routeset/xds/pkg/cache"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// demand is what a delta proxy has asked for and not yet been told.
+type demand struct {
+	asks []ask
+	// aliases lists, for each virtual host of the round, the names that paused requests wait under.
+	aliases map[string][]string
+	// absent lists the aliases that no host answers to.
+	absent []string
+	// claimed has the hosts that the proxy came with. It is not nil from its first request until the next stage.
+	claimed map[mesh.ID]*cache.Bundle
+}
+
+// ask is a subscription to mesh/ plus a Host header.
+type ask struct {
+	alias string
+	// repeated says that it was made on an earlier stream too, and denied that it was told of no host then.
+	repeated, denied bool
+}
+
+// maxAsks bounds the asks that wait for a round. Past it, unknown names are answered at once.
+const maxAsks = 4096
+
+func (e *envoy) authority(name string, s *cache.Snapshot) (mesh.Authority, bool) {
+	host, found := strings.CutPrefix(name, translate.TableName+"/")
+	a, ok := s.Model.Options.ParseAuthority(host, e.proxy.Caller.Namespace)
+	return a, found && ok
+}
+
+func (e *envoy) ask(r *request, first bool) {
+	newest := e.server.Snapshot()
+	if first {
+		e.claim(r.held, newest)
+	}
+	for _, alias := range r.names {
+		// The wildcard only asks for what the server would send anyway.
+		if alias != "*" && alias != translate.TableName {
+			e.asks = append(e.asks, ask{alias, first, r.held[alias] == absentVersion})
+		}
+	}
+	if len(e.asks) > maxAsks && !first {
+		e.shed(newest)
+	}
+}
+
+// shed answers the asks for unknown names without waiting for a round, and drops repeats of the others.
+func (e *envoy) shed(newest *cache.Snapshot) {
+	r := &response{kind: virtualHosts}
+	seen := map[string]bool{}
+	e.asks = slices.DeleteFunc(e.asks, func(a ask) bool {
+		if _, _, found := e.resolve(a.alias, newest); !found {
+			r.addAbsent(a.alias)
+			return true
+		}
+		dup := seen[strings.ToLower(a.alias)]
+		seen[strings.ToLower(a.alias)] = true
+		return dup
+	})
+	if len(r.buffers) > 0 {
+		e.scope.overflow()
+		e.send(r)
+	}
+}
+
+// claim notes the virtual hosts that a proxy came with. They stay in its scope.
+func (e *envoy) claim(held map[string]string, newest *cache.Snapshot) {
+	e.claimed = make(map[mesh.ID]*cache.Bundle, len(held))
+	for name, version := range held {
+		if version == absentVersion {
+			continue
+		}
+		// The placeholder, and any name that this server would not give, go under the zero ID.
+		var id mesh.ID
+		if a, ok := e.authority(name, newest); ok && translate.VirtualHostName(a.ID, a.Port) == name {
+			id = a.ID
+		}
+		if e.claimed[id] == nil {
+			e.claimed[id] = &cache.Bundle{ID: id}
+		}
+		e.claimed[id].VirtualHosts = append(e.claimed[id].VirtualHosts, &cache.Resource{Name: name, Version: version})
+		e.resumed = true
+	}
+}
+
+// isClaim reports whether only the names and versions of a bundle are known.
+func isClaim(b *cache.Bundle) bool {
+	return b != nil && len(b.VirtualHosts) > 0 && b.VirtualHosts[0].Delta == nil
+}
+
+// resolve finds the virtual host that an alias names.
+func (e *envoy) resolve(alias string, s *cache.Snapshot) (a mesh.Authority, id mesh.ID, found bool) {
+	a, ok := e.authority(alias, s)
+	if !ok {
+		return mesh.Authority{}, id, false
+	}
+	host, _ := s.Model.Resolve(a)
+	if host == nil {
+		return a, a.ID, false
+	}
+	return a, host.ID, true
+}
+
+// resolveAsks lists the hosts that the asks and claims bring into scope, and notes how to answer each ask.
+func (e *envoy) resolveAsks(target *cache.Snapshot) []mesh.ID {
+	var ids []mesh.ID
+	for id := range e.claimed {
+		if id != (mesh.ID{}) {
+			ids = append(ids, id)
+		}
+	}
+	for _, asked := range e.asks {
+		a, id, found := e.resolve(asked.alias, target)
+		if a.Address.IsValid() {
+			e.scope.rememberAddress(a.Address)
+		}
+		if id != (mesh.ID{}) {
+			ids = append(ids, id)
+		}
+		if !found {
+			if !asked.denied {
+				e.absent = append(e.absent, asked.alias)
+			}
+			continue
+		}
+		e.server.called.add(e.proxy.Caller, id)
+		// No request waits for a host that the proxy came with.
+		if name := translate.VirtualHostName(id, a.Port); !asked.repeated || versionIn(e.claimed[id], name) != versionIn(target.Host(id).For(&e.proxy), name) {
+			if e.aliases == nil {
+				e.aliases = map[string][]string{}
+			}
+			e.aliases[name] = append(e.aliases[name], asked.alias)
+		}
+	}
+	e.asks = nil
+	return ids
+}
+
+// isAsked reports whether requests wait for a bundle, which may be nil.
+func (e *envoy) isAsked(b *cache.Bundle) bool {
+	return len(e.aliases) > 0 && b != nil && slices.ContainsFunc(b.VirtualHosts, func(vh *cache.Resource) bool { return len(e.aliases[vh.Name]) > 0 })
+}
+
+func (e *envoy) answeredAliases(b *cache.Bundle) {
+	if len(e.aliases) > 0 && b != nil {
+		for _, vh := range b.VirtualHosts {
+			delete(e.aliases, vh.Name)
+		}
+	}
+}

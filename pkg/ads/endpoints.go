@@ -1,0 +1,240 @@
+package ads
+
+import (
+	"slices"
+	"strings"
+	"unique"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/routeset/xds/pkg/cache"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// name is a cluster's name in one word, its text shared by all streams.
+type name = unique.Handle[string]
+
+func compareName(n name, text string) int { return strings.Compare(n.Value(), text) }
+
+// maxNameBytes is far above any name that is ever sent.
+const maxNameBytes = 16 << 10
+
+var errTooManyNames = status.Errorf(codes.ResourceExhausted, "a stream may subscribe to %d names of a type, each up to %d bytes", MaxSubscriptions, maxNameBytes)
+
+// assignments keeps the endpoints that a client subscribes to current.
+type assignments struct {
+	stream *stream
+	// subscribed is sorted, so the clusters of one service lie together.
+	subscribed []name
+	// base is the snapshot whose endpoints the client was sent, but for owed and withheld.
+	base *cache.Snapshot
+	// owed lists the names that need an answer, and held the versions that the client came with.
+	owed []string
+	held map[string]string
+	// withheld has the clusters that were emptied while a route in the proxy might
+	// still name them, each with the sequence number of the snapshot that did it.
+	withheld map[string]uint64
+	// gate is the nonce of the last response that a cluster may be waiting for.
+	gate uint64
+	// watching is off while the stream is woken by every change anyway.
+	watching bool
+}
+
+func (a *assignments) index(cluster string) (int, bool) {
+	return slices.BinarySearchFunc(a.subscribed, cluster, compareName)
+}
+
+// ofService returns the subscribed clusters of a service.
+func (a *assignments) ofService(service string) []name {
+	from, _ := a.index(service + ":")
+	to, _ := a.index(service + ";")
+	return a.subscribed[from:to]
+}
+
+func (a *assignments) request(r *request) error {
+	if len(r.names) > MaxSubscriptions || slices.ContainsFunc(r.names, func(n string) bool { return len(n) > maxNameBytes }) {
+		return errTooManyNames
+	}
+	if len(r.held) > 0 {
+		a.held = r.held
+	}
+	delta := a.stream.proxy.Delta
+	var added []string
+	kept := make([]bool, 0)
+	if !delta {
+		kept = make([]bool, len(a.subscribed))
+	}
+	for _, cluster := range r.names {
+		i, found := a.index(cluster)
+		if !found {
+			added = append(added, cluster)
+		} else if delta {
+			a.owed = append(a.owed, cluster)
+		} else {
+			kept[i] = true
+		}
+	}
+	gone := r.unsubscribe
+	for i, keep := range kept {
+		if !keep {
+			gone = append(gone, a.subscribed[i].Value())
+		}
+	}
+	a.unsubscribe(gone)
+	a.subscribe(added)
+	if len(a.subscribed) > MaxSubscriptions {
+		return errTooManyNames
+	}
+	return nil
+}
+
+func (a *assignments) subscribe(added []string) {
+	if len(added) == 0 {
+		return
+	}
+	slices.Sort(added)
+	added = slices.Compact(added)
+	merged, rest := make([]name, 0, len(a.subscribed)+len(added)), a.subscribed
+	for _, cluster := range added {
+		before, _ := slices.BinarySearchFunc(rest, cluster, compareName)
+		n := unique.Make(cluster)
+		merged, rest = append(append(merged, rest[:before]...), n), rest[before:]
+		if a.watching {
+			a.watch(n.Value(), true)
+		}
+	}
+	a.subscribed, a.owed = append(merged, rest...), append(a.owed, added...)
+}
+
+func (a *assignments) unsubscribe(gone []string) {
+	if len(gone) == 0 {
+		return
+	}
+	slices.Sort(gone)
+	isGone := func(cluster string) bool {
+		_, found := slices.BinarySearch(gone, cluster)
+		return found
+	}
+	a.subscribed = slices.DeleteFunc(a.subscribed, func(n name) bool { return isGone(n.Value()) })
+	a.owed = slices.DeleteFunc(a.owed, isGone)
+	for _, cluster := range gone {
+		delete(a.withheld, cluster)
+		if a.watching && len(a.ofService(translate.ClusterService(cluster))) == 0 {
+			a.watch(cluster, false)
+		}
+	}
+}
+
+func (a *assignments) watch(cluster string, on bool) {
+	var id mesh.ID
+	id.Namespace, id.Name, _ = strings.Cut(translate.ClusterService(cluster), "/")
+	a.stream.watch(topic{kind: onEndpoints, id: id}, on)
+}
+
+func (a *assignments) setWatching(on bool) {
+	if a.watching != on {
+		a.watching = on
+		for _, n := range a.subscribed {
+			a.watch(n.Value(), on)
+		}
+	}
+}
+
+// step answers subscriptions and sends what changed. Changes wait for the last response's
+// answer, so that a slow client skips some, unless they are urgent.
+//
+// An empty assignment would fail requests on any route that still names its cluster.
+// So one that replaces endpoints is withheld until mayEmpty agrees, given the snapshot that emptied it.
+func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty func(cluster string, sequence uint64) bool) {
+	s, caller := a.stream, a.stream.proxy.Caller
+	if a.base == nil || len(a.subscribed) == 0 {
+		a.base = newest
+	}
+	l := &s.lanes[endpoints]
+	if len(a.owed) == 0 && (l.busy() && !urgent || a.base.EndpointLog == newest.EndpointLog && len(a.withheld) == 0) {
+		if a.base.EndpointLog == newest.EndpointLog {
+			a.base = newest
+		}
+		return
+	}
+	r := &response{kind: endpoints}
+	offer := func(next *cache.Assignment, replaces bool) {
+		sequence, withheld := a.withheld[next.Name]
+		if !withheld {
+			sequence = newest.Sequence
+		}
+		if next.Empty && replaces && !mayEmpty(next.Name, sequence) {
+			if a.withheld == nil {
+				a.withheld = map[string]uint64{}
+			}
+			a.withheld[next.Name] = sequence
+			return
+		}
+		delete(a.withheld, next.Name)
+		r.add(next.Resource, s.proxy.Delta)
+	}
+	slices.Sort(a.owed)
+	owed := slices.Compact(a.owed)
+	isOwed := func(cluster string) bool {
+		_, found := slices.BinarySearch(owed, cluster)
+		return found
+	}
+	for _, cluster := range a.changed(newest) {
+		_, withheld := a.withheld[cluster]
+		if next := newest.Assignment(cluster, caller); !withheld && !isOwed(cluster) && next.Hash != a.base.Assignment(cluster, caller).Hash {
+			if offer(next, true); !next.Empty {
+				l.carries(next.Since)
+			}
+		}
+	}
+	for cluster := range a.withheld {
+		if !isOwed(cluster) {
+			offer(newest.Assignment(cluster, caller), true)
+		}
+	}
+	answers := len(r.buffers)
+	for _, cluster := range owed {
+		version, holds := a.held[cluster]
+		if next := newest.Assignment(cluster, caller); !holds || version != next.Version {
+			offer(next, holds)
+		}
+	}
+	a.base, a.owed, a.held = newest, nil, nil
+	if len(r.buffers) > 0 {
+		awaited := len(r.buffers) > answers
+		if s.send(r); awaited {
+			a.gate = l.sent
+		}
+	}
+}
+
+// changed lists the subscribed clusters of the services that changed since base.
+// It looks at the changes or at the subscription, whichever is smaller.
+func (a *assignments) changed(newest *cache.Snapshot) []string {
+	var found []string
+	if newest.EndpointLog.Count(a.base.EndpointLog) > len(a.subscribed) {
+		for _, n := range a.subscribed {
+			if !newest.SameEndpoints(a.base, n.Value()) {
+				found = append(found, n.Value())
+			}
+		}
+		return found
+	}
+	for id := range newest.EndpointLog.Since(a.base.EndpointLog) {
+		for _, n := range a.ofService(id.String()) {
+			found = append(found, n.Value())
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// resend makes the next step send a cluster's endpoints whatever the client holds, for a cluster that is warming again.
+func (a *assignments) resend(cluster string) {
+	if _, found := a.index(cluster); found {
+		a.owed = append(a.owed, cluster)
+		delete(a.held, cluster)
+	}
+}

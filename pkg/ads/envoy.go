@@ -1,0 +1,216 @@
+package ads
+
+import (
+	"slices"
+
+	"github.com/routeset/xds/pkg/cache"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/node"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// envoy is the session of an Envoy. It moves the proxy from snapshot to snapshot in rounds:
+//
+//  1. stage pins a snapshot and sends the clusters that its routes newly name;
+//  2. their endpoints follow as soon as the proxy asks for them;
+//  3. once both are acknowledged, sendHosts sends the routes;
+//  4. once those are acknowledged, settle starts the clock on the clusters that no route names;
+//  5. retire removes them when it runs out.
+//
+// It holds no copy of the mesh. The proxy has the hosts of base that are in scope and the
+// clusters that they name, but for the exceptions in the fields below, which are usually empty.
+type envoy struct {
+	*stream
+	scope     scope
+	endpoints assignments
+	// table is the kind that carries virtual hosts in this protocol.
+	table kind
+
+	base *cache.Snapshot
+	// served is the sequence number of the last snapshot whose round is complete.
+	served uint64
+
+	clusterState
+	hostState
+	listeners, secrets completeSet
+}
+
+func newEnvoy(s *stream, identity Identity) *envoy {
+	s.proxy.Profile = translate.ProfileOf(s.claims, s.proxy.Delta, identity.Secrets)
+	e := &envoy{stream: s, scope: scope{stream: s}, endpoints: assignments{stream: s, watching: true}, table: routes}
+	if s.proxy.Delta {
+		e.table = virtualHosts
+	}
+	return e
+}
+
+func (e *envoy) request(r *request, first, settled bool) error {
+	switch r.kind {
+	case clusters:
+		if first {
+			e.resumeClusters(r)
+		} else if settled {
+			e.clustersAnswered(r.rejection)
+		}
+	case endpoints:
+		if first && !e.proxy.Delta {
+			e.resumeFromEndpoints(r)
+		}
+		return e.endpoints.request(r)
+	case listeners:
+		e.listeners.request(r, first, e.proxy.Delta)
+	case secrets:
+		e.secrets.request(r, first, e.proxy.Delta)
+	case e.table:
+		if settled {
+			e.hostsAnswered(r.rejection)
+		}
+		if e.proxy.Delta {
+			e.ask(r, first)
+		}
+	case routes:
+		if table := cache.DeltaTable(); slices.Contains(r.names, table.Name) && r.held[table.Name] != table.Version {
+			response := &response{kind: routes}
+			response.add(table, true)
+			e.send(response)
+		}
+	}
+	return nil
+}
+
+func (e *envoy) step(newest *cache.Snapshot) instant {
+	if e.mayStage() {
+		e.settle()
+		e.stage(newest)
+	}
+	// Endpoints go ahead of routes from the same change, which may count on them.
+	sending := e.hostsDue() && !e.lanes[clusters].busy() && !e.lanes[e.table].busy()
+	e.endpoints.step(newest, sending, e.mayEmpty)
+	if sending && e.lanes[endpoints].answered >= e.endpoints.gate {
+		e.sendHosts()
+	}
+	if e.idle() {
+		e.settle()
+		e.endpoints.step(newest, false, e.mayEmpty)
+		if e.base != newest || len(e.asks) > 0 {
+			e.notify()
+		}
+	}
+	if e.lanes[listeners].subscribed {
+		e.listeners.step(e.stream, listeners, newest.Listeners(e.proxy.Profile))
+	}
+	if e.lanes[secrets].subscribed {
+		e.secrets.step(e.stream, secrets, newest.Secrets(e.proxy.Profile))
+	}
+	return e.retire()
+}
+
+// idle reports whether a round has just ended, or none is under way.
+func (e *envoy) idle() bool {
+	return e.base != nil && e.lanes[e.table].subscribed && !e.hostsDue() && !e.lanes[clusters].busy() && !e.lanes[e.table].busy()
+}
+
+// mayStage reports whether a round may start. One under way keeps its snapshot, or churn
+// could starve it, unless the proxy has yet to say which hosts it has, or has just done so.
+func (e *envoy) mayStage() bool {
+	switch {
+	case !e.lanes[clusters].subscribed || e.lanes[clusters].busy() || e.awaitsClusterNames():
+		return false
+	case e.base == nil || !e.lanes[e.table].subscribed || e.claimed != nil:
+		return true
+	}
+	return e.idle()
+}
+
+func (e *envoy) wantsWhole(s *cache.Snapshot) bool {
+	return !e.proxy.OnDemand || e.claims.Hosts == node.Auto && s.HostCount() <= WholeMeshLimit
+}
+
+// stage starts a round towards a snapshot.
+func (e *envoy) stage(target *cache.Snapshot) {
+	whole, first := e.wantsWhole(target), e.base == nil
+	if !first && whole == e.scope.whole && target.HostLog == e.base.HostLog && len(e.asks) == 0 && e.claimed == nil {
+		e.base = target
+		return
+	}
+	ids := e.resolveAsks(target)
+	if !first {
+		ids = append(ids, e.scope.changed(e.base, target)...)
+	} else if !whole && !e.resumed {
+		ids = append(ids, e.server.called.hosts(e.proxy.Caller, target)...)
+	}
+	moves := e.moves(ids, target, whole && !e.scope.whole)
+
+	added := e.newClusters(moves)
+	if first || whole != e.scope.whole {
+		placeholder := move{want: cache.Placeholder(whole)}
+		if !first {
+			placeholder.held = cache.Placeholder(e.scope.whole)
+		}
+		moves = append(moves, placeholder)
+		e.scope.setWhole(whole, e.base)
+		e.endpoints.setWatching(!whole)
+	}
+	for _, id := range ids {
+		if !whole {
+			e.scope.remember(id, target.Host(id) != nil)
+		}
+	}
+	e.base = target
+	e.spareDropped(moves)
+	e.owe(moves)
+	if first || len(added) > 0 {
+		e.sendClusters(added, nil)
+	}
+}
+
+// move is a host that is to go from one bundle to another. Either may be nil, but not both.
+type move struct{ held, want *cache.Bundle }
+
+func (m move) id() mesh.ID {
+	if m.want != nil {
+		return m.want.ID
+	}
+	return m.held.ID
+}
+
+// moves lists how hosts change from base to target: the given ones, and every one if all is set.
+func (e *envoy) moves(ids []mesh.ID, target *cache.Snapshot, all bool) []move {
+	slices.SortFunc(ids, mesh.ID.Compare)
+	var moves []move
+	add := func(id mesh.ID, host *cache.Host) {
+		m := move{want: host.For(&e.proxy)}
+		if e.base != nil && e.scope.has(id) {
+			m.held = e.base.Host(id).For(&e.proxy)
+		}
+		if m != (move{}) {
+			moves = append(moves, m)
+		}
+	}
+	if all {
+		moves = make([]move, 0, target.HostCount()+1)
+		for host := range target.Hosts() {
+			add(host.Model.ID, host)
+		}
+	}
+	for i, id := range ids {
+		if host := target.Host(id); (i == 0 || id != ids[i-1]) && (!all || host == nil) {
+			add(id, host)
+		}
+	}
+	return moves
+}
+
+// mayEmpty reports whether the proxy's routes are as new as the snapshot that emptied a cluster, and still name it.
+// A cluster that they no longer name keeps its endpoints until it is removed.
+func (e *envoy) mayEmpty(cluster string, sequence uint64) bool {
+	if e.base == nil && !e.lanes[clusters].subscribed && !e.resumed {
+		return true
+	}
+	return e.served >= sequence && e.spare[cluster] == nil
+}
+
+func (e *envoy) close() {
+	e.scope.close()
+	e.endpoints.setWatching(false)
+}

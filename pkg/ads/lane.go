@@ -1,0 +1,74 @@
+package ads
+
+import (
+	"time"
+
+	"github.com/routeset/xds/pkg/cache"
+)
+
+// lane is the exchange about one kind of resource on one stream.
+type lane struct {
+	subscribed bool
+	// sent and answered are nonces, which grow.
+	sent, answered uint64
+	// waitingSince is when the client last made progress on what is outstanding.
+	waitingSince instant
+	// offered is the version of the last response, and accepted that of the last one acknowledged.
+	offered, accepted string
+	// rejection is the client's message, if its last answer was a NACK.
+	rejection string
+	// changed is when the oldest change that is outstanding was first seen.
+	changed time.Time
+}
+
+func (l *lane) busy() bool { return l.answered < l.sent }
+
+// carries notes that the next response holds a change from the given time.
+func (l *lane) carries(since time.Time) {
+	if !since.IsZero() && (l.changed.IsZero() || since.Before(l.changed)) {
+		l.changed = since
+	}
+}
+
+// send queues a response, to go out once the stream's lock is released.
+func (s *stream) send(r *response) {
+	l := &s.lanes[r.kind]
+	if !l.busy() {
+		l.waitingSince = clock()
+	}
+	s.nonce++
+	l.sent, l.offered = s.nonce, cache.Version(r.hash)
+	r.seal(l.sent, l.offered)
+	s.out = append(s.out, r)
+}
+
+// sendUnlessHeld sends a complete SotW response, unless the client has it from an earlier stream.
+func (s *stream) sendUnlessHeld(r *response) {
+	if l := &s.lanes[r.kind]; l.sent != 0 || l.accepted != cache.Version(r.hash) {
+		s.send(r)
+	}
+}
+
+// answer takes in a request's ACK or NACK, and reports whether it settles the lane's last response.
+func (s *stream) answer(r *request) bool {
+	l := &s.lanes[r.kind]
+	if r.nonce <= l.answered || r.nonce > l.sent {
+		return false
+	}
+	l.answered, l.waitingSince, l.rejection = r.nonce, clock(), r.rejection
+	if r.rejection != "" {
+		s.server.metrics.rejections[r.kind].Inc()
+		s.server.options.Log.Warn("a client rejected an update", "node", s.claims.ID, "type", r.kind.String(), "message", r.rejection)
+	}
+	if l.busy() {
+		return false
+	}
+	if r.rejection == "" {
+		l.accepted = l.offered
+		if !l.changed.IsZero() {
+			s.server.metrics.convergence.Observe(time.Since(l.changed).Seconds())
+		}
+	}
+	l.changed = time.Time{}
+	return true
+}

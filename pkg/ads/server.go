@@ -1,0 +1,187 @@
+// Package ads serves snapshots over the aggregated discovery service, delta and
+// state of the world, in an order that fails no request.
+package ads
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+
+	"github.com/routeset/xds/pkg/cache"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/node"
+)
+
+// Limits on one client.
+const (
+	// MaxRequestBytes is high because a proxy that reconnects lists all that it holds.
+	MaxRequestBytes = 64 << 20
+	// MaxSubscriptions bounds the names of one type that a stream subscribes to.
+	MaxSubscriptions = 1 << 18
+	// WholeMeshLimit is the most hosts that are sent whole to a proxy which left the choice to the server.
+	WholeMeshLimit = 100
+)
+
+// Identity is who a client is.
+type Identity struct {
+	Caller mesh.Caller
+	// Gateway allows the gateway role. Secrets allows TLS keys to be sent, and needs proof.
+	Gateway, Secrets bool
+	// Stale, if not nil, is closed when the identity no longer holds. The stream then ends, and the client comes back.
+	Stale <-chan struct{}
+}
+
+// Options configure a Server. The zero value works.
+type Options struct {
+	// Identify says who a client is, given its stream's context, which ends with the stream.
+	// It is called once a snapshot exists. The default believes the claims.
+	Identify func(ctx context.Context, claims node.Claims) (Identity, error)
+	// Grace is how long a cluster outlives the last route that named it, on top of
+	// that route's delays and retries. The default is 15 s.
+	Grace time.Duration
+	// AckTimeout is how long a client may leave a response unanswered. The default is a minute.
+	AckTimeout time.Duration
+	Log        *slog.Logger
+	// Metrics, if not nil, gets the server's collectors.
+	Metrics prometheus.Registerer
+}
+
+// Server serves the newest snapshot to every stream.
+type Server struct {
+	discoveryv3.UnimplementedAggregatedDiscoveryServiceServer
+
+	options  Options
+	metrics  *metrics
+	hub      *hub
+	called   *called
+	snapshot atomic.Pointer[cache.Snapshot]
+	ready    chan struct{}
+	draining atomic.Bool
+}
+
+// NewServer returns a server that sends nothing until the first Publish. It needs Run.
+func NewServer(options Options) *Server {
+	options.Grace = cmp.Or(options.Grace, 15*time.Second)
+	options.AckTimeout = cmp.Or(options.AckTimeout, time.Minute)
+	options.Log = cmp.Or(options.Log, slog.Default())
+	if options.Identify == nil {
+		options.Identify = Believe
+	}
+	return &Server{options: options, metrics: newMetrics(options.Metrics), hub: newHub(), called: newCalled(), ready: make(chan struct{})}
+}
+
+// Believe takes a client at its word. It never allows secrets.
+func Believe(_ context.Context, claims node.Claims) (Identity, error) {
+	if claims.Role == node.Gateway && claims.Workload == "" {
+		return Identity{Gateway: true}, nil
+	}
+	caller, err := mesh.ParseCaller(claims.Workload)
+	if err != nil {
+		return Identity{}, status.Errorf(codes.InvalidArgument, "node metadata: %.300v; `xds bootstrap` writes it", err)
+	}
+	return Identity{Caller: caller, Gateway: true}, nil
+}
+
+type cancelKey struct{}
+
+// GRPC returns a gRPC server that serves s and nothing else.
+func (s *Server) GRPC(extra ...grpc.ServerOption) *grpc.Server {
+	server := grpc.NewServer(append([]grpc.ServerOption{
+		grpc.ForceServerCodecV2(codec{}),
+		grpc.MaxRecvMsgSize(MaxRequestBytes),
+		grpc.MaxConcurrentStreams(64),
+		// Idle connections are the rule, so they hold almost no buffers.
+		grpc.ReadBufferSize(1 << 10),
+		// A fixed window spares each small request the pings that would measure the link.
+		grpc.StaticStreamWindowSize(1 << 20),
+		grpc.StaticConnWindowSize(1 << 20),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 30 * time.Second, MaxConnectionIdle: time.Minute}),
+		// Only a context made this early can interrupt a Send to a client that has stopped reading.
+		grpc.InTapHandle(func(ctx context.Context, _ *tap.Info) (context.Context, error) {
+			ctx, cancel := context.WithCancelCause(ctx)
+			return context.WithValue(ctx, cancelKey{}, cancel), nil
+		}),
+	}, extra...)...)
+	discoveryv3.RegisterAggregatedDiscoveryServiceServer(server, s)
+	return server
+}
+
+// StreamAggregatedResources serves state-of-the-world ADS.
+func (s *Server) StreamAggregatedResources(conn discoveryv3.AggregatedDiscoveryService_StreamAggregatedResourcesServer) error {
+	return s.serve(conn, false)
+}
+
+// DeltaAggregatedResources serves delta ADS.
+func (s *Server) DeltaAggregatedResources(conn discoveryv3.AggregatedDiscoveryService_DeltaAggregatedResourcesServer) error {
+	return s.serve(conn, true)
+}
+
+// Snapshot returns the newest snapshot, or nil before the first.
+func (s *Server) Snapshot() *cache.Snapshot { return s.snapshot.Load() }
+
+// Publish makes a snapshot the newest, and wakes the streams that it concerns. It never waits for a client.
+// Calls must not overlap, and the snapshots must come from one Cache.
+func (s *Server) Publish(next *cache.Snapshot) {
+	if last := s.snapshot.Swap(next); last != nil {
+		s.hub.notify(last, next)
+	} else {
+		close(s.ready)
+	}
+}
+
+// Run keeps every stream's deadlines until ctx ends. One clock for all is cheaper than a timer for each.
+func (s *Server) Run(ctx context.Context) {
+	ticker := time.NewTicker(min(time.Second, s.options.Grace/2, s.options.AckTimeout/2))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		now := clock()
+		for _, st := range s.hub.streams() {
+			if waiting := st.waitingSince.Load(); waiting != 0 && now-instant(waiting) > instant(s.options.AckTimeout) {
+				st.cancel(status.Errorf(codes.DeadlineExceeded, "a response went unanswered for %s", s.options.AckTimeout))
+			} else if now >= instant(st.due.Load()) {
+				st.notify()
+			}
+		}
+	}
+}
+
+var errDraining = status.Error(codes.Unavailable, "this server is shutting down")
+
+// Drain refuses new streams and ends the open ones evenly over a period, so that the other replicas take them gradually.
+func (s *Server) Drain(ctx context.Context, period time.Duration) {
+	s.draining.Store(true)
+	streams, start := s.hub.streams(), time.Now()
+	for i, st := range streams {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(start.Add(period * time.Duration(i) / time.Duration(len(streams))))):
+		}
+		st.cancel(errDraining)
+	}
+}
+
+// Draining reports whether Drain has been called.
+func (s *Server) Draining() bool { return s.draining.Load() }
+
+// instant is a reading of the monotonic clock that fits an atomic. It is never 0.
+type instant time.Duration
+
+var epoch = time.Now().Add(-time.Second)
+
+func clock() instant { return instant(time.Since(epoch)) }

@@ -1,0 +1,126 @@
+package ads
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/routeset/xds/pkg/cache"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/node"
+)
+
+// Proxy is the state of one connected client.
+type Proxy struct {
+	ID        string      `json:"id"`
+	Role      node.Role   `json:"role"`
+	Caller    mesh.Caller `json:"caller"`
+	Address   string      `json:"address"`
+	Agent     string      `json:"agent"`
+	Protocol  string      `json:"protocol"`
+	Connected time.Time   `json:"connected"`
+	// Whole says that it is sent every host. Hosts counts those that it holds.
+	Whole bool `json:"whole"`
+	Hosts int  `json:"hosts"`
+	// InSync says that it has acknowledged all that it should have, and rejected none of it.
+	InSync bool `json:"inSync"`
+	// Starting says that it has yet to acknowledge its first routes, so any host that it holds may be old.
+	Starting bool `json:"starting,omitempty"`
+	// Lagging lists the hosts that it holds and has not acknowledged as the snapshot has them, the rejected ones too.
+	Lagging []mesh.ID `json:"lagging,omitempty"`
+	// Rejected has the client's message for each host that it refused.
+	Rejected map[mesh.ID]string `json:"rejected,omitempty"`
+	Types    []TypeStatus       `json:"types"`
+}
+
+// TypeStatus is the exchange about one type of resource.
+type TypeStatus struct {
+	Type string `json:"type"`
+	// Sent and Acknowledged are versions of responses.
+	Sent         string `json:"sent,omitempty"`
+	Acknowledged string `json:"acknowledged,omitempty"`
+	Waiting      bool   `json:"waiting,omitempty"`
+	// Rejection is the client's message, if its last answer was one.
+	Rejection string `json:"rejection,omitempty"`
+}
+
+// Proxies describes every connected client, by ID. What lags is judged against the
+// snapshot that is newest at the time, which is at least as new as any seen before the call.
+func (s *Server) Proxies() []Proxy {
+	all := []Proxy{}
+	for _, st := range s.hub.streams() {
+		if p, open := st.describe(); open {
+			all = append(all, p)
+		}
+	}
+	slices.SortFunc(all, func(a, b Proxy) int { return cmp.Or(cmp.Compare(a.ID, b.ID), a.Connected.Compare(b.Connected)) })
+	return all
+}
+
+func (s *stream) describe() (p Proxy, open bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.session == nil {
+		return p, false
+	}
+	p = Proxy{
+		ID: s.claims.ID, Role: s.claims.Role, Caller: s.proxy.Caller, Address: s.address, Connected: s.connected,
+		Agent: s.claims.Agent.Name + " " + s.claims.Agent.Version, Protocol: protocolName(s.proxy.Delta),
+	}
+	s.session.describe(s.server.Snapshot(), &p)
+	slices.SortFunc(p.Lagging, mesh.ID.Compare)
+	p.Lagging = slices.Compact(p.Lagging)
+	p.InSync = !p.Starting && len(p.Lagging) == 0
+	for k := range kinds {
+		if l := &s.lanes[k]; l.subscribed {
+			p.Types = append(p.Types, TypeStatus{k.String(), l.offered, l.accepted, l.busy(), l.rejection})
+			p.InSync = p.InSync && !l.busy() && l.rejection == ""
+		}
+	}
+	return p, true
+}
+
+// Dump returns the resources of the client with a node ID, or nil if none is connected. It never holds secrets.
+func (s *Server) Dump(id string) *cache.Dump {
+	for _, st := range s.hub.streams() {
+		if build := st.dumper(id); build != nil {
+			return build()
+		}
+	}
+	return nil
+}
+
+func (s *stream) dumper(id string) func() *cache.Dump {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.session == nil || s.claims.ID != id {
+		return nil
+	}
+	return s.session.dumper(s.server.Snapshot())
+}
+
+func (e *envoy) dumper(newest *cache.Snapshot) func() *cache.Dump {
+	hosts := slices.Collect(e.scope.hosts(newest))
+	return func() *cache.Dump { return newest.Dump(&e.proxy, hosts) }
+}
+
+func (e *envoy) describe(newest *cache.Snapshot, p *Proxy) {
+	p.Whole, p.Hosts, p.Starting = e.scope.whole, len(e.scope.names)-e.scope.absent, e.served == 0
+	if p.Whole {
+		p.Hosts = newest.HostCount()
+	}
+	if p.Starting {
+		return
+	}
+	for _, m := range slices.Concat(e.inFlight, e.todo, e.moves(e.scope.changed(e.base, newest), newest, false)) {
+		if m.differs() && m.id() != (mesh.ID{}) {
+			p.Lagging = append(p.Lagging, m.id())
+		}
+	}
+	for id, stuck := range e.stuck {
+		if p.Rejected == nil {
+			p.Rejected = map[mesh.ID]string{}
+		}
+		p.Lagging, p.Rejected[id] = append(p.Lagging, id), stuck.rejection
+	}
+}

@@ -1,0 +1,185 @@
+package ads
+
+import (
+	"fmt"
+	"strconv"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
+	rpcstatus "google.golang.org/genproto/googleapis/rpc/status"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/routeset/xds/pkg/cache"
+)
+
+// kind is a type of resource.
+type kind uint8
+
+const (
+	clusters kind = iota
+	endpoints
+	listeners
+	routes
+	virtualHosts
+	secrets
+	kinds
+)
+
+var kindNames = [kinds]struct{ short, url string }{
+	{"clusters", "type.googleapis.com/envoy.config.cluster.v3.Cluster"},
+	{"endpoints", "type.googleapis.com/envoy.config.endpoint.v3.ClusterLoadAssignment"},
+	{"listeners", "type.googleapis.com/envoy.config.listener.v3.Listener"},
+	{"routes", "type.googleapis.com/envoy.config.route.v3.RouteConfiguration"},
+	{"virtualHosts", "type.googleapis.com/envoy.config.route.v3.VirtualHost"},
+	{"secrets", "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.Secret"},
+}
+
+func (k kind) String() string { return kindNames[k].short }
+
+// kindOf returns kinds for a type that is not served.
+func kindOf(url string) (k kind) {
+	for k < kinds && kindNames[k].url != url {
+		k++
+	}
+	return k
+}
+
+// request is a request of either protocol.
+type request struct {
+	node  *corev3.Node
+	kind  kind
+	nonce uint64
+	// rejection is not empty in a NACK.
+	rejection string
+	// names are added to the subscription in delta, and replace it in SotW.
+	names, unsubscribe []string
+	// What the client holds: a version for each name in delta, and one for the whole type in SotW.
+	held    map[string]string
+	version string
+}
+
+// maxRejection bounds what is kept of a client's message.
+const maxRejection = 2048
+
+func receive(conn grpc.ServerStream, delta bool) (*request, error) {
+	var r *request
+	var message interface {
+		proto.Message
+		GetNode() *corev3.Node
+		GetTypeUrl() string
+		GetResponseNonce() string
+		GetErrorDetail() *rpcstatus.Status
+	} = &discoveryv3.DiscoveryRequest{}
+	if delta {
+		message = &discoveryv3.DeltaDiscoveryRequest{}
+	}
+	if err := conn.RecvMsg(message); err != nil {
+		return nil, err
+	}
+	switch m := message.(type) {
+	case *discoveryv3.DeltaDiscoveryRequest:
+		r = &request{names: m.GetResourceNamesSubscribe(), unsubscribe: m.GetResourceNamesUnsubscribe(), held: m.GetInitialResourceVersions()}
+	case *discoveryv3.DiscoveryRequest:
+		r = &request{names: m.GetResourceNames(), version: m.GetVersionInfo()}
+	}
+	r.node, r.kind = message.GetNode(), kindOf(message.GetTypeUrl())
+	if nonce := message.GetResponseNonce(); nonce != "" {
+		r.nonce, _ = strconv.ParseUint(nonce, 10, 64) // A foreign nonce answers nothing, as 0 does.
+	}
+	if detail := message.GetErrorDetail(); detail != nil {
+		r.rejection = fmt.Sprintf("%.*s", maxRejection, detail.GetMessage())
+		if r.rejection == "" {
+			r.rejection = "rejected without a message"
+		}
+	}
+	return r, nil
+}
+
+// response is a response that is already encoded, mostly in buffers that all streams share.
+type response struct {
+	kind    kind
+	buffers mem.BufferSlice
+	// hash sums those of the resources, and is the version of a SotW response.
+	hash uint64
+}
+
+// share appends bytes that outlive the response, without copying or allocating.
+func (r *response) share(b *[]byte) { r.buffers = append(r.buffers, (*mem.SliceBuffer)(b)) }
+
+func (r *response) append(b []byte) { r.share(&b) }
+
+func (r *response) add(resource *cache.Resource, delta bool) {
+	r.hash += resource.Hash
+	if delta {
+		r.share(&resource.Delta)
+	} else {
+		r.share(&resource.SotW)
+	}
+}
+
+// Field numbers of the discovery messages.
+const (
+	fieldVersion protowire.Number = 1
+	fieldName    protowire.Number = 3
+	fieldAliases protowire.Number = 4
+	fieldTypeURL protowire.Number = 4
+	fieldNonce   protowire.Number = 5
+	fieldRemoved protowire.Number = 6
+)
+
+// addAliased adds a delta resource that also answers to the given names.
+func (r *response) addAliased(resource *cache.Resource, aliases []string) {
+	_, _, tagLen := protowire.ConsumeTag(resource.Delta)
+	body, _ := protowire.ConsumeBytes(resource.Delta[tagLen:])
+	var tail []byte
+	for _, alias := range aliases {
+		tail = cache.AppendString(tail, fieldAliases, alias)
+	}
+	r.hash += resource.Hash
+	r.append(cache.AppendHeader(nil, cache.ListField, len(body)+len(tail)))
+	r.append(body)
+	r.append(tail)
+}
+
+// absentVersion is the version of a name that no host has.
+const absentVersion = "absent"
+
+// addAbsent says that nothing answers to an alias.
+func (r *response) addAbsent(alias string) {
+	body := cache.AppendString(cache.AppendString(cache.AppendString(nil, fieldVersion, absentVersion), fieldName, alias), fieldAliases, alias)
+	r.append(append(cache.AppendHeader(nil, cache.ListField, len(body)), body...))
+}
+
+func (r *response) remove(name string) { r.append(cache.AppendString(nil, fieldRemoved, name)) }
+
+// wrapAsTable turns a list of virtual host entries into the one resource of a SotW routes response.
+func (r *response) wrapAsTable(name string) {
+	table := cache.AppendString(nil, 1, name)
+	size := len(table) + r.buffers.Len()
+	packed := cache.AppendHeader(cache.AppendString(nil, 1, kindNames[routes].url), cache.ListField, size)
+	head := append(append(cache.AppendHeader(nil, cache.ListField, len(packed)+size), packed...), table...)
+	r.buffers = append(mem.BufferSlice{mem.SliceBuffer(head)}, r.buffers...)
+}
+
+// seal adds the fields that both protocols end with.
+func (r *response) seal(nonce uint64, version string) {
+	url := kindNames[r.kind].url
+	tail := cache.AppendString(make([]byte, 0, len(url)+40), fieldVersion, version)
+	r.append(cache.AppendString(cache.AppendString(tail, fieldTypeURL, url), fieldNonce, strconv.FormatUint(nonce, 10)))
+}
+
+// codec passes responses through as they are.
+type codec struct{}
+
+func (codec) Name() string { return "proto" }
+
+func (codec) Marshal(v any) (mem.BufferSlice, error) { return v.(*response).buffers, nil }
+
+func (codec) Unmarshal(data mem.BufferSlice, v any) error {
+	buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
+	defer buffer.Free()
+	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(buffer.ReadOnlyData(), v.(proto.Message))
+}

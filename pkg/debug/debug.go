@@ -1,0 +1,108 @@
+// Package debug is the read-only HTTP endpoint.
+package debug
+
+import (
+	"encoding/json"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/routeset/xds/pkg/ads"
+	"github.com/routeset/xds/pkg/cache"
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/node"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// Endpoint shows what a server is doing.
+type Endpoint struct {
+	Server  *ads.Server
+	Metrics prometheus.Gatherer
+	// Refused returns the findings of the files whose present content is not served.
+	Refused func() []diag.Diagnostic
+	// AnyHost turns off the check of the Host header, for an endpoint that was put on the network on purpose.
+	AnyHost bool
+}
+
+// Probes serves health, readiness and metrics, which are safe to expose.
+func (e *Endpoint) Probes() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if e.Server.Draining() {
+			http.Error(w, "shutting down", http.StatusServiceUnavailable)
+		} else if e.snapshot(w) != nil {
+			http.Error(w, "ok", http.StatusOK)
+		}
+	})
+	mux.Handle("GET /metrics", promhttp.HandlerFor(e.Metrics, promhttp.HandlerOpts{}))
+	return mux
+}
+
+// Handler serves the probes and the dumps.
+func (e *Endpoint) Handler() http.Handler {
+	mux := e.Probes()
+	mux.HandleFunc("GET /debug/proxies", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, e.Server.Proxies()) })
+	mux.HandleFunc("GET /debug/snapshot", e.dump)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A web page can make a browser send a request here under a name that it has pointed at loopback.
+		if !e.AnyHost && !IsLoopback(r.Host) {
+			http.Error(w, "this endpoint answers only to localhost and loopback addresses", http.StatusForbidden)
+			return
+		}
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// IsLoopback reports whether HOST or HOST:PORT can only mean this machine.
+func IsLoopback(address string) bool {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		address = host
+	}
+	ip, err := netip.ParseAddr(strings.Trim(address, "[]"))
+	return strings.EqualFold(address, "localhost") || err == nil && ip.IsLoopback()
+}
+
+// snapshot returns the newest snapshot, or answers 503 and returns nil.
+func (e *Endpoint) snapshot(w http.ResponseWriter) *cache.Snapshot {
+	s := e.Server.Snapshot()
+	if s == nil {
+		http.Error(w, "no complete snapshot yet", http.StatusServiceUnavailable)
+	}
+	return s
+}
+
+func (e *Endpoint) dump(w http.ResponseWriter, r *http.Request) {
+	s := e.snapshot(w)
+	if s == nil {
+		return
+	}
+	var dump *cache.Dump
+	if id := r.URL.Query().Get("node"); id == "" {
+		// What a caller gets that is in no namespace and that no rule names.
+		dump = s.Dump(&translate.Proxy{Profile: translate.Profile{Listen: node.DefaultListen, Delta: true}}, slices.Collect(s.Hosts()))
+	} else if dump = e.Server.Dump(id); dump == nil {
+		http.Error(w, "no proxy with this node ID is connected; /debug/proxies lists them", http.StatusNotFound)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if err := dump.WriteJSON(w); err != nil {
+		slog.Debug("writing a snapshot", "cause", err)
+	}
+}
+
+func writeJSON[T any](w http.ResponseWriter, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		slog.Debug("writing a debug answer", "cause", err)
+	}
+}

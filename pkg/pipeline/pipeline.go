@@ -1,0 +1,58 @@
+// Package pipeline joins the passes: object changes in, snapshots out.
+package pipeline
+
+import (
+	"context"
+	"time"
+
+	"github.com/routeset/xds/pkg/cache"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
+	"github.com/routeset/xds/pkg/watch"
+)
+
+// Update is the outcome of one batch of changes.
+type Update struct {
+	Snapshot *cache.Snapshot
+	// Changes are the object changes that went into it, with Stacks expanded. The first update has every object.
+	Changes []object.Change
+	Changed mesh.Changed
+}
+
+// Pipeline holds the state of the incremental passes. It is not safe for concurrent use.
+type Pipeline struct {
+	compiler *mesh.Compiler
+	cache    *cache.Cache
+}
+
+// New returns a pipeline that holds no objects. Cluster says that they will come from one.
+func New(options mesh.Options, cluster bool) *Pipeline {
+	return &Pipeline{compiler: mesh.NewCompiler(options), cache: cache.New()}
+}
+
+// Model runs the passes up to the model, once.
+func Model(options mesh.Options, cluster bool, objects []*object.Object) *mesh.Model {
+	model, _ := New(options, cluster).compiler.Apply(object.Added(objects))
+	return model
+}
+
+// Apply runs the passes on changes that were first seen at the given time.
+func (p *Pipeline) Apply(changes []object.Change, since time.Time) Update {
+	model, changed := p.compiler.Apply(changes)
+	return Update{Snapshot: p.cache.Update(model, changed, since), Changes: changes, Changed: changed}
+}
+
+// Run applies each batch as soon as there is one, and hands the update to each observer in turn, until ctx ends.
+// An observer delays the next batch, so it must be quick and must not block.
+func (p *Pipeline) Run(ctx context.Context, q *watch.Queue, observers ...func(Update)) {
+	for {
+		batch, err := q.Next(ctx)
+		if err != nil {
+			return
+		}
+		update := p.Apply(batch.Changes, batch.Since)
+		for _, observe := range observers {
+			observe(update)
+		}
+	}
+}
