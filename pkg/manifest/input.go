@@ -4,6 +4,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -120,11 +121,7 @@ func (w *walk) directory(path, resolved string) error {
 }
 
 func (w *walk) add(in Input) {
-	key := in.Real
-	if key == "" {
-		key = in.Path
-	}
-	if !w.seen[key] {
+	if key := cmp.Or(in.Real, in.Path); !w.seen[key] {
 		w.seen[key] = true
 		w.found = append(w.found, in)
 	}
@@ -163,7 +160,7 @@ func (in Input) bytes(stdin io.Reader) ([]byte, error) {
 	r := stdin
 	switch {
 	case in.Path != stdinName:
-		f, err := os.Open(in.Path)
+		f, err := os.Open(cmp.Or(in.Real, in.Path))
 		if err != nil {
 			return nil, err
 		}
