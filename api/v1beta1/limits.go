@@ -17,7 +17,7 @@ const (
 	// MaxRegexpProgram bounds the RE2 instructions of a regexp, with its repeats written out.
 	MaxRegexpProgram = 20_000
 	// MaxTotalRegexpProgram bounds the same for all regexps of a RouteSet together.
-	MaxTotalRegexpProgram = 2_000_000
+	MaxTotalRegexpProgram = 10_000_000
 	// MaxValueLength bounds a path, a matched value or a header edit, in characters.
 	MaxValueLength = shape.MaxValueLength
 	// MaxBodyBytes bounds respond.body. It is Envoy's default limit.

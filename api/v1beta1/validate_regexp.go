@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,11 +14,12 @@ import (
 
 const lowerRepeats = "lower the counts in {n,m}, or use + or *"
 
-// regexp checks a pattern as gRPC reads it, in UTF-8, and as Envoy does, byte by byte.
+// regexp checks a pattern in UTF-8, as gRPC and Envoy 1.37 read it, and byte by byte, as newer Envoys do.
 func (c *checker) regexp(f *shape.Format, pattern string) {
 	re, err := syntax.Parse(pattern, syntax.Perl)
+	asBytes := re
 	if err == nil && utf8.RuneCountInString(pattern) < len(pattern) {
-		re, err = syntax.Parse(asLatin1(pattern), syntax.Perl)
+		asBytes, err = syntax.Parse(asLatin1(pattern), syntax.Perl)
 	}
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
 		c.report("", "bad-regexp", fmt.Sprintf("%s in %#.80q", bad.Code, bad.Expr), `use RE2 syntax, which has no lookaround or backreferences, and put \ before a literal ( [ * + or ?`)
@@ -27,7 +29,7 @@ func (c *checker) regexp(f *shape.Format, pattern string) {
 		c.mismatch(f.Allow, pattern)
 		return
 	}
-	size := programSize(re)
+	size := max(programSize(re), programSize(asBytes))
 	if size > MaxRegexpProgram {
 		c.report("", "regexp-too-large", fmt.Sprintf("it needs %d instructions, and the limit is %d", size, MaxRegexpProgram), lowerRepeats)
 		return
@@ -43,9 +45,11 @@ func asLatin1(s string) string {
 	return string(runes)
 }
 
-// programSize estimates from above the instructions that RE2 compiles re to.
-// Go's own count would be too low: it spends one on a class, and RE2 one on each range.
+// programSize estimates from above the instructions that RE2 compiles re to, for UTF-8, which takes the most.
+// Go's own count would be too low: it spends one on a class, and RE2 some on each range of bytes.
 func programSize(re *syntax.Regexp) int {
+	// multibyte covers the byte sequences of all characters above ASCII.
+	const multibyte = 12
 	size := 0
 	for _, sub := range re.Sub {
 		size += programSize(sub)
@@ -53,16 +57,21 @@ func programSize(re *syntax.Regexp) int {
 	switch re.Op {
 	case syntax.OpLiteral:
 		if re.Flags&syntax.FoldCase != 0 {
-			return 3 * len(re.Rune)
+			return 5 * len(string(re.Rune))
 		}
-		return len(re.Rune)
+		return len(string(re.Rune))
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return multibyte
 	case syntax.OpCharClass:
-		for i := 0; i < len(re.Rune) && re.Rune[i] <= unicode.MaxLatin1; i += 2 {
-			size += 2
+		wide := 0
+		for bounds := range slices.Chunk(re.Rune, 2) {
+			if size += 2; bounds[1] > unicode.MaxASCII {
+				wide = max(wide, multibyte) + 2
+			}
 		}
-		return max(size, 1)
+		return max(size+wide, 1)
 	case syntax.OpRepeat:
-		return (size + 1) * max(re.Min+1, re.Max)
+		return (size + 1) * max(re.Min, re.Max, 1)
 	default:
 		return size + len(re.Sub) + 3
 	}

@@ -116,7 +116,7 @@ func beyondCEL() []example {
 	regexp := func(pattern string) string { return "{matches: [{path: {regexp: '" + pattern + "'}}]}" }
 	return []example{
 		routeSet("too large a program", rules(1, regexp(strings.Repeat(`\w{1000}`, 3))), "regexp-too-large spec.routes[0].matches[0].path.regexp"),
-		routeSet("too large a sum of programs", rules(300, regexp(`\w{1000}`)), "regexp-too-large spec"),
+		routeSet("too large a sum of programs", rules(600, regexp(`\w{1000}\w{1000}`)), "regexp-too-large spec"),
 		routeSet("a range that is reversed as bytes", rules(1, regexp(`[\xe0-é]`)), "bad-regexp spec.routes[0].matches[0].path.regexp"),
 	}
 }

@@ -117,7 +117,6 @@ func (f feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Obj
 
 func (f feed) watch(ctx context.Context, options metav1.ListOptions) (kubewatch.Interface, error) {
 	options.Watch = true
-	// The reflector's own retries are quicker than those that a Retry-After header asks for.
 	return f.request(options).MaxRetries(0).Watch(ctx)
 }
 
@@ -131,11 +130,12 @@ func (f feed) objects(ctx context.Context) ([]*object.Object, error) {
 	return all, err
 }
 
-// follow keeps the store current until ctx ends.
+// follow keeps the store current until ctx ends. Its requests leave retries to the
+// reflector, which is quicker than the Retry-After of an API server that is starting.
 func (f feed) follow(ctx context.Context, s *store) {
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			list, err := f.list(ctx, options)
+			list, err := f.request(options).MaxRetries(0).Do(ctx).Get()
 			if err != nil {
 				f.api.outage.note(ctx, f.String(), err)
 			}
@@ -154,4 +154,3 @@ func (f feed) follow(ctx context.Context, s *store) {
 		Name: f.String(), TypeDescription: f.Resource, Backoff: new(retries),
 	}).RunWithContext(ctx)
 }
-
