@@ -1,0 +1,133 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/manifest"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/pipeline"
+	"github.com/routeset/xds/pkg/watch"
+)
+
+// input is where a command's objects come from: files, or else a cluster.
+type input struct {
+	paths, namespaces, answers []string
+	kubeconfig, kubeContext    string
+	options                    mesh.Options
+}
+
+// addFileFlags adds the flags of a command that only reads files.
+func (in *input) addFileFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&in.paths, "filename", "f", nil, "a file, a directory (recursive) or - for standard input; repeats")
+	flags.StringSliceVarP(&in.namespaces, "namespace", "n", nil,
+		"for files, the namespace of objects that name none (default \"default\"); for a cluster, the namespaces to read (default all)")
+}
+
+// addFlags adds the flags of a command that compiles files or a cluster.
+func (in *input) addFlags(cmd *cobra.Command) {
+	in.addFileFlags(cmd)
+	in.addClusterFlags(cmd)
+	flags, defaults := cmd.Flags(), mesh.DefaultOptions()
+	flags.StringArrayVar(&in.answers, "answer", nil, "KEY=VALUE for the questions of a stack file; repeats")
+	flags.StringVar(&in.options.ClusterDomain, "cluster-domain", defaults.ClusterDomain, "the cluster's DNS domain")
+	flags.StringSliceVar(&in.options.RevisionLabels, "revision-labels", defaults.RevisionLabels, "the labels that give a pod's revision, in order")
+	flags.BoolVar(&in.options.ExternalNames, "external-names", false, "let ExternalName Services send traffic outside the mesh")
+}
+
+func (in *input) addClusterFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&in.kubeconfig, "kubeconfig", "", "the cluster to read when there is no -f (default $KUBECONFIG, ~/.kube/config or the pod's own)")
+	cmd.Flags().StringVar(&in.kubeContext, "context", "", "the kubeconfig context to use")
+}
+
+func (in *input) fromCluster() bool { return len(in.paths) == 0 }
+
+func (in *input) manifestOptions(cmd *cobra.Command) (manifest.Options, error) {
+	options := manifest.Options{Namespace: "default", Stdin: cmd.InOrStdin(), Answers: map[string]string{}}
+	switch len(in.namespaces) {
+	case 0:
+	case 1:
+		options.Namespace = in.namespaces[0]
+	default:
+		return options, errors.New("with -f, --namespace takes one namespace")
+	}
+	if len(validation.IsDNS1123Label(options.Namespace)) > 0 {
+		return options, fmt.Errorf("--namespace %q is not a DNS label", options.Namespace)
+	}
+	for _, answer := range in.answers {
+		key, value, found := strings.Cut(answer, "=")
+		if !found || key == "" {
+			return options, fmt.Errorf("--answer %q is not KEY=VALUE", answer)
+		}
+		options.Answers[key] = value
+	}
+	return options, nil
+}
+
+func (in *input) meshOptions() (mesh.Options, error) {
+	options := in.options
+	options.ClusterDomain = strings.ToLower(strings.Trim(options.ClusterDomain, "."))
+	if len(validation.IsDNS1123Subdomain(options.ClusterDomain)) > 0 {
+		return options, fmt.Errorf("--cluster-domain %q is not a DNS name", in.options.ClusterDomain)
+	}
+	return options, nil
+}
+
+func (in *input) restConfig() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = in.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: in.kubeContext}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("nothing to read: give -f PATH for files, or --kubeconfig FILE for a cluster")
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The API server's own fairness sets the pace.
+	config.UserAgent, config.QPS = "xds/"+version(), -1
+	return config, nil
+}
+
+// load compiles the input once. The findings are those about whole files; the model has the rest.
+func (in *input) load(cmd *cobra.Command) (*mesh.Model, []diag.Diagnostic, error) {
+	options, err := in.meshOptions()
+	if err != nil {
+		return nil, nil, err
+	}
+	if in.fromCluster() {
+		config, err := in.restConfig()
+		if err != nil {
+			return nil, nil, err
+		}
+		objects, err := watch.Cluster{Config: config, Namespaces: in.namespaces}.List(cmd.Context())
+		return pipeline.Model(options, true, objects), nil, err
+	}
+	fileOptions, err := in.manifestOptions(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, findings, err := manifest.Load(in.paths, fileOptions)
+	return pipeline.Model(options, false, objects), findings, err
+}
+
+// model compiles the input once, and refuses files that `xds serve` would refuse.
+func (in *input) model(cmd *cobra.Command) (*mesh.Model, error) {
+	model, findings, err := in.load(cmd)
+	if err != nil {
+		return nil, err
+	}
+	if findings = slices.Concat(findings, model.Invalid()); !in.fromCluster() && diag.Has(findings, diag.Invalid) {
+		diag.Sort(findings)
+		return nil, &watch.InvalidError{Diagnostics: findings}
+	}
+	return model, nil
+}

@@ -1,0 +1,20 @@
+package main
+
+import (
+	"github.com/routeset/xds/pkg/debug"
+	"github.com/routeset/xds/pkg/diag"
+)
+
+func (s *server) debugEndpoint() *debug.Endpoint {
+	return &debug.Endpoint{
+		Server:  s.ads,
+		Metrics: s.metrics,
+		AnyHost: !debug.IsLoopback(s.debugAddress),
+		Refused: func() []diag.Diagnostic {
+			if found := s.refused.Load(); found != nil {
+				return *found
+			}
+			return nil
+		},
+	}
+}
