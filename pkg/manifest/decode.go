@@ -136,10 +136,12 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value) {
 			if d.strict && !retired(v.Type(), key.Value) {
 				d.unknownField(key.Value, s.names)
 			}
-		case slices.Contains(seen, f):
+		case d.strict && slices.Contains(seen, f):
 			d.repeated(key)
 		default:
-			seen = append(seen, f)
+			if d.strict {
+				seen = append(seen, f)
+			}
 			// A status is some controller's, of whichever version, and not the user's to fix.
 			strict := d.strict
 			d.strict = strict && string(d.path) != ".status"
@@ -176,7 +178,7 @@ func (d *decoder) dictionary(n *yaml.Node, v reflect.Value) {
 	for key, value := range entries(n) {
 		mark := d.enter("[", key.Value, "]")
 		name.SetString(key.Value)
-		if v.MapIndex(name).IsValid() {
+		if d.strict && v.MapIndex(name).IsValid() {
 			d.repeated(key)
 		} else {
 			if d.strict && item.Kind() == reflect.Struct && tagOf(value) == tagNull {

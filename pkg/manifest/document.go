@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -124,29 +123,3 @@ func flatten(roots []*yaml.Node, opts Options) []Document {
 }
 
 func (o Options) namespace() string { return cmp.Or(o.Namespace, "default") }
-
-var (
-	stackFileName = regexp.MustCompile(`([^/\\]+)-stack\.ya?ml$`)
-	stackKey      = regexp.MustCompile(`^(services|routes):`)
-	objectKey     = regexp.MustCompile(`^(-\s+|\s*\{\s*)?"?apiVersion"?:`)
-)
-
-// stackName tells whether a file is a stack file, and of which stack. Kubernetes objects are
-// read as such whatever their file is called. Standard input has no name to go by, only its keys.
-func stackName(path, text string, opts Options) (string, bool) {
-	match := stackFileName.FindStringSubmatch(path)
-	if match == nil && path != stdinName {
-		return "", false
-	}
-	hasStackKey := false
-	for line := range strings.Lines(text) {
-		if objectKey.MatchString(line) {
-			return "", false
-		}
-		hasStackKey = hasStackKey || stackKey.MatchString(line)
-	}
-	if match == nil {
-		return opts.namespace(), hasStackKey
-	}
-	return match[1], true
-}

@@ -97,7 +97,13 @@ func decodeDocument(doc Document) (*object.Object, *flaw) {
 	if kind == object.Namespace {
 		doc.Namespace = ""
 	}
-	return finish(object.Ref{Kind: kind, Namespace: doc.Namespace, Name: doc.Name}, value, d.problems), nil
+	ref := object.Ref{Kind: kind, Namespace: doc.Namespace, Name: doc.Name}
+	if stack, ok := value.(*v1beta1.Stack); ok {
+		// A broken template makes its file invalid, so that a reload keeps the last good one.
+		_, problems := ExpandStack(ref, stack.Spec, nil)
+		d.problems = append(d.problems, problems...)
+	}
+	return finish(ref, value, d.problems), nil
 }
 
 func (d *decoder) below(n *yaml.Node, keys []string, v reflect.Value) {

@@ -75,6 +75,9 @@ func Read(in Input, opts Options, earlier *File) (*File, error) {
 
 func readText(path, text string, opts Options, earlier *File) *File {
 	sections, decode := split(text), decodeSection
+	if name, ok := stackName(path, text, opts); ok {
+		sections, opts.Namespace, decode = []section{{text: text}}, name, decodeStackFile
+	}
 	known := map[string]*part{}
 	if earlier != nil {
 		for i, p := range earlier.parts {
@@ -101,12 +104,16 @@ func readText(path, text string, opts Options, earlier *File) *File {
 		return &File{Diagnostics: []diag.Diagnostic{tooManyAliases.in(path)}}
 	}
 	for _, p := range f.parts {
-		f.Objects = append(f.Objects, p.placed...)
-		for _, bad := range p.flaws {
-			f.Diagnostics = append(f.Diagnostics, bad.at(p.index.position(path, p.offset, bad.line, bad.column)))
-		}
+		f.add(path, p)
 	}
 	return f
+}
+
+func (f *File) add(path string, p part) {
+	f.Objects = append(f.Objects, p.placed...)
+	for _, bad := range p.flaws {
+		f.Diagnostics = append(f.Diagnostics, bad.at(p.index.position(path, p.offset, bad.line, bad.column)))
+	}
 }
 
 func decodeSection(text string, opts Options) *content {

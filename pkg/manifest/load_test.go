@@ -222,7 +222,7 @@ func TestDocuments(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	for _, seed := range []string{canary, meshObjects(1), `{"kind": "List", "items": [{"a": [1, null]}]}`, "a: &a {b: 1}\nc: {<<: [*a]}"} {
+	for _, seed := range []string{canary, shopStack, meshObjects(1), `{"kind": "List", "items": [{"a": [1, null]}]}`, "a: &a {b: 1}\nc: {<<: [*a]}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

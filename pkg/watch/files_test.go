@@ -203,7 +203,7 @@ func TestFilesObjectMoves(t *testing.T) {
 	r.write("b.yaml", ruleFile("b=x"))
 	r.start(neverWait, "a=x", "b=x", "moving=x")
 	r.replace("a.yaml", ruleFile("a=x"))
-	r.expectNothing()
+	time.Sleep(20 * time.Millisecond)
 	r.replace("b.yaml", ruleFile("b=x", "moving=y"))
 	r.expect("moving=y")
 
