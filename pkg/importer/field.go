@@ -101,6 +101,15 @@ func use[T any](f *field, member string, value T) T {
 	return value
 }
 
+// useItems marks the given members of each item of a list as carried over.
+func (f *field) useItems(members ...string) {
+	for i := range f.items {
+		for _, member := range members {
+			f.at(i).get(member).done = true
+		}
+	}
+}
+
 // usualValue accounts for a member that asks for what a RouteSet does anyway.
 func usualValue(f *field, member string, usual bool) {
 	if usual {

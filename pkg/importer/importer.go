@@ -15,16 +15,9 @@ import (
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/manifest"
+	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
 )
-
-// Options describe the cluster that the sources were written for.
-type Options struct {
-	// ClusterDomain ends the full name of a Service. The default is cluster.local.
-	ClusterDomain string
-	// RevisionLabels give a Pod's revision, and the first that it has counts. The default is that of the server.
-	RevisionLabels []string
-}
 
 // Imported is a RouteSet with the objects that it was made from.
 type Imported struct {
@@ -43,7 +36,7 @@ func (n name) compare(o name) int {
 
 // converter holds one import.
 type converter struct {
-	Options
+	mesh.Options
 	*input
 
 	subsets   map[subsetName]subset
@@ -53,22 +46,21 @@ type converter struct {
 	attached []attachment
 	// placed says of each rule that converted whether it reached a RouteSet.
 	placed map[*field]bool
+	// delegated holds the VirtualServices whose rules another has taken in.
+	delegated map[*source]bool
 }
 
 // Import converts the routes among docs. Services, workloads, Namespaces, Gateways and
 // ReferenceGrants among them are read for context. Every RouteSet that it returns is
 // valid. A finding above diag.Warning means that something did not carry over.
-func Import(docs []manifest.Document, opts Options) ([]Imported, []diag.Diagnostic) {
-	opts.ClusterDomain = cmp.Or(opts.ClusterDomain, "cluster.local")
-	if len(opts.RevisionLabels) == 0 {
-		opts.RevisionLabels = []string{"rio.cattle.io/revision", "version", "app.kubernetes.io/version"}
-	}
+func Import(docs []manifest.Document, opts mesh.Options) ([]Imported, []diag.Diagnostic) {
 	c := &converter{
 		Options:   opts,
 		input:     read(docs),
 		subsets:   map[subsetName]subset{},
 		listeners: map[gatewayName][]*listener{},
 		hosts:     map[name]*host{},
+		delegated: map[*source]bool{},
 		placed:    map[*field]bool{},
 	}
 	c.readGrants()

@@ -20,6 +20,7 @@ import (
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/importer"
 	"github.com/routeset/xds/pkg/manifest"
+	"github.com/routeset/xds/pkg/mesh"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -45,7 +46,7 @@ func documents(t require.TestingT, text string) []manifest.Document {
 
 // convert imports docs, and checks that both forms of the output load as the same valid RouteSets.
 func convert(t require.TestingT, docs []manifest.Document) (string, []diag.Diagnostic) {
-	all, found := importer.Import(docs, importer.Options{})
+	all, found := importer.Import(docs, mesh.DefaultOptions())
 	var asYAML, asJSON bytes.Buffer
 	require.NoError(t, importer.WriteYAML(&asYAML, all))
 	require.NoError(t, importer.WriteJSON(&asJSON, all))
@@ -91,8 +92,8 @@ func TestOrderOfDocumentsDoesNotMatter(t *testing.T) {
 	all := inputs(t)
 	rapid.Check(t, func(t *rapid.T) {
 		docs := documents(t, all[rapid.SampledFrom(slices.Sorted(maps.Keys(all))).Draw(t, "case")])
-		want, wantFound := importer.Import(docs, importer.Options{})
-		got, gotFound := importer.Import(rapid.Permutation(docs).Draw(t, "order"), importer.Options{})
+		want, wantFound := importer.Import(docs, mesh.DefaultOptions())
+		got, gotFound := importer.Import(rapid.Permutation(docs).Draw(t, "order"), mesh.DefaultOptions())
 		require.Equal(t, want, got)
 		require.Equal(t, wantFound, gotFound)
 	})
@@ -104,8 +105,8 @@ func eachObject(path string, value any, visit func(path string, object map[strin
 	case map[string]any:
 		visit(path, value)
 		for key, member := range value {
-			if _, isObject := member.(map[string]any); isObject && slices.Contains([]string{"labels", "sourceLabels", "selector", "set", "add", "withoutHeaders", "queryParams"}, key) ||
-				key == "headers" && strings.Contains(path, ".match[") {
+			if _, isObject := member.(map[string]any); isObject && slices.Contains([]string{"labels", "sourceLabels", "matchLabels", "set", "add", "withoutHeaders", "queryParams"}, key) ||
+				key == "headers" && strings.Contains(path, ".match[") || path+"."+key == "spec.selector" {
 				continue
 			}
 			eachObject(path+"."+key, member, visit)
@@ -134,7 +135,7 @@ func TestNoUnknownFieldGoesUnreported(t *testing.T) {
 				changed := slices.Clone(docs)
 				changed[i] = documents(t, marshal(t, tree))[0]
 				delete(object, "novel")
-				_, found := importer.Import(changed, importer.Options{})
+				_, found := importer.Import(changed, mesh.DefaultOptions())
 				assert.True(t, slices.ContainsFunc(found, func(d diag.Diagnostic) bool {
 					return d.Object.Name == doc.Name && string(d.Object.Kind) == doc.Kind && d.Code != "import-differs" && d.Code != "import-assumed" && strings.HasPrefix(path+".novel", d.Field)
 				}), "%s: %s %s: %s.novel", dir, doc.Kind, doc.Name, path)
@@ -226,7 +227,7 @@ func BenchmarkImport(b *testing.B) {
 			}
 			docs := documents(b, text.String())
 			for b.Loop() {
-				importer.Import(docs, importer.Options{})
+				importer.Import(docs, mesh.DefaultOptions())
 			}
 		})
 	}

@@ -94,11 +94,13 @@ func (c *converter) addListener(f *field, key gatewayName, in gateway.Listener, 
 	allowed, at := ptr.Deref(in.AllowedRoutes, gateway.AllowedRoutes{}), f.get("allowedRoutes")
 	namespaces := ptr.Deref(allowed.Namespaces, gateway.RouteNamespaces{})
 	selector := at.get("namespaces").get("selector")
-	for _, read := range []*field{at.get("kinds"), at.get("namespaces").get("from"), selector.get("matchLabels"), selector.get("matchExpressions")} {
-		read.done = true
-	}
+	at.get("kinds").useItems("group", "kind")
+	selector.get("matchExpressions").useItems("key", "operator", "values")
+	at.get("namespaces").get("from").done, selector.get("matchLabels").done = true, true
 	l.admits = func(route *source) bool {
-		if len(allowed.Kinds) > 0 && !slices.ContainsFunc(allowed.Kinds, func(k gateway.RouteGroupKind) bool { return string(k.Kind) == string(route.Kind) }) {
+		if len(allowed.Kinds) > 0 && !slices.ContainsFunc(allowed.Kinds, func(k gateway.RouteGroupKind) bool {
+			return string(k.Kind) == string(route.Kind) && ptr.Deref(k.Group, gateway.GroupName) == gateway.GroupName
+		}) {
 			return false
 		}
 		switch ptr.Deref(namespaces.From, gateway.NamespacesFromSame) {

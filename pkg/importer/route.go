@@ -179,13 +179,8 @@ func (c *converter) backend(f *field, ref gateway.BackendObjectReference, needsG
 // readGrants fails each ReferenceGrant with an unknown field, which may be a misspelt limit.
 func (c *converter) readGrants() {
 	for _, g := range c.grants {
-		for list, members := range map[string][]string{"from": {"group", "kind", "namespace"}, "to": {"group", "kind", "name"}} {
-			for i := range g.spec().get(list).items {
-				for _, member := range members {
-					g.spec().get(list).at(i).get(member).done = true
-				}
-			}
-		}
+		g.spec().get("from").useItems("group", "kind", "namespace")
+		g.spec().get("to").useItems("group", "kind", "name")
 		g.spec().complete(objectLost)
 	}
 }

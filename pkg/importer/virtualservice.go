@@ -9,6 +9,7 @@ import (
 	istio "istio.io/client-go/pkg/apis/networking/v1"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/diag"
 )
 
 // maxDelegated bounds the matches that delegation may make of one VirtualService, which grow as a product.
@@ -67,8 +68,8 @@ func (c *converter) convertVirtualServices() {
 		}
 	}
 	for _, vs := range delegates {
-		if spec := vs.root.members["spec"]; spec == nil || !spec.seen {
-			vs.spec().reject(codeUnresolved, "there are no hosts and nothing in the input delegates here", objectLost, "add the root VirtualService with -f")
+		if !c.delegated[vs.source] {
+			vs.spec().reject(codeUnresolved, "there are no hosts and nothing in the input that can see this object delegates to it", objectLost, "add the root VirtualService with -f")
 		}
 	}
 }
@@ -150,7 +151,11 @@ func (c *converter) serveSidecars(spec *field, hosts []string, entries []entry, 
 		if service, ok := c.istioService(claim, host, outcome); ok && !served[service] {
 			served[service] = true
 			t.claims = []*field{claim}
-			c.host(service).tables = append(c.host(service).tables, t)
+			h := c.host(service)
+			if len(h.tables) > 0 && h.tables[0].claims[0].source.Kind != claim.source.Kind {
+				claim.report(diag.Error, codeConflict, fmt.Sprintf("%s is for this host too and neither API says which wins, so one of them loses the ports and callers that they share", h.tables[0].claims[0].source.Ref), "import one of them")
+			}
+			h.tables = append(h.tables, t)
 		}
 	}
 }
@@ -194,6 +199,7 @@ func matchCount(rules []*networking.HTTPRoute) int {
 }
 
 func (c *converter) delegateEntries(delegate virtualService, roots []istioMatch, root action) []entry {
+	c.delegated[delegate.source] = true
 	var entries []entry
 	for i, in := range delegate.value.Spec.GetHttp() {
 		rule := delegate.spec().get("http").at(i)
