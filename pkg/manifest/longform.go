@@ -105,8 +105,9 @@ func (e *expander) object(n *yaml.Node, t reflect.Type) *yaml.Node {
 		case service && !slices.Contains(serviceKeys, name):
 			if f == nil && diag.DidYouMean(name, serviceKeys, "") != "" {
 				e.unknownField(name, serviceKeys)
+			} else {
+				value = nil
 			}
-			value = nil
 		case f == nil:
 			e.unknownField(name, s.stackNames())
 		case seen[name]:
