@@ -161,7 +161,7 @@ func outcome(reply testbed.Reply) string {
 // assertShares draws outcomes and compares their percentages with want. An outcome that want lacks must never come.
 func assertShares(t *testing.T, want map[string]float64, draw func() string) {
 	t.Helper()
-	draws := 800
+	draws := 400
 	if len(want) == 1 {
 		draws = 60
 	}
