@@ -32,7 +32,7 @@ const defaultXDSAddress = "127.0.0.1:18000"
 type server struct {
 	input
 	xdsAddress, debugAddress, probeAddress string
-	insecure                               bool
+	insecure, pprof                        bool
 	drain                                  time.Duration
 	level                                  slog.Level
 	security                               securityFlags
@@ -69,6 +69,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&s.debugAddress, "debug-address", "127.0.0.1:18001", "where the page, dumps, probes and metrics are")
 	flags.StringVar(&s.probeAddress, "probe-address", "", "where to serve only probes and metrics, on any address (default off)")
 	flags.BoolVar(&s.insecure, "insecure", false, "allow the debug address, and an xDS address without authentication, off loopback")
+	flags.BoolVar(&s.pprof, "pprof", false, "serve Go's profiles under /debug/pprof/ at the debug address")
 	flags.DurationVar(&s.drain, "drain", 0, "how long to spread the closing of streams over at shutdown")
 	flags.DurationVar(&s.adsOptions.AckTimeout, "ack-timeout", time.Minute, "how long a proxy may leave a response unanswered")
 	flags.DurationVar(&s.adsOptions.Grace, "cluster-grace", 15*time.Second, "how long a cluster outlives its last route, on top of that route's delays and retries")

@@ -137,6 +137,9 @@ func redirect(r v1beta1.Redirect) *Redirect {
 		return nil
 	}
 	out := &Redirect{Code: cmp.Or(r.Code, http.StatusMovedPermanently), Scheme: r.Scheme, Host: r.Host, Path: r.Path, Prefix: rooted(r.Prefix)}
+	if r.Path != "" && r.Path[0] != '/' {
+		out.Path = "/" + r.Path
+	}
 	out.Port, _ = portNumber(r.Port)
 	if _, port, err := net.SplitHostPort(r.Host); err == nil && out.Port != 0 {
 		out.Host = strings.TrimSuffix(r.Host, ":"+port)

@@ -8,6 +8,7 @@ import (
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
+	"github.com/routeset/xds/pkg/stack"
 	"github.com/routeset/xds/pkg/watch"
 )
 
@@ -21,23 +22,25 @@ type Update struct {
 
 // Pipeline holds the state of the incremental passes. It is not safe for concurrent use.
 type Pipeline struct {
+	Stacks   *stack.Expander
 	compiler *mesh.Compiler
 	cache    *cache.Cache
 }
 
 // New returns a pipeline that holds no objects. Cluster says that they will come from one.
 func New(options mesh.Options, cluster bool) *Pipeline {
-	return &Pipeline{compiler: mesh.NewCompiler(options), cache: cache.New()}
+	return &Pipeline{Stacks: stack.NewExpander(cluster), compiler: mesh.NewCompiler(options), cache: cache.New()}
 }
 
 // Model runs the passes up to the model, once.
 func Model(options mesh.Options, cluster bool, objects []*object.Object) *mesh.Model {
-	model, _ := New(options, cluster).compiler.Apply(object.Added(objects))
+	model, _ := mesh.NewCompiler(options).Apply(stack.NewExpander(cluster).Apply(object.Added(objects)))
 	return model
 }
 
 // Apply runs the passes on changes that were first seen at the given time.
 func (p *Pipeline) Apply(changes []object.Change, since time.Time) Update {
+	changes = p.Stacks.Apply(changes)
 	model, changed := p.compiler.Apply(changes)
 	return Update{Snapshot: p.cache.Update(model, changed, since), Changes: changes, Changed: changed}
 }
