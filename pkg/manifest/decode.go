@@ -262,7 +262,7 @@ var shapes sync.Map // reflect.Type to *shape
 
 func shapeOf(t reflect.Type) *shape {
 	if s, ok := shapes.Load(t); ok {
-		return s.(*shape) //nolint:forcetypeassert,errcheck // Only shapes are stored.
+		return s.(*shape) //nolint:forcetypeassert // Only shapes are stored.
 	}
 	s := &shape{fields: map[string]*field{}, custom: reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())}
 	for f := range t.Fields() {

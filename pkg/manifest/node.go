@@ -59,7 +59,10 @@ func tagOf(n *yaml.Node) string {
 func entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
 		pairs := merged(n)
-		for i := 0; i+1 < len(pairs) && yield(resolve(pairs[i]), resolve(pairs[i+1])); i += 2 {
+		for i := 0; i+1 < len(pairs); i += 2 {
+			if !yield(resolve(pairs[i]), resolve(pairs[i+1])) {
+				return
+			}
 		}
 	}
 }
