@@ -10,6 +10,7 @@ func (s *server) debugEndpoint() *debug.Endpoint {
 		Server:  s.ads,
 		Metrics: s.metrics,
 		AnyHost: !debug.IsLoopback(s.debugAddress),
+		Pprof:   s.pprof,
 		Refused: func() []diag.Diagnostic {
 			if found := s.refused.Load(); found != nil {
 				return *found

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"net/netip"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ type Endpoint struct {
 	Refused func() []diag.Diagnostic
 	// AnyHost turns off the check of the Host header, for an endpoint that was put on the network on purpose.
 	AnyHost bool
+	// Pprof adds Go's profiles under /debug/pprof/.
+	Pprof bool
 }
 
 // Probes serves health, readiness and metrics, which are safe to expose.
@@ -50,6 +53,11 @@ func (e *Endpoint) Handler() http.Handler {
 	mux := e.Probes()
 	mux.HandleFunc("GET /debug/proxies", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, e.Server.Proxies()) })
 	mux.HandleFunc("GET /debug/snapshot", e.dump)
+	if e.Pprof {
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A web page can make a browser send a request here under a name that it has pointed at loopback.
 		if !e.AnyHost && !IsLoopback(r.Host) {
