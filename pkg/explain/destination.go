@@ -1,0 +1,118 @@
+package explain
+
+import (
+	"maps"
+	"math"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// Destination is a backend with its share of the requests that are forwarded.
+type Destination struct {
+	Namespace string `json:"namespace"`
+	Service   string `json:"service"`
+	// Revision is empty for all revisions but those in Except.
+	Revision string   `json:"revision"`
+	Except   []string `json:"except,omitempty"`
+	Port     uint16   `json:"port"`
+	Percent  float64  `json:"percent"`
+	HTTP2    bool     `json:"http2,omitempty"`
+	// DNS is the name to resolve, for a backend outside the mesh.
+	DNS    string          `json:"dns,omitempty"`
+	Policy *v1beta1.Policy `json:"policy,omitempty"`
+
+	// Status is set if the proxy answers this share by itself. Cause then says why.
+	Status int    `json:"status,omitempty"`
+	Reason Reason `json:"reason,omitempty"`
+	Cause  string `json:"cause,omitempty"`
+	// Revisions are those that have endpoints which get this caller's traffic. There are none if the endpoints are not known.
+	Revisions []Revision `json:"revisions,omitempty"`
+}
+
+// Revision is the part of a destination that one revision serves.
+type Revision struct {
+	// Name is empty for endpoints whose Pod has not been seen.
+	Name string `json:"name"`
+	// Percent is of all forwarded requests, given that the endpoints are loaded evenly.
+	Percent   float64  `json:"percent"`
+	Endpoints []string `json:"endpoints"`
+	// Draining says that none is ready, so that terminating endpoints serve.
+	Draining bool `json:"draining,omitempty"`
+}
+
+// Workload is NAMESPACE/SERVICE[:REVISION].
+func (d Destination) Workload() string {
+	return strings.TrimSuffix(d.Namespace+"/"+d.Service+":"+d.Revision, ":")
+}
+
+// String names the backend in full.
+func (d Destination) String() string {
+	text := d.Workload()
+	if len(d.Except) > 0 {
+		text += " (all but " + strings.Join(d.Except, ", ") + ")"
+	}
+	text += " port " + strconv.Itoa(int(d.Port))
+	if d.HTTP2 {
+		text += " over HTTP/2"
+	}
+	if d.DNS != "" {
+		text += " at " + d.DNS
+	}
+	return text
+}
+
+// destinations adds up the shares that go to the same backend.
+func (r *request) destinations(m *mesh.Model, shares []mesh.Share) []Destination {
+	var merged []mesh.Share
+	for _, share := range shares {
+		if i := slices.IndexFunc(merged, func(s mesh.Share) bool { return reflect.DeepEqual(s.Backend, share.Backend) }); i >= 0 {
+			merged[i].Fraction += share.Fraction
+		} else {
+			merged = append(merged, share)
+		}
+	}
+	all := make([]Destination, len(merged))
+	for i, share := range merged {
+		all[i] = r.destination(m, share)
+	}
+	return all
+}
+
+func (r *request) destination(m *mesh.Model, s mesh.Share) Destination {
+	d := Destination{
+		Namespace: s.Service.Namespace, Service: s.Service.Name, Revision: s.Revision, Except: s.Except, Port: s.Port,
+		Percent: percent(s.Fraction), HTTP2: s.HTTP2, DNS: s.DNS, Policy: s.Policy,
+	}
+	if s.Unresolved != "" {
+		d.Status, d.Reason, d.Cause = http.StatusInternalServerError, Unresolved, s.Unresolved
+		return d
+	}
+	endpoints := m.Endpoints(s.Service)
+	if s.DNS != "" || r.endpoints == Ignored || r.endpoints == WhereListed && len(endpoints.All) == 0 {
+		return d
+	}
+	serving := endpoints.Serving(s.Backend, endpoints.Place(r.caller))
+	if len(serving) == 0 {
+		d.Status, d.Reason, d.Cause = http.StatusServiceUnavailable, NoEndpoints, "no endpoint is ready"
+		return d
+	}
+	byRevision := map[string][]string{}
+	for _, e := range serving {
+		byRevision[e.Revision] = append(byRevision[e.Revision], e.Address.String())
+	}
+	for _, name := range slices.Sorted(maps.Keys(byRevision)) {
+		addresses := byRevision[name]
+		share := s.Fraction * float64(len(addresses)) / float64(len(serving))
+		d.Revisions = append(d.Revisions, Revision{name, percent(share), addresses, serving[0].Health == mesh.Draining})
+	}
+	return d
+}
+
+// percent rounds off the noise of floating point, below the finest share that a proxy is given.
+func percent(fraction float64) float64 { return math.Round(fraction*1e10) / 1e8 }

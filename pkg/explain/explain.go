@@ -1,0 +1,168 @@
+// Package explain says what a proxy does with one request, and why.
+//
+// It reads the model that the translator reads, and adds what Envoy itself does: normalizing
+// the path, parsing cookies and queries, and building a Location. test/truth holds it to a real Envoy.
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Result is what happens to a request, and why.
+type Result struct {
+	Method string `json:"method"`
+	URL    string `json:"url"`
+	From   string `json:"from"`
+	// Target is nil if no host answers to the request's name and port.
+	Target *Target `json:"target,omitempty"`
+	// NormalizedPath is what path conditions see. It is set only if it differs from the path as sent.
+	NormalizedPath string `json:"normalizedPath,omitempty"`
+	// Skipped are the rules ahead of the one that wins.
+	Skipped []Skipped `json:"skipped,omitempty"`
+	// Rule is nil if no rule matches.
+	Rule *Rule `json:"rule,omitempty"`
+	Outcome
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Target is the host and port that a request addresses.
+type Target struct {
+	Host mesh.ID `json:"host"`
+	Port uint16  `json:"port"`
+}
+
+// Rule names a rule of a RouteSet.
+type Rule struct {
+	RouteSet mesh.ID `json:"routeSet"`
+	Index    int     `json:"index"`
+	Name     string  `json:"name,omitempty"`
+	object.Position
+}
+
+// RuleOf names one of a host's rules.
+func RuleOf(h *mesh.Host, r *mesh.Rule) Rule {
+	id := mesh.ID{Namespace: h.RouteSet.Namespace, Name: h.RouteSet.Name}
+	return Rule{RouteSet: id, Index: r.Index, Name: r.Name, Position: h.RouteSet.Locate(r.Field())}
+}
+
+// String is the rule's index, its name and its place, as far as it has them.
+func (r Rule) String() string {
+	text := "routes[" + strconv.Itoa(r.Index) + "]"
+	if r.Name != "" {
+		text += " " + r.Name
+	}
+	if r.File != "" {
+		text += fmt.Sprintf(" (%s:%d)", r.File, r.Line)
+	}
+	return text
+}
+
+// Skipped is a rule that does not take the request.
+type Skipped struct {
+	Rule
+	// Failed has, for each of the rule's matches, the first condition that does not hold.
+	Failed []Failure `json:"failed"`
+}
+
+// Explain follows a request through a model. The error is for a request that could not be sent.
+func Explain(m *mesh.Model, r Request) (*Result, error) {
+	req, err := parse(r)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Method: req.method, URL: req.url, From: r.Caller.String()}
+	if refusal := req.admit(); refusal != nil {
+		result.Outcome = *refusal
+		return result, nil
+	}
+	if req.path != req.sentPath {
+		result.NormalizedPath = req.path
+	}
+	authority, ok := m.Options.ParseAuthority(req.authority, r.Caller.Namespace)
+	host, port := m.Resolve(authority)
+	if !ok || host == nil {
+		result.Outcome = answer(http.StatusNotFound, UnknownHost)
+		result.Notes = []string{whyUnknown(m, req.authority, authority, ok)}
+		return result, nil
+	}
+	req.port, result.Target = port.Number, &Target{host.ID, port.Number}
+
+	route, match := result.choose(host, port, req)
+	result.Outcome = req.outcome(m, route, match)
+	result.addNotes(host, port, route)
+	return result, nil
+}
+
+// choose finds the first route that matches, and records the rules that it passes.
+func (r *Result) choose(host *mesh.Host, port *mesh.HostPort, req *request) (*mesh.Route, *mesh.Match) {
+	routes := port.Routes
+	for _, rule := range host.Rules {
+		var failed []Failure
+		for i := range rule.Matches {
+			failure := req.firstFailure(&rule.Matches[i])
+			if failure == nil {
+				named := RuleOf(host, rule)
+				r.Rule = &named
+				for routes[0].Rule != rule {
+					routes = routes[1:]
+				}
+				return &routes[0], &rule.Matches[i]
+			}
+			failed = append(failed, *failure)
+		}
+		r.Skipped = append(r.Skipped, Skipped{RuleOf(host, rule), failed})
+	}
+	last := &routes[len(routes)-1]
+	return last, &last.Matches[0]
+}
+
+func (r *Result) addNotes(host *mesh.Host, port *mesh.HostPort, route *mesh.Route) {
+	if route.Invalid {
+		for _, d := range diag.Problems(host.RouteSet) {
+			if strings.HasPrefix(d.Field, route.Field()) || !strings.HasPrefix(d.Field, "spec.routes[") {
+				r.Notes = append(r.Notes, d.String())
+			}
+		}
+	}
+	if !port.Captured {
+		r.Notes = append(r.Notes, fmt.Sprintf("port %d declares no protocol, so this holds for the explicit proxy listener only: captured traffic passes through untouched", port.Number))
+	}
+}
+
+func whyUnknown(m *mesh.Model, text string, a mesh.Authority, wellFormed bool) string {
+	if !wellFormed {
+		return fmt.Sprintf("%s is not NAME, NAME.NAMESPACE, NAME.NAMESPACE.svc[.%s] or a cluster IP", text, m.Options.ClusterDomain)
+	}
+	if a.Address.IsValid() {
+		var owned bool
+		if a.ID, owned = m.Owner(a.Address); !owned {
+			return fmt.Sprintf("no Service has the cluster IP %s", a.Address)
+		}
+	}
+	if h := m.Host(a.ID); h != nil {
+		var ports []string
+		for i := range h.Ports {
+			ports = append(ports, strconv.Itoa(int(h.Ports[i].Number)))
+		}
+		return fmt.Sprintf("%s takes no HTTP on port %d; its HTTP ports: %s", a.ID, a.Port, cmp.Or(strings.Join(ports, ", "), "none"))
+	}
+	cause := fmt.Sprintf("there is no Service or RouteSet %s", a.ID)
+	var neighbours []string
+	for h := range m.Hosts() {
+		if h.Name == a.Name {
+			return fmt.Sprintf("%s; did you mean %q?", cause, h.Name+"."+h.Namespace)
+		}
+		if h.Namespace == a.Namespace {
+			neighbours = append(neighbours, h.Name)
+		}
+	}
+	return cause + "; " + diag.DidYouMean(a.Name, neighbours, "check the name and the caller's namespace")
+}

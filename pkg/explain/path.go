@@ -1,0 +1,118 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// normalize is Envoy's normalize_path, for a path that starts with a slash. It reports false for one that Envoy refuses.
+func normalize(path string) (string, bool) {
+	if strings.Contains(path, "%00") {
+		return "", false
+	}
+	segments := strings.Split(strings.ReplaceAll(path[1:], `\`, "/"), "/")
+	var kept []string
+	for i, segment := range segments {
+		name, _, _ := strings.Cut(segment, ";")
+		switch strings.ReplaceAll(strings.ToLower(name), "%2e", ".") {
+		case "..":
+			kept = kept[:max(len(kept)-1, 0)]
+		case ".":
+		default:
+			kept = append(kept, normalizeEscapes(segment))
+			continue
+		}
+		if i == len(segments)-1 {
+			kept = append(kept, "")
+		}
+	}
+	return "/" + strings.Join(kept, "/"), true
+}
+
+// normalizeEscapes decodes the characters that need no escape, and escapes those that need one.
+func normalizeEscapes(segment string) string {
+	var b strings.Builder
+	for i := 0; i < len(segment); i++ {
+		c := segment[i]
+		if decoded, ok := escapeAt(segment, i); ok && isUnreserved(decoded) {
+			b.WriteByte(decoded)
+			i += 2
+		} else if c >= 0x7f || strings.IndexByte("\"<>^`{|}", c) >= 0 {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
+}
+
+func escapeAt(text string, i int) (byte, bool) {
+	if text[i] != '%' || i+3 > len(text) {
+		return 0, false
+	}
+	c, err := strconv.ParseUint(text[i+1:i+3], 16, 8)
+	return byte(c), err == nil
+}
+
+func isUnreserved(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
+}
+
+// editFor picks the edit for a path that the condition takes.
+func editFor(rule *mesh.Rule, condition mesh.Matcher, path string) mesh.PathEdit {
+	edits := rule.PathEdits(condition)
+	for len(edits) > 1 && !holds(edits[0].Path, path) {
+		edits = edits[1:]
+	}
+	return edits[0]
+}
+
+func apply(edit mesh.PathEdit, path string) string {
+	switch {
+	case edit.Prefix != "":
+		return edit.Prefix + path[len(edit.Path.Value):]
+	case edit.Regexp.Pattern != "":
+		return substitute(edit.Regexp, path)
+	}
+	return cmp.Or(edit.Whole, path)
+}
+
+var groupReference = regexp.MustCompile(`\\([0-9])`)
+
+// substitute is RE2's GlobalReplace, on bytes.
+func substitute(r v1beta1.RegexpRewrite, path string) string {
+	re, err := regexp.Compile(mesh.Latin1(r.Pattern))
+	if err != nil {
+		return path
+	}
+	template := groupReference.ReplaceAllString(strings.ReplaceAll(r.Substitution, "$", "$$"), "$${$1}")
+	replaced, _ := charmap.ISO8859_1.NewEncoder().String(re.ReplaceAllString(mesh.Latin1(path), mesh.Latin1(template))) // Each rune was a byte.
+	return replaced
+}
+
+// location builds a redirect's Location as Envoy does.
+func (r *request) location(to *mesh.Redirect, edit mesh.PathEdit) string {
+	scheme, host, port := cmp.Or(to.Scheme, "http"), to.Host, to.PortFor(r.port)
+	if host == "" {
+		host = r.authority
+		if port != 0 || scheme != "http" && r.port == mesh.DefaultPort {
+			host = strings.TrimSuffix(host, ":"+strconv.Itoa(int(r.port)))
+		}
+	}
+	if port != 0 {
+		host += ":" + strconv.Itoa(int(port))
+	}
+	target := cmp.Or(to.Path, apply(edit, r.path))
+	if !strings.Contains(target, "?") {
+		target += r.query
+	}
+	return scheme + "://" + host + "/" + strings.TrimPrefix(target, "/")
+}

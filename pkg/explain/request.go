@@ -1,0 +1,181 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// Request is a request as a caller sends it to its proxy.
+type Request struct {
+	Caller mesh.Caller
+	// Method defaults to GET.
+	Method string
+	// URL is [http://]HOST[:PORT][/PATH][?QUERY]. The path and the query are taken byte for byte.
+	URL string
+	// Headers may have names in any case. A Host header replaces the URL's host, as it does for curl.
+	Headers   http.Header
+	Endpoints Endpoints
+}
+
+// Endpoints says how far the model's endpoints can be trusted.
+type Endpoints int
+
+const (
+	// WhereListed suits files: a service with no endpoint at all is taken to be up.
+	WhereListed Endpoints = iota
+	// Complete suits a cluster or a running server: such a service answers 503.
+	Complete
+	// Ignored takes every destination to be up.
+	Ignored
+)
+
+// ParseHeaders reads lines of the form "Name: value".
+func ParseHeaders(lines []string) (http.Header, error) {
+	headers := http.Header{}
+	for _, line := range lines {
+		name, value, found := strings.Cut(line, ":")
+		if !found || !httpguts.ValidHeaderFieldName(name) {
+			return nil, fmt.Errorf("header %q is not 'Name: value'", line)
+		}
+		headers.Add(name, strings.Trim(value, " \t"))
+	}
+	return headers, nil
+}
+
+// headers have lower-case names.
+type headers map[string][]string
+
+// request is a Request as the proxy's router sees it.
+type request struct {
+	caller    mesh.Caller
+	endpoints Endpoints
+	method    string
+	url       string
+	authority string
+	port      uint16
+	// path is sentPath once it is normalized. The query includes its "?".
+	sentPath, path, query string
+	headers               headers
+}
+
+func parse(r Request) (*request, error) {
+	req := &request{caller: r.Caller, endpoints: r.Endpoints, method: cmp.Or(r.Method, http.MethodGet), headers: headers{}}
+	if !httpguts.ValidHeaderFieldName(req.method) {
+		return nil, fmt.Errorf("%q is not an HTTP method", r.Method)
+	}
+	if req.method == http.MethodConnect {
+		return nil, fmt.Errorf("rules do not apply to %s requests", req.method)
+	}
+	if err := req.setURL(r.URL); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
+		for _, value := range r.Headers[name] {
+			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+				return nil, fmt.Errorf("no request can carry the header %q", name+": "+value)
+			}
+			req.headers.add(strings.ToLower(name), strings.Trim(value, " \t"))
+		}
+	}
+	if host, given := req.headers["host"]; given {
+		req.authority = host[0]
+		delete(req.headers, "host")
+	}
+	req.url = "http://" + req.authority + req.sentPath + req.query
+	return req, nil
+}
+
+// setURL does without net/url, which refuses or escapes much that a client can send.
+func (r *request) setURL(url string) error {
+	rest, _, _ := strings.Cut(url, "#")
+	if scheme, after, found := strings.Cut(rest, "://"); found && !strings.ContainsAny(scheme, "/?") {
+		if !strings.EqualFold(scheme, "http") {
+			return fmt.Errorf("URL %q: rules apply to plain HTTP only, so use http://", url)
+		}
+		rest = after
+	}
+	if strings.ContainsFunc(rest, func(c rune) bool { return c <= ' ' || c == 0x7f }) {
+		return fmt.Errorf("URL %q holds a space or a control character; percent-encode it", url)
+	}
+	if at := strings.IndexByte(rest, '?'); at >= 0 {
+		rest, r.query = rest[:at], rest[at:]
+	}
+	authority, path, _ := strings.Cut(rest, "/")
+	if authority == "" || strings.Contains(authority, "@") {
+		return fmt.Errorf("URL %q is not http://HOST[:PORT]/PATH, such as http://web.shop/cart", url)
+	}
+	r.authority, r.sentPath = authority, "/"+path
+	return nil
+}
+
+// admit does what Envoy does ahead of routing. It returns the answer to a request that gets no further.
+func (r *request) admit() *Outcome {
+	var ok bool
+	if r.path, ok = normalize(r.sentPath); !ok {
+		refusal := answer(http.StatusBadRequest, BadPath)
+		return &refusal
+	}
+	if upgrade := r.headers.dropHopByHop(); upgrade != "" && !strings.EqualFold(upgrade, "websocket") {
+		refusal := answer(http.StatusForbidden, UpgradeRefused)
+		return &refusal
+	}
+	return nil
+}
+
+// values returns what a header condition is compared with.
+func (r *request) values(name string) []string {
+	switch values := r.headers[name]; {
+	case name == "host":
+		return []string{r.authority}
+	case name == "x-forwarded-proto":
+		return []string{"http"}
+	case name == "x-request-id" && values == nil:
+		// The proxy makes one up.
+		return []string{"00000000-0000-4000-8000-000000000000"}
+	default:
+		return values
+	}
+}
+
+// cookie returns the first cookie of a name.
+func (r *request) cookie(name string) []string {
+	for _, line := range r.headers["cookie"] {
+		for pair := range strings.SplitSeq(line, ";") {
+			if key, value, found := strings.Cut(strings.TrimLeft(pair, " "), "="); found && key == name {
+				if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
+					value = value[1 : len(value)-1]
+				}
+				return []string{value}
+			}
+		}
+	}
+	return nil
+}
+
+// parameter returns the first query parameter of a name, undecoded.
+func (r *request) parameter(name string) []string {
+	for pair := range strings.SplitSeq(strings.TrimPrefix(r.query, "?"), "&") {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return []string{value}
+		}
+	}
+	return nil
+}
+
+func (r *request) isGRPC() bool {
+	kind, _, _ := strings.Cut(r.headers.first("content-type"), "+")
+	return kind == "application/grpc"
+}
+
+// Stranger is a caller in a namespace that no rule names.
+func Stranger(namespace string) mesh.Caller {
+	return mesh.Caller{Namespace: namespace, Services: []string{"unnamed-caller"}, Revision: mesh.Latest}
+}
