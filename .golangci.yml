@@ -54,6 +54,9 @@ linters:
           files: ["${base-path}/api/**", "**/cmd/**", "**/pkg/**", "!$test"]
           deny:
             - {pkg: github.com/routeset/xds/internal/testbed, desc: the testbed is for tests}
+    errcheck:
+      # A bufio.Writer keeps its first error for Flush.
+      exclude-functions: [(*bufio.Writer).Write, (*bufio.Writer).WriteString]
     exhaustive:
       default-signifies-exhaustive: true
     gocognit:

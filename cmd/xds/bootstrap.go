@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -24,36 +25,72 @@ func newBootstrapCommand() *cobra.Command {
 		Short:   "Print the file that an Envoy or a gRPC client starts from",
 		Example: "  xds bootstrap --workload shop/front --server 127.0.0.1:18000 > envoy.json && envoy -c envoy.json",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if _, err := mesh.ParseCaller(o.Workload); err != nil {
-				return err
+	}
+	var gateway, grpc bool
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if gateway {
+			o.Role = node.Gateway
+			if !cmd.Flags().Changed("listen") {
+				o.Listen = netip.MustParseAddrPort("127.0.0.1:8080")
 			}
-			hostname, _ := os.Hostname()
-			o.ID = cmp.Or(o.ID, fmt.Sprintf("%s@%s:%d", o.Workload, hostname, o.Listen.Port()))
-			b, err := bootstrap.Envoy(o)
-			if err != nil {
-				return err
-			}
-			text, err := bootstrap.JSON(b)
-			if err == nil {
-				_, err = cmd.OutOrStdout().Write(text)
-			}
-			return err
-		},
+		} else if grpc {
+			o.Role = node.GRPC
+		}
+		text, err := bootstrapJSON(o)
+		if err == nil {
+			_, err = cmd.OutOrStdout().Write(text)
+		}
+		return err
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.Workload, "workload", "", "the caller, as NAMESPACE/SERVICE[:REVISION]")
 	flags.StringVar(&o.Server, "server", defaultXDSAddress, "the xds server, as HOST:PORT")
 	flags.StringVar(&o.ID, "node-id", "", "the name of this proxy in status and logs (default WORKLOAD@HOSTNAME:PORT)")
-	flags.Var((*bindAddress)(&o.Listen), "listen", "the explicit proxy listener")
+	flags.Var((*bindAddress)(&o.Listen), "listen", "the explicit proxy listener, or a gateway's HTTP listener, whose default port is 8080")
 	flags.Var((*bindAddress)(&o.Admin), "admin", "Envoy's admin interface")
 	flags.BoolVar(&o.SotW, "sotw", false, "use state-of-the-world ADS instead of delta")
 	flags.Var(&o.Hosts, "hosts", "the hosts that the proxy gets unasked; auto is all in a mesh of up to 100, else called")
 	complete(cmd, "hosts", "auto", "all", "called")
 	flags.Var(&o.AccessLog, "access-log", "the requests that Envoy logs to standard output")
 	complete(cmd, "access-log", "none", "failures", "all")
+	flags.StringVar(&o.AdminSocket, "admin-socket", "", "put the admin interface on this Unix socket instead")
+	flags.Var((*bindAddress)(&o.Ready), "ready", "answer GET /ready here once the proxy has its configuration")
+	flags.Uint16Var(&o.CapturePort, "capture-port", 0, "take the connections that 'xds capture' redirects to this port")
+	flags.BoolVar(&o.CaptureIPv6, "capture-ipv6", false, "take redirected IPv6 connections too")
+	flags.BoolVar(&o.FailOpen, "fail-open", false, "with no server, start anyway and pass captured traffic through until there is one")
+	flags.BoolVar(&gateway, "gateway", false, "serve outside traffic to what is published")
+	flags.Var((*bindAddress)(&o.ListenTLS), "listen-tls", "a gateway's HTTPS listener")
+	flags.BoolVar(&grpc, "grpc", false, "print a bootstrap for a gRPC client instead of Envoy")
 	o.AddFlags(flags)
+	cmd.MarkFlagsMutuallyExclusive("gateway", "grpc", "capture-port")
+	cmd.MarkFlagsMutuallyExclusive("admin", "admin-socket")
 	return cmd
+}
+
+func bootstrapJSON(o bootstrap.Options) ([]byte, error) {
+	switch _, err := mesh.ParseCaller(o.Workload); {
+	// The server learns the workload from a proof, and a gateway needs none.
+	case err != nil && (o.Workload != "" || o.Role != node.Gateway && o.Token == "" && o.Cert == ""):
+		return nil, err
+	case o.CapturePort == 0 && (o.FailOpen || o.CaptureIPv6):
+		return nil, errors.New("--fail-open and --capture-ipv6 need --capture-port")
+	case o.ListenTLS.IsValid() && (o.Role != node.Gateway || o.Token == "" && o.Cert == ""):
+		return nil, errors.New("--listen-tls needs --gateway, and --token or --cert: keys go only to a gateway that proves itself")
+	}
+	hostname, _ := os.Hostname() // The ID does without.
+	o.ID = cmp.Or(o.ID, fmt.Sprintf("%s@%s:%d", cmp.Or(o.Workload, string(o.Role)), hostname, o.Listen.Port()))
+	if o.Role == node.GRPC {
+		o.Listen, o.Hosts, o.AccessLog = netip.AddrPort{}, "", ""
+		return bootstrap.GRPC(o)
+	}
+	b, err := bootstrap.Envoy(o)
+	if err != nil {
+		return nil, err
+	}
+	if err := o.WriteFiles(); err != nil {
+		return nil, err
+	}
+	return bootstrap.JSON(b)
 }
 
 // bindAddress is a flag for an address that Envoy binds, which takes no names.

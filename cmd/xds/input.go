@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/netip"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -21,6 +23,7 @@ import (
 // input is where a command's objects come from: files, or else a cluster.
 type input struct {
 	paths, namespaces, answers []string
+	ranges, grants             []string
 	kubeconfig, kubeContext    string
 	options                    mesh.Options
 }
@@ -42,6 +45,10 @@ func (in *input) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&in.options.ClusterDomain, "cluster-domain", defaults.ClusterDomain, "the cluster's DNS domain")
 	flags.StringSliceVar(&in.options.RevisionLabels, "revision-labels", defaults.RevisionLabels, "the labels that give a pod's revision, in order")
 	flags.BoolVar(&in.options.ExternalNames, "external-names", false, "let ExternalName Services send traffic outside the mesh")
+	flags.StringSliceVar(&in.ranges, "service-cidr", nil, "the ranges of cluster IPs, if every Service in them is read (default the cluster's own)")
+	flags.StringVar(&in.options.Gateway.Domain, "gateway-domain", "", "publish Rio Services' ports as SERVICE.NAMESPACE.DOMAIN")
+	flags.StringSliceVar(&in.grants, "gateway-allow", nil, "NAMESPACE=DOMAIN lets RouteSets there claim a domain, or with *.SUFFIX all below one; repeats")
+	flags.StringVar(&in.options.Gateway.Secrets, "gateway-secrets", "", "the namespace whose TLS Secrets gateways present")
 }
 
 func (in *input) addClusterFlags(cmd *cobra.Command) {
@@ -79,6 +86,27 @@ func (in *input) meshOptions() (mesh.Options, error) {
 	if len(validation.IsDNS1123Subdomain(options.ClusterDomain)) > 0 {
 		return options, fmt.Errorf("--cluster-domain %q is not a DNS name", in.options.ClusterDomain)
 	}
+	gateway := &options.Gateway
+	if gateway.Domain = strings.ToLower(strings.Trim(gateway.Domain, ".")); gateway.Domain != "" && len(validation.IsDNS1123Subdomain(gateway.Domain)) > 0 {
+		return options, fmt.Errorf("--gateway-domain %q is not a DNS name", gateway.Domain)
+	}
+	for _, text := range in.grants {
+		grant, err := mesh.ParseGrant(text)
+		if err != nil {
+			return options, fmt.Errorf("--gateway-allow: %w", err)
+		}
+		gateway.Checked, gateway.Grants = true, append(gateway.Grants, grant)
+	}
+	for _, text := range in.ranges {
+		prefix, err := netip.ParsePrefix(text)
+		if err != nil {
+			return options, fmt.Errorf("--service-cidr: %w", err)
+		}
+		options.ServiceRanges = append(options.ServiceRanges, prefix.Masked())
+	}
+	if len(in.ranges) > 0 && in.fromCluster() && len(in.namespaces) > 0 {
+		return options, errors.New("--service-cidr needs every Service in the range to be read, so it excludes --namespace")
+	}
 	return options, nil
 }
 
@@ -97,8 +125,14 @@ func (in *input) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
+func (in *input) clusterSource(config *rest.Config) watch.Cluster {
+	return watch.Cluster{Config: config, Namespaces: in.namespaces, Secrets: in.options.Gateway.Secrets}
+}
+
 // load compiles the input once. The findings are those about whole files; the model has the rest.
 func (in *input) load(cmd *cobra.Command) (*mesh.Model, []diag.Diagnostic, error) {
+	// The process ends soon, so memory is better spent than time.
+	debug.SetGCPercent(400)
 	options, err := in.meshOptions()
 	if err != nil {
 		return nil, nil, err
@@ -108,7 +142,7 @@ func (in *input) load(cmd *cobra.Command) (*mesh.Model, []diag.Diagnostic, error
 		if err != nil {
 			return nil, nil, err
 		}
-		objects, err := watch.Cluster{Config: config, Namespaces: in.namespaces}.List(cmd.Context())
+		objects, err := in.clusterSource(config).List(cmd.Context())
 		return pipeline.Model(options, true, objects), nil, err
 	}
 	fileOptions, err := in.manifestOptions(cmd)

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
@@ -22,6 +24,7 @@ import (
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/debug"
 	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/object"
 	"github.com/routeset/xds/pkg/pipeline"
 	"github.com/routeset/xds/pkg/watch"
 )
@@ -100,7 +103,11 @@ func (s *server) run(cmd *cobra.Command) error {
 	group, ctx := errgroup.WithContext(ctx)
 	queue, grpcServer := watch.NewQueue(), s.ads.GRPC(s.grpcOptions...)
 	group.Go(func() error { return source.Run(ctx, queue) })
-	group.Go(func() error { s.pipeline.Run(ctx, queue, s.observers...); return nil })
+	group.Go(func() error {
+		s.findServiceRanges(ctx)
+		s.pipeline.Run(ctx, queue, s.observers...)
+		return nil
+	})
 	group.Go(func() error { s.ads.Run(ctx); return nil })
 	group.Go(func() error {
 		if err := grpcServer.Serve(xdsListener); !errors.Is(err, grpc.ErrServerStopped) {
@@ -140,6 +147,8 @@ func (s *server) setUp(cmd *cobra.Command) (watch.Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Gateway.Checked = true
+	s.options = options
 	s.metrics = prometheus.NewRegistry()
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.pipeline = pipeline.New(options, s.fromCluster())
@@ -165,10 +174,32 @@ func (s *server) source(cmd *cobra.Command) (watch.Source, error) {
 	var err error
 	if s.fromCluster() {
 		s.cluster, err = s.restConfig()
-		return watch.Cluster{Config: s.cluster, Namespaces: s.namespaces}, err
+		return s.clusterSource(s.cluster), err
 	}
 	options, err := s.manifestOptions(cmd)
 	return watch.Files{Paths: s.paths, Options: options, Log: s.log, Refused: func(found []diag.Diagnostic) { s.refused.Store(&found) }}, err
+}
+
+// findServiceRanges asks the cluster for its ranges, if all of it is read and no flag gave them.
+// It outlasts an API server that is down, or replicas that started at different times would differ.
+func (s *server) findServiceRanges(ctx context.Context) {
+	for s.fromCluster() && len(s.namespaces)+len(s.ranges) == 0 && ctx.Err() == nil {
+		ranges, err := s.clusterSource(s.cluster).ServiceRanges(ctx)
+		switch {
+		case err == nil:
+			s.options.ServiceRanges = ranges
+			s.pipeline.Configure(s.options)
+			return
+		case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+			s.log.Warn("capturing proxies will be sent every cluster IP; --service-cidr avoids that", "cause", err)
+			return
+		}
+		s.log.Debug("waiting for the service ranges", "cause", err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
 }
 
 // snapshot returns the newest snapshot, or nil.
@@ -179,6 +210,11 @@ func (s *server) publish(u pipeline.Update) {
 	s.ads.Publish(u.Snapshot)
 	if first {
 		s.log.Info("ready", "hosts", u.Snapshot.HostCount(), "xds", s.xdsAddress, "debug", "http://"+s.debugAddress)
+	}
+	if slices.ContainsFunc(u.Changes, func(c object.Change) bool { return c.Kind == object.Secret }) {
+		for _, d := range u.Snapshot.Model.CertificateErrors() {
+			s.log.Warn(d.String())
+		}
 	}
 	for _, id := range u.Changed.Hosts {
 		if h := u.Snapshot.Model.Host(id); h != nil {

@@ -50,7 +50,7 @@ func (e *envoy) resumeClusters(r *request) {
 // awaitsClusterNames reports whether a SotW proxy has yet to show which clusters it holds.
 // Leaving one out of a response would delete it.
 func (e *envoy) awaitsClusterNames() bool {
-	return !e.proxy.Delta && e.resumed && e.base == nil && !e.lanes[endpoints].subscribed && !e.lanes[listeners].subscribed
+	return !e.delta && e.resumed && e.base == nil && !e.lanes[endpoints].subscribed && !e.lanes[listeners].subscribed
 }
 
 // resumeFromEndpoints learns a SotW proxy's clusters from the endpoints that it asks for.
@@ -117,7 +117,7 @@ func (e *envoy) spareDropped(moves []move) {
 func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
 	r := &response{kind: clusters}
 	e.offered = added
-	if e.proxy.Delta {
+	if e.delta {
 		for _, c := range added {
 			r.add(c, true)
 		}

@@ -1,12 +1,13 @@
 package ads
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/routeset/xds/pkg/cache"
 )
 
-// completeSet keeps a few resources current that depend on no others: listeners, or secrets.
+// completeSet keeps a few resources of one kind current, when nothing needs to wait for them.
 type completeSet struct {
 	// versions is what the client was sent or came with, by name. It is nil until the first step.
 	versions map[string]string
@@ -41,11 +42,14 @@ func (c *completeSet) request(r *request, first, delta bool) {
 	c.wanted, c.last = append([]string{}, wanted[:min(len(wanted), maxNamed)]...), nil
 }
 
-// maxNamed bounds the listeners or secrets that a client names.
+// held copies the versions that the client was last sent.
+func (c *completeSet) held() map[string]string { return maps.Clone(c.versions) }
+
+// maxNamed bounds the names of one type that a client subscribes to, endpoints and virtual hosts aside.
 const maxNamed = 4096
 
 func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
-	if s.lanes[k].busy() || !c.owed && c.last != nil && slices.Equal(current, c.last) {
+	if !s.lanes[k].subscribed || s.lanes[k].busy() || !c.owed && c.last != nil && slices.Equal(current, c.last) {
 		return
 	}
 	c.last = append([]*cache.Resource{}, current...)
@@ -56,13 +60,13 @@ func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
 		}
 		next[resource.Name] = resource.Version
 		differs := c.versions[resource.Name] != resource.Version
-		if changed = changed || differs; differs || !s.proxy.Delta {
-			r.add(resource, s.proxy.Delta)
+		if changed = changed || differs; differs || !s.delta {
+			r.add(resource, s.delta)
 		}
 	}
 	for name := range c.versions {
 		if next[name] == "" {
-			if changed = true; s.proxy.Delta {
+			if changed = true; s.delta {
 				r.remove(name)
 			}
 		}

@@ -30,12 +30,6 @@ type ask struct {
 // maxAsks bounds the asks that wait for a round. Past it, unknown names are answered at once.
 const maxAsks = 4096
 
-func (e *envoy) authority(name string, s *cache.Snapshot) (mesh.Authority, bool) {
-	host, found := strings.CutPrefix(name, translate.TableName+"/")
-	a, ok := s.Model.Options.ParseAuthority(host, e.proxy.Caller.Namespace)
-	return a, found && ok
-}
-
 func (e *envoy) ask(r *request, first bool) {
 	newest := e.server.Snapshot()
 	if first {
@@ -79,10 +73,7 @@ func (e *envoy) claim(held map[string]string, newest *cache.Snapshot) {
 			continue
 		}
 		// The placeholder, and any name that this server would not give, go under the zero ID.
-		var id mesh.ID
-		if a, ok := e.authority(name, newest); ok && translate.VirtualHostName(a.ID, a.Port) == name {
-			id = a.ID
-		}
+		id := newest.TableHost(name)
 		if e.claimed[id] == nil {
 			e.claimed[id] = &cache.Bundle{ID: id}
 		}
@@ -98,8 +89,9 @@ func isClaim(b *cache.Bundle) bool {
 
 // resolve finds the virtual host that an alias names.
 func (e *envoy) resolve(alias string, s *cache.Snapshot) (a mesh.Authority, id mesh.ID, found bool) {
-	a, ok := e.authority(alias, s)
-	if !ok {
+	text, prefixed := strings.CutPrefix(alias, translate.TableName+"/")
+	a, ok := s.Model.Options.ParseAuthority(text, e.proxy.Caller.Namespace)
+	if !prefixed || !ok {
 		return mesh.Authority{}, id, false
 	}
 	host, _ := s.Model.Resolve(a)

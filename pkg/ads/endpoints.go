@@ -60,7 +60,7 @@ func (a *assignments) request(r *request) error {
 	if len(r.held) > 0 {
 		a.held = r.held
 	}
-	delta := a.stream.proxy.Delta
+	delta := a.stream.delta
 	var added []string
 	kept := make([]bool, 0)
 	if !delta {
@@ -173,7 +173,7 @@ func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty func(cl
 			return
 		}
 		delete(a.withheld, next.Name)
-		r.add(next.Resource, s.proxy.Delta)
+		r.add(next.Resource, s.delta)
 	}
 	slices.Sort(a.owed)
 	owed := slices.Compact(a.owed)

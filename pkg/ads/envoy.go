@@ -6,7 +6,6 @@ import (
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/node"
-	"github.com/routeset/xds/pkg/translate"
 )
 
 // envoy is the session of an Envoy. It moves the proxy from snapshot to snapshot in rounds:
@@ -33,12 +32,14 @@ type envoy struct {
 	clusterState
 	hostState
 	listeners, secrets completeSet
+	// frame is the one that the proxy should have, taken from framed.
+	frame  *cache.Frame
+	framed cache.FrameSet
 }
 
-func newEnvoy(s *stream, identity Identity) *envoy {
-	s.proxy.Profile = translate.ProfileOf(s.claims, s.proxy.Delta, identity.Secrets)
+func newEnvoy(s *stream) *envoy {
 	e := &envoy{stream: s, scope: scope{stream: s}, endpoints: assignments{stream: s, watching: true}, table: routes}
-	if s.proxy.Delta {
+	if s.delta {
 		e.table = virtualHosts
 	}
 	return e
@@ -53,23 +54,23 @@ func (e *envoy) request(r *request, first, settled bool) error {
 			e.clustersAnswered(r.rejection)
 		}
 	case endpoints:
-		if first && !e.proxy.Delta {
+		if first && !e.delta {
 			e.resumeFromEndpoints(r)
 		}
 		return e.endpoints.request(r)
 	case listeners:
-		e.listeners.request(r, first, e.proxy.Delta)
+		e.listeners.request(r, first, e.delta)
 	case secrets:
-		e.secrets.request(r, first, e.proxy.Delta)
+		e.secrets.request(r, first, e.delta)
 	case e.table:
 		if settled {
 			e.hostsAnswered(r.rejection)
 		}
-		if e.proxy.Delta {
+		if e.delta {
 			e.ask(r, first)
 		}
 	case routes:
-		if table := cache.DeltaTable(); slices.Contains(r.names, table.Name) && r.held[table.Name] != table.Version {
+		if table := e.server.Snapshot().Frame(e.proxy.Profile).Table; slices.Contains(r.names, table.Name) && r.held[table.Name] != table.Version {
 			response := &response{kind: routes}
 			response.add(table, true)
 			e.send(response)
@@ -96,13 +97,20 @@ func (e *envoy) step(newest *cache.Snapshot) instant {
 			e.notify()
 		}
 	}
-	if e.lanes[listeners].subscribed {
-		e.listeners.step(e.stream, listeners, newest.Listeners(e.proxy.Profile))
-	}
-	if e.lanes[secrets].subscribed {
-		e.secrets.step(e.stream, secrets, newest.Secrets(e.proxy.Profile))
-	}
+	e.sendFrame(newest)
 	return e.retire()
+}
+
+// sendFrame keeps listeners and secrets current. They wait for the round, so that no connection is captured before its host is there.
+func (e *envoy) sendFrame(newest *cache.Snapshot) {
+	if e.idle() {
+		newest = e.base
+	}
+	if e.frame == nil || e.framed != newest.Frames() && (e.idle() || e.served == 0) {
+		e.frame, e.framed = newest.Frame(e.proxy.Profile), newest.Frames()
+	}
+	e.listeners.step(e.stream, listeners, e.frame.Listeners)
+	e.secrets.step(e.stream, secrets, e.frame.Secrets)
 }
 
 // idle reports whether a round has just ended, or none is under way.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/translate"
 )
 
 // hostState is how a proxy's hosts differ from those of base.
@@ -99,9 +98,9 @@ func (e *envoy) sendHosts() {
 		}
 	}
 	switch {
-	case !e.proxy.Delta && (n > 0 || !e.opened):
+	case !e.delta && (n > 0 || !e.opened):
 		e.sendUnlessHeld(e.wholeTable())
-	case e.proxy.Delta && n+len(e.absent) > 0:
+	case e.delta && n+len(e.absent) > 0:
 		e.send(e.virtualHosts())
 	}
 	if e.opened = true; !e.lanes[e.table].busy() {
@@ -133,7 +132,7 @@ func (e *envoy) markStuck(m move, rejection string) {
 // stuckNames reports whether a host that stayed as it was may name a cluster.
 func (e *envoy) stuckNames(cluster string) bool {
 	for _, stuck := range e.stuck {
-		if stuck.held.Names(cluster) || e.resumed && (stuck.held == nil && !e.proxy.Delta || isClaim(stuck.held)) {
+		if stuck.held.Names(cluster) || e.resumed && (stuck.held == nil && !e.delta || isClaim(stuck.held)) {
 			return true
 		}
 	}
@@ -195,7 +194,7 @@ func (e *envoy) wholeTable() *response {
 		}
 	}
 	add(cache.Placeholder(e.scope.whole))
-	r.wrapAsTable(translate.TableName)
+	r.wrapAsTable(e.base.Frame(e.proxy.Profile).Table)
 	return r
 }
 

@@ -84,7 +84,7 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 			s.notify()
 		}
 	}
-	if (last.HostCount() <= WholeMeshLimit) != (next.HostCount() <= WholeMeshLimit) || !next.SameListeners(last) {
+	if (last.HostCount() <= WholeMeshLimit) != (next.HostCount() <= WholeMeshLimit) || next.Frames() != last.Frames() {
 		for s := range h.all {
 			s.notify()
 		}

@@ -65,7 +65,7 @@ func (s *stream) describe() (p Proxy, open bool) {
 	}
 	p = Proxy{
 		ID: s.claims.ID, Role: s.claims.Role, Caller: s.proxy.Caller, Address: s.address, Connected: s.connected,
-		Agent: s.claims.Agent.Name + " " + s.claims.Agent.Version, Protocol: protocolName(s.proxy.Delta),
+		Agent: s.claims.Agent.Name + " " + s.claims.Agent.Version, Protocol: protocolName(s.delta),
 	}
 	s.session.describe(s.server.Snapshot(), &p)
 	slices.SortFunc(p.Lagging, mesh.ID.Compare)
@@ -118,9 +118,14 @@ func (e *envoy) describe(newest *cache.Snapshot, p *Proxy) {
 		}
 	}
 	for id, stuck := range e.stuck {
-		if p.Rejected == nil {
-			p.Rejected = map[mesh.ID]string{}
-		}
-		p.Lagging, p.Rejected[id] = append(p.Lagging, id), stuck.rejection
+		p.Lagging = append(p.Lagging, id)
+		p.reject(id, stuck.rejection)
 	}
+}
+
+func (p *Proxy) reject(id mesh.ID, message string) {
+	if p.Rejected == nil {
+		p.Rejected = map[mesh.ID]string{}
+	}
+	p.Rejected[id] = message
 }

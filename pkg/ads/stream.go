@@ -36,6 +36,7 @@ type session interface {
 // stream is one client. Only its own goroutine changes it.
 type stream struct {
 	server    *Server
+	delta     bool
 	claims    node.Claims
 	proxy     translate.Proxy
 	address   string
@@ -70,8 +71,7 @@ var errStale = status.Error(codes.Unavailable, "the client's identity has change
 
 func (s *Server) serve(conn grpc.ServerStream, delta bool) error {
 	ctx := conn.Context()
-	st := &stream{server: s, cancel: ctx.Value(cancelKey{}).(context.CancelCauseFunc), wake: make(chan struct{}, 1), connected: time.Now()}
-	st.proxy.Delta = delta
+	st := &stream{server: s, delta: delta, cancel: ctx.Value(cancelKey{}).(context.CancelCauseFunc), wake: make(chan struct{}, 1), connected: time.Now()}
 	if p, ok := peer.FromContext(ctx); ok {
 		st.address = p.Addr.String()
 	}
@@ -105,7 +105,7 @@ func (s *stream) run(ctx context.Context, conn grpc.ServerStream) error {
 		return err
 	}
 	defer s.session.close()
-	open := s.server.metrics.streams.WithLabelValues(protocolName(s.proxy.Delta))
+	open := s.server.metrics.streams.WithLabelValues(protocolName(s.delta))
 	open.Inc()
 	defer open.Dec()
 
@@ -130,7 +130,7 @@ func (s *stream) run(ctx context.Context, conn grpc.ServerStream) error {
 
 func (s *stream) read(ctx context.Context, conn grpc.ServerStream, requests chan<- *request) {
 	for {
-		r, err := receive(conn, s.proxy.Delta)
+		r, err := receive(conn, s.delta)
 		if err != nil {
 			s.cancel(err)
 			return
@@ -166,8 +166,15 @@ func (s *stream) open(ctx context.Context, first *request) (stale <-chan struct{
 	if claims.Role == node.Gateway && !identity.Gateway {
 		return nil, status.Errorf(codes.PermissionDenied, "%s may not act as a gateway", identity.Caller)
 	}
-	s.proxy.Caller = identity.Caller
-	s.session = newEnvoy(s, identity)
+	s.proxy = translate.Proxy{Caller: identity.Caller, Profile: translate.ProfileOf(claims, s.delta, identity.Secrets)}
+	switch {
+	case claims.Role != node.GRPC:
+		s.session = newEnvoy(s)
+	case s.delta:
+		return nil, status.Error(codes.InvalidArgument, "gRPC clients are served state of the world only")
+	default:
+		s.session = newGRPCClient(s)
+	}
 	return identity.Stale, nil
 }
 

@@ -132,8 +132,7 @@ const (
 
 // addAliased adds a delta resource that also answers to the given names.
 func (r *response) addAliased(resource *cache.Resource, aliases []string) {
-	_, _, tagLen := protowire.ConsumeTag(resource.Delta)
-	body, _ := protowire.ConsumeBytes(resource.Delta[tagLen:])
+	body := cache.Payload(resource.Delta)
 	var tail []byte
 	for _, alias := range aliases {
 		tail = cache.AppendString(tail, fieldAliases, alias)
@@ -156,8 +155,9 @@ func (r *response) addAbsent(alias string) {
 func (r *response) remove(name string) { r.append(cache.AppendString(nil, fieldRemoved, name)) }
 
 // wrapAsTable turns a list of virtual host entries into the one resource of a SotW routes response.
-func (r *response) wrapAsTable(name string) {
-	table := cache.AppendString(nil, 1, name)
+func (r *response) wrapAsTable(empty *cache.Resource) {
+	table := empty.Body()
+	r.hash += empty.Hash
 	size := len(table) + r.buffers.Len()
 	packed := cache.AppendHeader(cache.AppendString(nil, 1, kindNames[routes].url), cache.ListField, size)
 	head := append(append(cache.AppendHeader(nil, cache.ListField, len(packed)+size), packed...), table...)

@@ -28,6 +28,12 @@ type Options struct {
 	Server string
 	// Admin is the address of Envoy's admin interface.
 	Admin netip.AddrPort
+	// AdminSocket puts it on a Unix socket instead, which no route can reach.
+	AdminSocket string
+	// Ready is the address of a listener for readiness probes, if there is to be one.
+	Ready netip.AddrPort
+	// FailOpen lets captured traffic pass through untouched until a server is reached.
+	FailOpen bool
 	// SotW asks for state-of-the-world ADS instead of delta.
 	SotW bool
 	Security
@@ -71,22 +77,34 @@ func Envoy(o Options) (*bootstrapv3.Bootstrap, error) {
 		},
 		LayeredRuntime: runtime(),
 	}
+	if o.AdminSocket != "" {
+		b.Admin.Address = &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: o.AdminSocket, Mode: 0o600}}}
+	}
+	o.addStatic(b)
 	if err := o.secure(b); err != nil {
 		return nil, err
 	}
 	return b, b.ValidateAll()
 }
 
-func serverClusterOf(o Options) (*clusterv3.Cluster, error) {
+func (o Options) server() (host string, port uint16, err error) {
 	host, portText, err := net.SplitHostPort(o.Server)
-	port, portErr := strconv.ParseUint(portText, 10, 16)
-	if err != nil || portErr != nil || host == "" || port == 0 {
-		return nil, fmt.Errorf("the server %q is not HOST:PORT", o.Server)
+	number, portErr := strconv.ParseUint(portText, 10, 16)
+	if err != nil || portErr != nil || host == "" || number == 0 {
+		return "", 0, fmt.Errorf("the server %q is not HOST:PORT", o.Server)
+	}
+	return host, uint16(number), nil
+}
+
+func serverClusterOf(o Options) (*clusterv3.Cluster, error) {
+	host, port, err := o.server()
+	if err != nil {
+		return nil, err
 	}
 	c := &clusterv3.Cluster{
 		Name:           serverCluster,
 		ConnectTimeout: durationpb.New(5 * time.Second),
-		LoadAssignment: translate.StaticAssignment(serverCluster, host, uint16(port)),
+		LoadAssignment: translate.StaticAssignment(serverCluster, host, port),
 		// Pings find a server that vanished without closing the connection.
 		TypedExtensionProtocolOptions: translate.ProtocolOptions(translate.HTTP2(&corev3.Http2ProtocolOptions{
 			ConnectionKeepalive: &corev3.KeepaliveSettings{Interval: durationpb.New(30 * time.Second), Timeout: durationpb.New(20 * time.Second)},

@@ -72,5 +72,5 @@ func (s *Snapshot) SameEndpoints(other *Snapshot, cluster string) bool {
 }
 
 func assign(cluster string, endpoints []mesh.Endpoint, since time.Time) *Assignment {
-	return &Assignment{Encode(cluster, translate.Assignment(cluster, endpoints)), len(endpoints) == 0, since}
+	return &Assignment{encode(cluster, translate.Assignment(cluster, endpoints)), len(endpoints) == 0, since}
 }

@@ -33,7 +33,8 @@ func (d *Dump) Sections() []Section {
 
 // Dump gathers a proxy's resources for some of the snapshot's hosts.
 func (s *Snapshot) Dump(p *translate.Proxy, hosts []*Host) *Dump {
-	d := &Dump{Listeners: s.Listeners(p.Profile), Routes: []*Resource{Encode(translate.TableName, translate.Table(p.Delta))}}
+	frame := s.Frame(p.Profile)
+	d := &Dump{Listeners: frame.Listeners, Routes: []*Resource{frame.Table}}
 	clusters := map[string]*Resource{}
 	for _, b := range parallel.Map(hosts, func(h *Host) *Bundle { return h.For(p) }) {
 		d.VirtualHosts = append(d.VirtualHosts, b.VirtualHosts...)

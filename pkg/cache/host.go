@@ -12,7 +12,8 @@ import (
 
 // Bundle is a host as some proxies see it: its virtual hosts with the clusters that they name.
 type Bundle struct {
-	ID           mesh.ID
+	ID mesh.ID
+	// VirtualHosts are route tables for a gRPC client.
 	VirtualHosts []*Resource
 	Clusters     []*Resource
 	// Linger is how long its clusters must outlive it.
@@ -72,8 +73,8 @@ func (h *Host) For(p *translate.Proxy) *Bundle {
 func (h *Host) build(audience translate.Audience) *Bundle {
 	b := &Bundle{ID: h.Model.ID, Since: h.since}
 	translated := translate.Host(*h.options, h.Model, audience)
-	for _, vh := range translated.VirtualHosts {
-		b.VirtualHosts = append(b.VirtualHosts, Encode(vh.GetName(), vh))
+	for _, vh := range translated.Resources {
+		b.VirtualHosts = append(b.VirtualHosts, Encode(vh))
 	}
 	named := map[string]bool{}
 	for _, route := range translated.Routes {
@@ -103,16 +104,13 @@ func backends(r *mesh.Route) iter.Seq[mesh.Backend] {
 	}
 }
 
-func encodeCluster(b mesh.Backend) *Resource {
-	c := translate.Cluster(b)
-	return Encode(c.GetName(), c)
-}
+func encodeCluster(b mesh.Backend) *Resource { return Encode(translate.Cluster(b)) }
 
 var placeholders = map[bool]func() *Bundle{false: placeholder(false), true: placeholder(true)}
 
 func placeholder(whole bool) func() *Bundle {
 	return sync.OnceValue(func() *Bundle {
-		return &Bundle{VirtualHosts: []*Resource{Encode(translate.PlaceholderName, translate.Placeholder(whole))}}
+		return &Bundle{VirtualHosts: []*Resource{Encode(translate.Placeholder(whole))}}
 	})
 }
 

@@ -34,7 +34,9 @@ type Resource struct {
 const ListField protowire.Number = 2
 
 // Encode makes a Resource of a message.
-func Encode(name string, m proto.Message) *Resource {
+func Encode(m translate.Named) *Resource { return encode(m.GetName(), m) }
+
+func encode(name string, m proto.Message) *Resource {
 	packed := translate.Pack(m)
 	r := &Resource{Name: name, Hash: xxhash.Sum64(packed.GetValue())}
 	r.Version = Version(r.Hash)
@@ -53,6 +55,16 @@ func Encode(name string, m proto.Message) *Resource {
 
 // Version is a hash as text. That of a set of resources is the sum of their hashes.
 func Version(hash uint64) string { return strconv.FormatUint(hash, 36) }
+
+// Body is the encoded message itself.
+func (r *Resource) Body() []byte { return Payload(r.Entry) }
+
+// Payload strips the tag and length from one protobuf field.
+func Payload(field []byte) []byte {
+	_, _, n := protowire.ConsumeTag(field)
+	payload, _ := protowire.ConsumeBytes(field[n:])
+	return payload
+}
 
 // Message decodes the resource again.
 func (r *Resource) Message() (proto.Message, error) {

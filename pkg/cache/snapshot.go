@@ -25,8 +25,9 @@ type Snapshot struct {
 	hosts    tree.Map[*Host]
 	services tree.Map[*service]
 	// users maps a cluster's name, a NUL and a host's ID to that ID.
-	users     tree.Map[mesh.ID]
-	listeners *lru.Cache[translate.Profile, []*Resource]
+	users  tree.Map[mesh.ID]
+	frames *frames
+	named  *lru.Cache[pureKey, *Resource]
 }
 
 // Host returns a host, or nil if there is none or it takes no HTTP.
@@ -61,40 +62,20 @@ func (s *Snapshot) Cluster(name string) *Resource {
 	return encodeCluster(backend)
 }
 
-// SameListeners reports whether every profile's listeners and secrets are as in another snapshot.
-func (s *Snapshot) SameListeners(other *Snapshot) bool { return s.listeners == other.listeners }
-
-// Secrets returns the secrets of a profile.
-func (s *Snapshot) Secrets(translate.Profile) []*Resource { return nil }
-
-// Listeners returns the listeners of a profile.
-func (s *Snapshot) Listeners(p translate.Profile) []*Resource {
-	all, found := s.listeners.Get(p)
-	if !found {
-		for _, l := range translate.Listeners(p) {
-			all = append(all, Encode(l.GetName(), l))
-		}
-		s.listeners.Add(p, all)
-	}
-	return all
-}
-
-// DeltaTable is the route table of a delta proxy.
-var DeltaTable = sync.OnceValue(func() *Resource { return Encode(translate.TableName, translate.Table(true)) })
-
-// maxProfiles bounds the listeners that are kept, since each proxy chooses its own address.
-const maxProfiles = 256
-
 // Cache makes each snapshot from the one before. It is not safe for concurrent use, though its snapshots are.
 type Cache struct {
 	last     Snapshot
 	clusters map[string]*cluster
+	// httpPorts counts the cluster IPs in the service range that are HTTP on each port.
+	httpPorts map[uint16]int
 }
 
 // New returns a cache that has no snapshot yet.
 func New() *Cache {
-	listeners, _ := lru.New[translate.Profile, []*Resource](maxProfiles) // It fails only for a size below 1.
-	return &Cache{last: Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, listeners: listeners}, clusters: map[string]*cluster{}}
+	return &Cache{
+		last:     Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, frames: newFrames(), named: newPure()},
+		clusters: map[string]*cluster{}, httpPorts: map[uint16]int{},
+	}
 }
 
 // Of is the snapshot of one model.
@@ -112,6 +93,9 @@ func Of(model *mesh.Model) *Snapshot {
 // Update returns the snapshot of a model, given what changed in it and when that was first seen.
 func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, since time.Time) *Snapshot {
 	s := c.last
+	if c.captureChanged(s.Model, model, changed.Hosts) || changed.Certificates {
+		s.frames = newFrames()
+	}
 	s.Model, s.Sequence = model, s.Sequence+1
 	s.HostLog = s.HostLog.append(c.updateHosts(&s, changed.Hosts, since))
 

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
+	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/object"
 	"github.com/routeset/xds/pkg/tree"
@@ -24,6 +25,8 @@ type Changed struct {
 	Endpoints []ID
 	// Pods came, went or have other labels.
 	Pods []ID
+	// Certificates says that the gateway's differ.
+	Certificates bool
 }
 
 // Compiler keeps a Model current. A change costs only the hosts that read the
@@ -36,6 +39,9 @@ type Compiler struct {
 	slices map[ID]map[string]*discoveryv1.EndpointSlice
 	// claims lists, in order, the Services that have each cluster IP.
 	claims map[netip.Addr][]ID
+	// domains lists, in order, the RouteSets that may and do claim each public domain.
+	domains map[string][]ID
+	secrets map[string]secret
 	// The indexes from what was read to who read it.
 	serviceReaders, routeSetReaders, podReaders index
 }
@@ -47,6 +53,8 @@ func NewCompiler(options Options) *Compiler {
 		objects:         map[object.Ref]*object.Object{},
 		slices:          map[ID]map[string]*discoveryv1.EndpointSlice{},
 		claims:          map[netip.Addr][]ID{},
+		domains:         map[string][]ID{},
+		secrets:         map[string]secret{},
 		serviceReaders:  newIndex(),
 		routeSetReaders: newIndex(),
 		podReaders:      newIndex(),
@@ -76,7 +84,7 @@ type stale struct {
 // Apply takes in changes and returns the new Model.
 func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
 	work := &stale{services: set{}, endpoints: set{}, hosts: set{}}
-	changed := Changed{Pods: c.storePods(changes, work)}
+	changed := Changed{Pods: c.storePods(changes, work), Certificates: c.storeSecrets(changes)}
 	invalid := c.model.invalid.Edit()
 	for _, change := range changes {
 		c.store(change, work)
@@ -159,18 +167,26 @@ func (c *Compiler) touch(o *object.Object, coming bool, work *stale) {
 	case *corev1.Service:
 		for _, address := range clusterIPs(value) {
 			work.addresses = append(work.addresses, address)
-			claims := slices.DeleteFunc(c.claims[address], func(other ID) bool { return other == id })
-			if coming {
-				at, _ := slices.BinarySearchFunc(claims, id, ID.Compare)
-				claims = slices.Insert(claims, at, id)
-			}
-			c.claims[address] = claims
+			c.claims[address] = claim(c.claims[address], id, coming)
 		}
+	case *v1beta1.RouteSet:
+		c.claimDomains(o, coming, work)
 	}
 	work.services.add(id)
 	work.hosts.add(id)
 	maps.Copy(work.hosts, c.routeSetReaders.readers[id])
 	work.hosts.add(revisionHosts(o)...)
+}
+
+// claim adds an ID to an ordered list, or takes it out.
+func claim(claims []ID, id ID, coming bool) []ID {
+	at, found := slices.BinarySearchFunc(claims, id, ID.Compare)
+	if coming && !found {
+		return slices.Insert(claims, at, id)
+	} else if !coming && found {
+		return slices.Delete(claims, at, at+1)
+	}
+	return claims
 }
 
 // assignAddresses gives each touched cluster IP to the first Service that has it.

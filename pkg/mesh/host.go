@@ -24,6 +24,9 @@ type Host struct {
 	RouteSet *object.Object
 	// Diagnostics are the errors found while resolving the host.
 	Diagnostics []diag.Diagnostic
+
+	// uncaptured are the service's ports whose captured traffic is left alone.
+	uncaptured []uint16
 }
 
 // Routing is all of a host that reaches a proxy.
@@ -34,6 +37,8 @@ type Routing struct {
 	Ports []HostPort
 	// Sources are the distinct conditions that the rules put on the caller.
 	Sources []Source
+	// Public is what a gateway serves of the host.
+	Public []Publication
 }
 
 // Equal reports whether two hosts route alike.
@@ -116,7 +121,8 @@ func (b *builder) build() bool {
 		slices.SortFunc(rules, func(a, b *Rule) int { return a.Index - b.Index })
 		port.Routes = b.routes(rules, port.Number, service != nil, fallback)
 	}
-	h.Sources = sources(h.Rules)
+	h.Sources, h.uncaptured = sources(h.Rules), uncaptured(service, h.Ports)
+	b.publish()
 	return true
 }
 

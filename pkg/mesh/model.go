@@ -40,6 +40,9 @@ type Options struct {
 	RevisionLabels []string
 	// ExternalNames lets an ExternalName Service send traffic outside the mesh.
 	ExternalNames bool
+	// ServiceRanges are ranges whose every cluster IP the compiler is told of.
+	ServiceRanges []netip.Prefix
+	Gateway       GatewayOptions
 }
 
 // DefaultOptions are the options that no flag has changed.
@@ -60,6 +63,9 @@ type Model struct {
 	pods      tree.Map[*Pod]
 	addresses tree.Map[ID]
 	invalid   tree.Map[[]diag.Diagnostic]
+
+	certificates      []Certificate
+	certificateErrors []diag.Diagnostic
 }
 
 // Host returns a host, or nil.
@@ -93,13 +99,16 @@ func (m *Model) Owner(address netip.Addr) (ID, bool) {
 
 // Diagnostics returns what is invalid or does not resolve, in reading order. Package lint adds the warnings.
 func (m *Model) Diagnostics() []diag.Diagnostic {
-	all := m.Invalid()
+	all := append(m.Invalid(), m.certificateErrors...)
 	for h := range m.Hosts() {
 		all = append(all, h.Diagnostics...)
 	}
 	diag.Sort(all)
 	return all
 }
+
+// CertificateErrors returns why some of the gateway's Secrets are not served. Diagnostics has them too.
+func (m *Model) CertificateErrors() []diag.Diagnostic { return m.certificateErrors }
 
 // Invalid returns the problems of every invalid object.
 func (m *Model) Invalid() []diag.Diagnostic {

@@ -100,14 +100,18 @@ func (s *Service) addRioPorts(spec *v1beta1.ServiceUnversionedSpec) {
 		// Inside the mesh a published port is its target.
 		for _, p := range containers[i].PortBindings {
 			s.addRioPort("", cmp.Or(p.TargetPort, p.Port), p)
+			s.publish(p)
 		}
 	}
 }
 
+func isTCP(binding v1beta1.PortBinding) bool {
+	return !strings.EqualFold(binding.Protocol, "udp") && !strings.EqualFold(binding.Protocol, "sctp")
+}
+
 func (s *Service) addRioPort(name string, port int64, binding v1beta1.PortBinding) {
 	number, ok := portNumber(port)
-	protocol := strings.ToLower(binding.Protocol)
-	if !ok || protocol == "udp" || protocol == "sctp" {
+	if !ok || !isTCP(binding) {
 		return
 	}
 	if s.Port(number) == nil {
@@ -116,8 +120,8 @@ func (s *Service) addRioPort(name string, port int64, binding v1beta1.PortBindin
 		s.Port(number).declareByName()
 	}
 	// tcp is that format's default, so it declares nothing.
-	if protocol != "tcp" {
-		s.Port(number).declare(protocol, Opaque)
+	if !strings.EqualFold(binding.Protocol, "tcp") {
+		s.Port(number).declare(binding.Protocol, Opaque)
 	}
 }
 

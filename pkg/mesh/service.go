@@ -37,6 +37,10 @@ type Service struct {
 	Revisions []Revision
 	// Policy is nil for the defaults.
 	Policy *v1beta1.Policy
+	// Published are the ports that a gateway serves, in order.
+	Published []PublishedPort
+	// PublicFrom lists the other namespaces whose published rules may reach the service, or has *.
+	PublicFrom []string
 }
 
 // Revision is a revision that a Rio Service declares.
@@ -94,6 +98,7 @@ func (c *Compiler) service(id ID) *Service {
 	if s == nil {
 		return nil
 	}
+	s.PublicFrom = append(annotation(c.object(object.Service, id), AllowPublicAnnotation), annotation(c.object(object.RioService, id), AllowPublicAnnotation)...)
 	slices.SortFunc(s.Ports, func(a, b Port) int { return int(a.Number) - int(b.Number) })
 	if o := c.object(object.RouteSet, id); o != nil && !faults(o.Problems).under("spec.policy") {
 		if policy := o.Value.(*v1beta1.RouteSet).Spec.Policy; policy != (v1beta1.Policy{}) {

@@ -32,6 +32,9 @@ func New(options mesh.Options, cluster bool) *Pipeline {
 	return &Pipeline{Stacks: stack.NewExpander(cluster), compiler: mesh.NewCompiler(options), cache: cache.New()}
 }
 
+// Configure replaces the options. It must come before the first batch.
+func (p *Pipeline) Configure(options mesh.Options) { p.compiler = mesh.NewCompiler(options) }
+
 // Model runs the passes up to the model, once.
 func Model(options mesh.Options, cluster bool, objects []*object.Object) *mesh.Model {
 	model, _ := mesh.NewCompiler(options).Apply(stack.NewExpander(cluster).Apply(object.Added(objects)))

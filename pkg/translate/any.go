@@ -33,6 +33,13 @@ func ads() *corev3.ConfigSource {
 	}
 }
 
+// patientADS waits for as long as it takes. A proxy that gave up on its routes would get ready and answer 404.
+func patientADS() *corev3.ConfigSource {
+	source := ads()
+	source.InitialFetchTimeout = durationpb.New(0)
+	return source
+}
+
 // Address is a TCP address.
 func Address(host string, port uint16) *corev3.Address {
 	return &corev3.Address{Address: &corev3.Address_SocketAddress{SocketAddress: &corev3.SocketAddress{

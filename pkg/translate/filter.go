@@ -15,12 +15,6 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// The names of the HTTP filters that routes configure.
-const (
-	faultFilter = "fault"
-	corsFilter  = "cors"
-)
-
 func fractionalPercent(percent float64) *typev3.FractionalPercent {
 	if percent == math.Trunc(percent) {
 		return &typev3.FractionalPercent{Numerator: uint32(percent)}

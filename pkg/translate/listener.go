@@ -16,47 +16,91 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/node"
 )
 
 // HostWait is how long a request waits for a host that the proxy has asked for.
 const HostWait = 15 * time.Second
 
-// Listeners are a proxy's listeners. Their filter chains never depend on the mesh, as changing one drains its connections.
-func Listeners(p Profile) []*listenerv3.Listener {
-	return []*listenerv3.Listener{{
-		Name:         "proxy",
-		Address:      Address(p.Listen.Addr().String(), p.Listen.Port()),
-		FilterChains: []*listenerv3.FilterChain{filterChain("http", connectionManager("proxy", p))},
-	}}
+// The names of the HTTP filters.
+const (
+	byAddressFilter   = "by_address"
+	onDemandFilter    = "on_demand"
+	restoreHostFilter = "restore_host"
+	corsFilter        = "cors"
+	faultFilter       = "fault"
+	routerFilter      = "router"
+)
+
+// Listeners are a proxy's listeners. No filter chain depends on the routes, as changing one drains its connections.
+func Listeners(p Profile, model *mesh.Model) []*listenerv3.Listener {
+	if p.Role == node.Gateway {
+		return gatewayListeners(p, model.Certificates())
+	}
+	manager := connectionManager("proxy", p, false)
+	if p.CapturePort != 0 {
+		manager.EarlyHeaderMutationExtensions = saveHost(removeHeader(dialledHeader))
+	}
+	all := []*listenerv3.Listener{Listener("proxy", p.Listen.Addr().String(), p.Listen.Port(), FilterChain("http", manager))}
+	if p.CapturePort != 0 {
+		all = append(all, captureListener(p, model.Capture()))
+	}
+	return all
 }
 
-func filterChain(name string, filter proto.Message) *listenerv3.FilterChain {
+// Listener is a TCP listener.
+func Listener(name, host string, port uint16, chains ...*listenerv3.FilterChain) *listenerv3.Listener {
+	return &listenerv3.Listener{Name: name, Address: Address(host, port), FilterChains: chains}
+}
+
+// FilterChain is a chain of one network filter.
+func FilterChain(name string, filter proto.Message) *listenerv3.FilterChain {
 	return &listenerv3.FilterChain{Name: name, Filters: []*listenerv3.Filter{{Name: name, ConfigType: &listenerv3.Filter_TypedConfig{TypedConfig: Pack(filter)}}}}
 }
 
-func httpFilter(name string, config proto.Message) *hcmv3.HttpFilter {
-	return &hcmv3.HttpFilter{Name: name, ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: Pack(config)}}
+// filterNames lists the filters ahead of the router, in order.
+func filterNames(p Profile, captured bool) []string {
+	var names []string
+	if p.OnDemand {
+		names = []string{onDemandFilter}
+	}
+	if captured {
+		names = append(append([]string{byAddressFilter}, names...), restoreHostFilter)
+	}
+	return append(names, corsFilter, faultFilter)
 }
 
-func connectionManager(statPrefix string, p Profile) *hcmv3.HttpConnectionManager {
-	// A listener that gave up waiting for its table would answer 404.
-	table := ads()
-	table.InitialFetchTimeout = durationpb.New(0)
+// HTTPFilters returns the named filters and the router.
+func HTTPFilters(names ...string) []*hcmv3.HttpFilter {
+	configs := map[string]proto.Message{
+		byAddressFilter:   byAddress(),
+		onDemandFilter:    &ondemandv3.OnDemand{},
+		restoreHostFilter: restoreHost(),
+		corsFilter:        &corsv3.Cors{},
+		faultFilter:       &faultv3.HTTPFault{},
+		routerFilter:      &routerv3.Router{SuppressEnvoyHeaders: true},
+	}
+	var filters []*hcmv3.HttpFilter
+	for _, name := range append(names, routerFilter) {
+		filters = append(filters, &hcmv3.HttpFilter{Name: name, ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: Pack(configs[name])}})
+	}
+	return filters
+}
+
+func overwriteScheme(scheme string) *corev3.SchemeHeaderTransformation {
+	return &corev3.SchemeHeaderTransformation{Transformation: &corev3.SchemeHeaderTransformation_SchemeToOverwrite{SchemeToOverwrite: scheme}}
+}
+
+func connectionManager(statPrefix string, p Profile, captured bool) *hcmv3.HttpConnectionManager {
 	manager := &hcmv3.HttpConnectionManager{
-		StatPrefix:     statPrefix,
-		RouteSpecifier: &hcmv3.HttpConnectionManager_Rds{Rds: &hcmv3.Rds{ConfigSource: table, RouteConfigName: TableName}},
-		HttpFilters: []*hcmv3.HttpFilter{
-			httpFilter(corsFilter, &corsv3.Cors{}),
-			httpFilter(faultFilter, &faultv3.HTTPFault{}),
-			httpFilter("router", &routerv3.Router{SuppressEnvoyHeaders: true}),
-		},
+		StatPrefix:                 statPrefix,
+		RouteSpecifier:             &hcmv3.HttpConnectionManager_Rds{Rds: &hcmv3.Rds{ConfigSource: patientADS(), RouteConfigName: TableName}},
+		HttpFilters:                HTTPFilters(filterNames(p, captured)...),
 		NormalizePath:              wrapperspb.Bool(true),
 		StreamIdleTimeout:          durationpb.New(0),
 		ServerHeaderTransformation: hcmv3.HttpConnectionManager_PASS_THROUGH,
-		SchemeHeaderTransformation: &corev3.SchemeHeaderTransformation{
-			Transformation: &corev3.SchemeHeaderTransformation_SchemeToOverwrite{SchemeToOverwrite: "http"},
-		},
-		UpgradeConfigs: []*hcmv3.HttpConnectionManager_UpgradeConfig{{UpgradeType: "websocket"}},
+		SchemeHeaderTransformation: overwriteScheme("http"),
+		UpgradeConfigs:             []*hcmv3.HttpConnectionManager_UpgradeConfig{{UpgradeType: "websocket"}},
 		HttpProtocolOptions: &corev3.Http1ProtocolOptions{
 			AllowAbsoluteUrl: wrapperspb.Bool(true),
 			AcceptHttp_10:    true,
@@ -65,9 +109,9 @@ func connectionManager(statPrefix string, p Profile) *hcmv3.HttpConnectionManage
 		},
 		Http2ProtocolOptions: &corev3.Http2ProtocolOptions{AllowConnect: true},
 		LocalReplyConfig:     localReplies(p),
+		AccessLog:            accessLog(p.AccessLog),
 	}
 	if p.OnDemand {
-		manager.HttpFilters = append([]*hcmv3.HttpFilter{httpFilter("on_demand", &ondemandv3.OnDemand{})}, manager.HttpFilters...)
 		// The pause has no timeout of its own. Each route switches this one off.
 		manager.StreamIdleTimeout = durationpb.New(HostWait)
 	}

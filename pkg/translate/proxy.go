@@ -14,32 +14,50 @@ type Proxy struct {
 	Profile
 }
 
-// Profile is what a proxy's listeners depend on.
+// Profile is what a proxy's listeners and route table depend on. The zero Role is a sidecar.
 type Profile struct {
-	// Listen is the address of the explicit proxy listener.
+	Role node.Role
+	// Listen is the address of a sidecar's explicit proxy listener, or of a gateway's HTTP listener.
 	Listen netip.AddrPort
+	// ListenTLS is set only for a gateway that may have the keys.
+	ListenTLS   netip.AddrPort
+	CapturePort uint16
+	CaptureIPv6 bool
+	AccessLog   node.AccessLog
 	// Delta proxies get each virtual host as a resource of its own.
 	Delta bool
 	// OnDemand proxies ask for a host that they lack.
 	OnDemand bool
 }
 
-// ProfileOf is the profile of a client that makes the given claims.
-func ProfileOf(c node.Claims, delta, _ bool) Profile {
-	return Profile{Listen: c.Listen, Delta: delta, OnDemand: delta && c.Agent.LoadsOnDemand && c.Hosts != node.All && c.Role == node.Sidecar}
+// ProfileOf is the profile of a client that makes the given claims, and may or may not have secrets.
+func ProfileOf(c node.Claims, delta, secrets bool) Profile {
+	p := Profile{Role: c.Role, Listen: c.Listen, AccessLog: c.AccessLog, Delta: delta}
+	if c.Role == node.Sidecar {
+		p.CapturePort, p.CaptureIPv6 = c.CapturePort, c.CaptureIPv6
+		p.OnDemand = delta && c.Agent.LoadsOnDemand && c.Hosts != node.All
+	} else if c.Role == node.Gateway && secrets {
+		p.ListenTLS = c.ListenTLS
+	}
+	return p
 }
 
 // Audience is a class of proxies that see one host alike.
 type Audience struct {
+	gateway, grpc, capture bool
 	// local callers may use the host's short name.
 	local bool
-	// sources has a byte for each of the host's Sources, 1 if the caller meets it.
+	// sources has a byte for each of the host's Sources, 1 if the caller meets it. It is empty for an outside caller.
 	sources string
 }
 
 // Audience says which class a proxy is in for a host.
 func (p *Proxy) Audience(h *mesh.Host) Audience {
-	a := Audience{local: p.Caller.Namespace == h.Namespace}
+	if p.Role == node.Gateway {
+		return Audience{gateway: true}
+	}
+	a := Audience{grpc: p.Role == node.GRPC, capture: p.CapturePort != 0}
+	a.local = !a.grpc && p.Caller.Namespace == h.Namespace
 	if len(h.Sources) > 0 {
 		met := make([]byte, len(h.Sources))
 		for i, source := range h.Sources {
@@ -50,15 +68,4 @@ func (p *Proxy) Audience(h *mesh.Host) Audience {
 		a.sources = string(met)
 	}
 	return a
-}
-
-// admits returns a test of the conditions that are settled before any request arrives.
-func (a Audience) admits(h *mesh.Host) func(m *mesh.Match, port uint16) bool {
-	unmet := map[mesh.Source]bool{}
-	for i, source := range h.Sources {
-		unmet[source] = a.sources[i] == 0
-	}
-	return func(m *mesh.Match, port uint16) bool {
-		return (m.Port == 0 || m.Port == port) && !unmet[m.From] && m.Scheme.Func()("http")
-	}
 }

@@ -3,7 +3,6 @@ package translate
 import (
 	"net/http"
 
-	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -29,8 +28,8 @@ var reasons = []struct {
 
 func localReplies(p Profile) *hcmv3.LocalReplyConfig {
 	config := &hcmv3.LocalReplyConfig{}
-	for _, reason := range reasons {
-		config.Mappers = append(config.Mappers, replyMapper(reason.name, reason.flags...))
+	for _, r := range reasons {
+		config.Mappers = append(config.Mappers, replyMapper(r.name, r.flags...))
 	}
 	if p.OnDemand {
 		waited := replyMapper("host-not-loaded", "SI")
@@ -41,11 +40,10 @@ func localReplies(p Profile) *hcmv3.LocalReplyConfig {
 	return config
 }
 
-func replyMapper(reason string, flags ...string) *hcmv3.ResponseMapper {
-	return &hcmv3.ResponseMapper{
-		Filter: &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_ResponseFlagFilter{
-			ResponseFlagFilter: &accesslogv3.ResponseFlagFilter{Flags: flags},
-		}},
-		HeadersToAdd: []*corev3.HeaderValueOption{overwrite(ReasonHeader, reason)},
-	}
+func replyMapper(name string, flags ...string) *hcmv3.ResponseMapper {
+	return &hcmv3.ResponseMapper{Filter: flagged(flags...), HeadersToAdd: reason(name)}
+}
+
+func reason(name string) []*corev3.HeaderValueOption {
+	return []*corev3.HeaderValueOption{overwrite(ReasonHeader, name)}
 }

@@ -52,6 +52,9 @@ func routes(name string, r *mesh.Route, m *mesh.Match, port uint16) []*routev3.R
 			route.RequestHeadersToAdd, route.RequestHeadersToRemove = headersToAdd(r.Request), r.Request.Remove
 		}
 		route.ResponseHeadersToAdd, route.ResponseHeadersToRemove = headersToAdd(r.Response), r.Response.Remove
+		if r.Invalid {
+			route.ResponseHeadersToAdd = reason("invalid-rule")
+		}
 		if r.CORS != nil {
 			setFilter(route, corsFilter, corsPolicy(r.CORS))
 		}

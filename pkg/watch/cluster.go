@@ -19,8 +19,8 @@ type Cluster struct {
 	Config *rest.Config
 	// Namespaces limits what is read. Empty means all.
 	Namespaces []string
-	// Secrets also reads the Secrets of type kubernetes.io/tls.
-	Secrets bool
+	// Secrets, if set, is the one namespace whose Secrets of type kubernetes.io/tls are read too.
+	Secrets string
 }
 
 // Run implements [Source]. It fails at the start if a CRD or a permission is

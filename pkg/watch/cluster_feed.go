@@ -90,10 +90,13 @@ func (api *apiServer) feeds(c Cluster) []feed {
 		scopes = []string{metav1.NamespaceAll}
 		feeds = append(feeds, feed{namespaces, "", api})
 	}
-	for _, r := range namespacedResources(c.Secrets) {
+	for _, r := range namespacedResources() {
 		for _, namespace := range scopes {
 			feeds = append(feeds, feed{r, namespace, api})
 		}
+	}
+	if c.Secrets != "" {
+		feeds = append(feeds, feed{tlsSecrets, c.Secrets, api})
 	}
 	return feeds
 }

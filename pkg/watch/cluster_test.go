@@ -120,7 +120,7 @@ func TestCluster(t *testing.T) {
 	admin := Cluster{Config: kube.Config}
 
 	t.Run("the first batch holds every kind, trimmed", func(t *testing.T) {
-		c := Cluster{Config: kube.Config, Secrets: true}
+		c := Cluster{Config: kube.Config, Secrets: "shop"}
 		v := followCluster(t, c)
 		assert.Equal(t, &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: "web-1", Namespace: "shop", UID: pod.UID, Labels: pod.Labels},

@@ -25,9 +25,11 @@ type resource struct {
 
 var namespaces = resource{corev1.SchemeGroupVersion.WithResource("namespaces"), "", builtIn(object.Namespace, trimNamespace)}
 
-func namespacedResources(secrets bool) []resource {
+var tlsSecrets = resource{corev1.SchemeGroupVersion.WithResource("secrets"), "type=" + string(corev1.SecretTypeTLS), builtIn(object.Secret, trimSecret)}
+
+func namespacedResources() []resource {
 	core, custom := corev1.SchemeGroupVersion.WithResource, v1beta1.SchemeGroupVersion.WithResource
-	all := []resource{
+	return []resource{
 		{custom("routesets"), "", rio(object.RouteSet, func() runtime.Object { return &v1beta1.RouteSet{} })},
 		{custom("services"), "", rio(object.RioService, func() runtime.Object { return &v1beta1.Service{} })},
 		{custom("stacks"), "", rio(object.Stack, func() runtime.Object { return &v1beta1.Stack{} })},
@@ -35,10 +37,6 @@ func namespacedResources(secrets bool) []resource {
 		{discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), "", builtIn(object.EndpointSlice, trimSlice)},
 		{core("pods"), "", builtIn(object.Pod, podTrimmer())},
 	}
-	if secrets {
-		all = append(all, resource{core("secrets"), "type=" + string(corev1.SecretTypeTLS), builtIn(object.Secret, trimSecret)})
-	}
-	return all
 }
 
 func builtIn[T interface {

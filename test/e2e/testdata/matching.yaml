@@ -54,7 +54,7 @@ cases:
   requests:
   - {url: /lobby/../staff/rota, to: hit, path: /staff/rota}
   - {url: /lobby/%2e%2e/staff/rota, to: hit, path: /staff/rota}
-  - {url: "/lobby/..;v=1/staff/rota", to: hit}
+  - {url: "/lobby/..;v=1/staff/rota", to: hit, oldestTo: miss}
   - {url: /./staff/rota, to: hit, path: /staff/rota}
   - {url: /%73taff/rota, to: hit, path: /staff/rota}
   - {url: '/staff\rota', to: hit, path: /staff/rota}
@@ -107,7 +107,7 @@ cases:
   - {send: ["x-card: 1234"], to: miss}
   - {send: ["x-staff:"], to: hit}
   - {url: "http://headers.matching.svc/", to: hit}
-  - {send: ["x-bytes: café"], to: hit}
+  - {send: ["x-bytes: café"], to: hit, oldestTo: miss}
   - {to: miss}
 
 - host: not-headers

@@ -1,0 +1,66 @@
+package cache
+
+import (
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// pureKey names a resource that depends on nothing but its key.
+type pureKey struct{ kind, name, table string }
+
+// maxPure bounds how many such resources are kept, since a client can ask for any name.
+const maxPure = 1 << 15
+
+func newPure() *lru.Cache[pureKey, *Resource] {
+	c, _ := lru.New[pureKey, *Resource](maxPure) // It fails only for a size below 1.
+	return c
+}
+
+func (s *Snapshot) pure(key pureKey, build func() translate.Named) *Resource {
+	r, found := s.named.Get(key)
+	if !found {
+		r = Encode(build())
+		s.named.Add(key, r)
+	}
+	return r
+}
+
+// GRPCListener returns the listener of a gRPC client's target. Every spelling of a host leads to one table.
+func (s *Snapshot) GRPCListener(target string, caller mesh.Caller) *Resource {
+	table := translate.PlaceholderName
+	if a, ok := s.Model.Options.ParseAuthority(target, caller.Namespace); ok && !a.Address.IsValid() {
+		table = translate.VirtualHostName(a.ID, a.Port)
+	}
+	return s.pure(pureKey{"listener", target, table}, func() translate.Named { return translate.GRPCListener(target, table) })
+}
+
+// TableHost returns the host that a virtual host or a gRPC route table belongs to, or the zero ID.
+func (s *Snapshot) TableHost(name string) mesh.ID {
+	host, found := strings.CutPrefix(name, translate.TableName+"/")
+	host, _, _ = strings.Cut(host, "@")
+	if a, ok := s.Model.Options.ParseAuthority(host, ""); found && ok {
+		return a.ID
+	}
+	return mesh.ID{}
+}
+
+// GRPCTable returns a gRPC client's route table, and the bundle that it is from if there is one.
+func (s *Snapshot) GRPCTable(name string, p *translate.Proxy) (*Resource, *Bundle) {
+	if b := s.Host(s.TableHost(name)).For(p); b != nil {
+		for _, table := range b.VirtualHosts {
+			if table.Name == name {
+				return table, b
+			}
+		}
+	}
+	return s.pure(pureKey{kind: "table", name: name}, func() translate.Named { return translate.GRPCUnknownHost(name) }), nil
+}
+
+// GRPCCluster returns a gRPC client's cluster.
+func (s *Snapshot) GRPCCluster(name string) *Resource {
+	return s.pure(pureKey{kind: "cluster", name: name}, func() translate.Named { return translate.GRPCCluster(name) })
+}

@@ -1,0 +1,68 @@
+package mesh
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// Capture says which redirected connections are HTTP. All others pass through untouched.
+type Capture struct {
+	// Ranges hold only cluster IPs that the model knows. There, every address is HTTP on Ports, but for Opaque.
+	Ranges []netip.Prefix
+	Ports  []uint16
+	Opaque []netip.AddrPort
+	// HTTP lists what is HTTP outside the ranges.
+	HTTP []netip.AddrPort
+}
+
+// CaptureOf is one host's part in the Capture. A nil host has none.
+func (o Options) CaptureOf(h *Host) (c Capture) {
+	if h == nil {
+		return c
+	}
+	for _, address := range h.Addresses {
+		ranged := slices.ContainsFunc(o.ServiceRanges, func(r netip.Prefix) bool { return r.Contains(address) })
+		for _, port := range h.Ports {
+			if port.Captured && ranged {
+				c.Ports = append(c.Ports, port.Number)
+			} else if port.Captured {
+				c.HTTP = append(c.HTTP, netip.AddrPortFrom(address, port.Number))
+			}
+		}
+		for _, port := range h.uncaptured {
+			if ranged {
+				c.Opaque = append(c.Opaque, netip.AddrPortFrom(address, port))
+			}
+		}
+	}
+	return c
+}
+
+// Capture sums up the hosts' parts. Opaque keeps only the exceptions that matter.
+func (m *Model) Capture() Capture {
+	c := Capture{Ranges: m.Options.ServiceRanges}
+	for h := range m.Hosts() {
+		part := m.Options.CaptureOf(h)
+		c.Ports, c.Opaque, c.HTTP = append(c.Ports, part.Ports...), append(c.Opaque, part.Opaque...), append(c.HTTP, part.HTTP...)
+	}
+	slices.Sort(c.Ports)
+	c.Ports = slices.Compact(c.Ports)
+	c.Opaque = slices.DeleteFunc(c.Opaque, func(a netip.AddrPort) bool {
+		_, shared := slices.BinarySearch(c.Ports, a.Port())
+		return !shared
+	})
+	return c
+}
+
+// uncaptured lists the ports of a service, which may be nil, that are not captured as HTTP.
+func uncaptured(s *Service, ports []HostPort) (numbers []uint16) {
+	if s == nil {
+		return nil
+	}
+	for _, p := range s.Ports {
+		if !slices.ContainsFunc(ports, func(hp HostPort) bool { return hp.Number == p.Number && hp.Captured }) {
+			numbers = append(numbers, p.Number)
+		}
+	}
+	return numbers
+}

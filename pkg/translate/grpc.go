@@ -1,0 +1,150 @@
+package translate
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"strings"
+	"time"
+
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// GRPCListener answers a gRPC client's target with the name of its route table.
+func GRPCListener(target, table string) *listenerv3.Listener {
+	return &listenerv3.Listener{Name: target, ApiListener: &listenerv3.ApiListener{ApiListener: Pack(&hcmv3.HttpConnectionManager{
+		StatPrefix:     "grpc",
+		RouteSpecifier: &hcmv3.HttpConnectionManager_Rds{Rds: &hcmv3.Rds{ConfigSource: ads(), RouteConfigName: table}},
+		HttpFilters:    HTTPFilters(faultFilter),
+	})}}
+}
+
+// GRPCUnknownHost is the route table of a target that no host has. Without one, calls would wait for 15 s.
+func GRPCUnknownHost(name string) *routev3.RouteConfiguration {
+	route := &routev3.Route{Match: routeMatch(&mesh.Match{}, mesh.Matcher{})}
+	grpcRefuse(route, mesh.Fault{}, codes.Unavailable)
+	return grpcTable(name, []*routev3.Route{route})
+}
+
+func grpcTable(name string, all []*routev3.Route) *routev3.RouteConfiguration {
+	return &routev3.RouteConfiguration{Name: name, VirtualHosts: []*routev3.VirtualHost{{Name: name, Domains: []string{"*"}, Routes: all}}}
+}
+
+func (b *hostBuilder) grpcTable(port *mesh.HostPort) *routev3.RouteConfiguration {
+	var all []*routev3.Route
+	for r, m := range b.reachable(port, "http") {
+		for _, match := range grpcMatches(m) {
+			route := &routev3.Route{Name: routeName(b.host, r.Rule), Match: match}
+			switch {
+			case r.Respond != nil:
+				grpcRefuse(route, r.Fault, httpToGRPC(r.Respond.Status))
+			case r.Redirect != nil:
+				grpcRefuse(route, r.Fault, codes.Unknown)
+			default:
+				route.Action = &routev3.Route_Route{Route: grpcAction(r)}
+				if r.Fault != (mesh.Fault{}) {
+					setFilter(route, faultFilter, httpFault(r.Fault, r.Fault.GRPC))
+				}
+			}
+			all = append(all, route)
+		}
+	}
+	return grpcTable(VirtualHostName(b.host.ID, port.Number), all)
+}
+
+// httpToGRPC is how gRPC reads an HTTP status.
+func httpToGRPC(status int) codes.Code {
+	switch status {
+	case http.StatusBadRequest:
+		return codes.Internal
+	case http.StatusUnauthorized:
+		return codes.Unauthenticated
+	case http.StatusForbidden:
+		return codes.PermissionDenied
+	case http.StatusNotFound:
+		return codes.Unimplemented
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return codes.Unavailable
+	}
+	return codes.Unknown
+}
+
+// grpcRefuse makes a route fail every call. Some clients reject a table that has a direct response, so it takes a fault.
+func grpcRefuse(route *routev3.Route, f mesh.Fault, code codes.Code) {
+	route.Action = &routev3.Route_Route{Route: &routev3.RouteAction{ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: UnresolvedCluster}}}
+	if f.AbortPercent < 100 {
+		f.AbortPercent, f.GRPC, f.GRPCStatus = 100, true, uint32(code)
+	}
+	setFilter(route, faultFilter, httpFault(f, f.GRPC))
+}
+
+// grpcRetriable names the statuses that gRPC can retry.
+var grpcRetriable = map[codes.Code]string{
+	codes.Canceled: "cancelled", codes.DeadlineExceeded: "deadline-exceeded", codes.ResourceExhausted: "resource-exhausted",
+	codes.Internal: "internal", codes.Unavailable: "unavailable",
+}
+
+func grpcAction(r *mesh.Route) *routev3.RouteAction {
+	action := &routev3.RouteAction{}
+	plain := *r
+	plain.Rule = &mesh.Rule{}
+	setClusters(action, &plain)
+	if r.Timeout > 0 {
+		// gRPC counts a fault's delay against the deadline, and Envoy does not.
+		timeout := r.Timeout
+		if r.Fault.DelayPercent == 100 {
+			timeout += r.Fault.Delay
+		}
+		action.MaxStreamDuration = &routev3.RouteAction_MaxStreamDuration{MaxStreamDuration: durationpb.New(timeout)}
+	}
+	if r.Hash.Header != "" {
+		action.HashPolicy = hashByHeader(strings.ToLower(r.Hash.Header))
+	}
+	// gRPC retries by itself what never reached a backend.
+	if r.Retry == nil {
+		return action
+	}
+	var on []string
+	for _, code := range r.Retry.On.GRPCStatuses {
+		if name := grpcRetriable[codes.Code(code)]; name != "" {
+			on = append(on, name)
+		}
+	}
+	if len(on) > 0 {
+		action.RetryPolicy = &routev3.RetryPolicy{
+			RetryOn: strings.Join(on, ","), NumRetries: optionalCount(r.Retry.Attempts),
+			RetryBackOff: &routev3.RetryPolicy_RetryBackOff{BaseInterval: durationpb.New(cmp.Or(r.Retry.Base, 25*time.Millisecond)), MaxInterval: optionalDuration(r.Retry.Max)},
+		}
+	}
+	return action
+}
+
+// GRPCCluster is the cluster of a name for a gRPC client. One that means nothing, such as UnresolvedCluster, gets no endpoints.
+func GRPCCluster(name string) *clusterv3.Cluster {
+	b, _ := ParseClusterName(name)
+	policy := cmp.Or(b.Policy, &v1beta1.Policy{})
+	c := &clusterv3.Cluster{
+		Name:                 name,
+		ClusterDiscoveryType: &clusterv3.Cluster_Type{Type: clusterv3.Cluster_EDS},
+		EdsClusterConfig:     &clusterv3.Cluster_EdsClusterConfig{EdsConfig: ads()},
+		CircuitBreakers: &clusterv3.CircuitBreakers{Thresholds: []*clusterv3.CircuitBreakers_Thresholds{{
+			MaxRequests: optionalCount(cmp.Or(policy.Limits.MaxRequests, math.MaxInt32)),
+		}}},
+	}
+	if balancer(policy) == hashBalancer {
+		c.LbPolicy = clusterv3.Cluster_RING_HASH
+	}
+	if b.DNS != "" {
+		c.ClusterDiscoveryType, c.EdsClusterConfig = &clusterv3.Cluster_Type{Type: clusterv3.Cluster_LOGICAL_DNS}, nil
+		c.LoadAssignment = StaticAssignment(name, b.DNS, b.Port)
+	}
+	return c
+}
