@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/lint"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func newCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			findings = append(findings, model.Diagnostics()...)
+			findings = append(findings, lint.All(model)...)
 			diag.Sort(findings)
 			for _, d := range findings {
 				fmt.Fprintln(cmd.OutOrStdout(), d)

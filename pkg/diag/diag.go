@@ -74,12 +74,13 @@ func Has(all []Diagnostic, level Level) bool {
 
 // DidYouMean suggests the candidate that is nearest to a misspelt word. If none is near, it returns fix.
 func DidYouMean(word string, candidates []string, fix string) string {
-	best, limit := "", min(2, 1+len(word)/4)
+	// In a word as short as v2, another letter makes another name.
+	best, limit := "", min(2, 1+len(word)/4, max(len(word)-2, 0))
 	for _, c := range candidates {
 		if c == word || len(c) > len(word)+limit || len(word) > len(c)+limit {
 			continue
 		}
-		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(c))
+		distance := slips(strings.ToLower(word), strings.ToLower(c))
 		if distance < limit || distance == limit && (best == "" || c < best) {
 			best, limit = c, distance
 		}
@@ -88,6 +89,19 @@ func DidYouMean(word string, candidates []string, fix string) string {
 		return fix
 	}
 	return fmt.Sprintf("did you mean %q?", best)
+}
+
+// slips is the edit distance of two words, or 1 if one has two neighbouring letters swapped.
+func slips(a, b string) int {
+	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
+		if a[i] != b[i] {
+			if a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:] {
+				return 1
+			}
+			break
+		}
+	}
+	return levenshtein.ComputeDistance(a, b)
 }
 
 // Problems reports why an object is invalid.

@@ -4,12 +4,15 @@ import (
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
+	"strings"
 	"unicode"
 )
 
 // automaton is the DFA of a regexp that covers a whole text of bytes. States are made when first reached.
 type automaton struct {
 	program *syntax.Prog
+	// lead is ASCII that every accepted text begins with.
+	lead string
 	// starts marks each byte that the regexp may treat unlike the one before it, and class numbers those runs.
 	starts [256]bool
 	class  [256]uint8
@@ -43,6 +46,10 @@ func newAutomaton(source string) *automaton {
 		if program, err := syntax.Compile(re.Simplify()); err == nil {
 			a.program = program
 		}
+	}
+	a.lead, _ = a.program.Prefix()
+	if end := strings.IndexFunc(a.lead, func(r rune) bool { return r > unicode.MaxASCII }); end >= 0 {
+		a.lead = a.lead[:end]
 	}
 	a.classify()
 	work := budget(0)

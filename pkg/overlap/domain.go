@@ -2,6 +2,7 @@ package overlap
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/routeset/xds/pkg/mesh"
@@ -119,6 +120,9 @@ func (d *domain) solve(all []literal, work *budget) (value, bool) {
 	if d.optional && meets(value{}) {
 		return value{}, true
 	}
+	if startApart(all, work) {
+		return value{}, false
+	}
 	samples := slices.Clip(d.usual)
 	for _, l := range all {
 		if l.negated {
@@ -136,6 +140,22 @@ func (d *domain) solve(all []literal, work *budget) (value, bool) {
 		}
 	}
 	return d.search(all, work)
+}
+
+// startApart reports whether two literals demand different beginnings, which is how most rules differ.
+func startApart(all []literal, work *budget) bool {
+	longest := ""
+	for _, l := range all {
+		if l.negated {
+			continue
+		}
+		if lead := l.lead(work); strings.HasPrefix(lead, longest) {
+			longest = lead
+		} else if !strings.HasPrefix(longest, lead) {
+			return true
+		}
+	}
+	return false
 }
 
 // search is solve for a value that is present, by automata.

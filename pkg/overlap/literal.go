@@ -127,6 +127,14 @@ func (p *pattern) automaton(work *budget) *automaton {
 	return p.built
 }
 
+// lead is a text that all which the matcher takes begins with.
+func (p *pattern) lead(work *budget) string {
+	if p.Kind == mesh.Regexp {
+		return p.automaton(work).lead
+	}
+	return p.Value
+}
+
 // source is the matcher as a regexp in which each rune stands for a byte.
 func (p *pattern) source() string {
 	text := mesh.Latin1(p.Value)
