@@ -1,5 +1,67 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
 
-func newCaptureCommand() *cobra.Command { return &cobra.Command{Use: "capture", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/routeset/xds/pkg/capture"
+)
+
+func newCaptureCommand() *cobra.Command {
+	var (
+		rules                       capture.Rules
+		gid                         uint32
+		dryRun, remove, beforeProxy bool
+	)
+	backend := capture.Auto
+	cmd := &cobra.Command{
+		Use:   "capture",
+		Short: "Redirect this network namespace's outgoing TCP connections to its proxy",
+		Long: `Redirect the TCP connections that leave this network namespace to the proxy in it.
+It needs NET_ADMIN. Running it again replaces the rules, and cuts no connection.`,
+		Example: "  xds capture --proxy-uid 101 --exclude-ports 5432,9000-9100 --dry-run",
+		Args:    cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.Uint16Var(&rules.Port, "port", capture.DefaultPort, "the proxy's --capture-port")
+	flags.Uint32Var(&rules.UID, "proxy-uid", capture.DefaultUID, "the proxy's user, whose connections are left alone")
+	flags.Uint32Var(&gid, "proxy-gid", 0, "leave that user's connections alone only if they have this group too")
+	flags.BoolVar(&rules.IPv6, "ipv6", true, "redirect IPv6 too, if the namespace has it")
+	flags.Var(&rules.ExcludePorts, "exclude-ports", "destination ports to leave alone, such as 5432,9000-9100; repeats")
+	flags.Var(&rules.ExcludeCIDRs, "exclude-cidrs", "destinations to leave alone, such as 10.0.0.0/8,fd00::1; repeats")
+	flags.Var(&backend, "backend", "nftables, iptables, iptables-legacy, or auto for the first that works")
+	complete(cmd, "backend", "auto", "nftables", "iptables", "iptables-legacy")
+	flags.BoolVar(&dryRun, "dry-run", false, "print the commands instead of running them")
+	flags.BoolVar(&remove, "remove", false, "end the redirection")
+	flags.BoolVar(&beforeProxy, "before-proxy", false, "redirect even though the proxy does not listen yet")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if rules.Port == 0 {
+			return errors.New("--port must be from 1 to 65535")
+		}
+		if flags.Changed("proxy-gid") {
+			rules.GID = &gid
+		}
+		rules.IPv6 = rules.IPv6 && capture.HasIPv6()
+		wanted, outcome := &rules, fmt.Sprintf("redirecting to port %d", rules.Port)
+		if remove {
+			wanted, outcome = nil, "not redirecting"
+		}
+		if dryRun {
+			_, err := fmt.Fprint(cmd.OutOrStdout(), backend.Script(wanted))
+			return err
+		}
+		if !remove && !beforeProxy {
+			if err := rules.CheckProxy(); err != nil {
+				return err
+			}
+		}
+		used, err := backend.Apply(cmd.Context(), wanted)
+		if err == nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "xds: %s (%s)\n", outcome, used)
+		}
+		return err
+	}
+	return cmd
+}
