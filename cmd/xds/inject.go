@@ -1,5 +1,152 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
 
-func newInjectCommand() *cobra.Command { return &cobra.Command{Use: "inject", Hidden: true} }
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/routeset/xds/pkg/inject"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/watch"
+)
+
+// sidecarFlags are shared by `xds inject` and, with a prefix, `xds serve`. The defaults are the chart's.
+type sidecarFlags struct {
+	inject.Config
+	prefix string
+}
+
+func (f *sidecarFlags) addFlags(flags *pflag.FlagSet, prefix string) {
+	f.prefix = prefix
+	flags.StringVar(&f.Image, prefix+"image", "ghcr.io/routeset/xds:latest", "the xds `image` that sets a sidecar up")
+	flags.StringVar(&f.EnvoyImage, prefix+"envoy-image", "envoyproxy/envoy:distroless-v1.40.2", "the sidecar's Envoy `image`")
+	flags.StringVar(&f.Server, prefix+"server", "xds.xds-system.svc:18000", "where sidecars find the server, as `HOST:PORT`")
+}
+
+func (f *sidecarFlags) check() error {
+	host, port, err := net.SplitHostPort(f.Server)
+	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || host == "" || number == 0 {
+		return fmt.Errorf("--%sserver %q is not HOST:PORT", f.prefix, f.Server)
+	}
+	if f.Image == "" || f.EnvoyImage == "" {
+		return fmt.Errorf("--%[1]simage and --%[1]senvoy-image must not be empty", f.prefix)
+	}
+	return nil
+}
+
+// injection is `xds inject`.
+type injection struct {
+	input
+	sidecar sidecarFlags
+	caFile  string
+}
+
+func newInjectCommand() *cobra.Command {
+	var in injection
+	cmd := &cobra.Command{
+		Use:   "inject -f PATH",
+		Short: "Print manifests with the sidecar added",
+		Long: `Print manifests with the sidecar added to each Pod, Deployment, StatefulSet,
+DaemonSet, ReplicaSet, Job and CronJob. A sidecar that is there already is brought
+up to date. Everything else is printed as it was.`,
+		Example: "  xds inject -f app.yaml | kubectl apply -f -",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return in.run(cmd) },
+	}
+	in.addFileFlags(cmd)
+	in.addClusterFlags(cmd)
+	flags := cmd.Flags()
+	flags.Lookup("namespace").Usage = `the namespace of objects that name none (default "default")`
+	flags.Lookup("kubeconfig").Usage = "the cluster to read the server's CA from (default $KUBECONFIG or ~/.kube/config)"
+	in.sidecar.addFlags(flags, "")
+	flags.StringVar(&in.caFile, "ca", "", "the PEM `file` that vouches for the server (default the ConfigMap xds-ca in the server's namespace)")
+	flags.BoolVar(&in.sidecar.Plaintext, "insecure", false, "reach the server without TLS, and send it no token")
+	flags.StringSliceVar(&in.sidecar.Mesh.RevisionLabels, "revision-labels", mesh.DefaultOptions().RevisionLabels, "the labels that give a pod's revision, in order")
+	cmd.MarkFlagsMutuallyExclusive("ca", "insecure")
+	cmd.AddCommand(newPodCommands()...)
+	return cmd
+}
+
+func (in *injection) run(cmd *cobra.Command) error {
+	if in.fromCluster() {
+		return errors.New("nothing to read: give -f PATH, or -f - for standard input")
+	}
+	options, err := in.manifestOptions(cmd)
+	if err = errors.Join(err, in.sidecar.check()); err != nil {
+		return err
+	}
+	var noCA error
+	switch {
+	case in.caFile != "":
+		if in.sidecar.CA, err = readCA(os.ReadFile(in.caFile)); err != nil {
+			return fmt.Errorf("--ca %s: %w", in.caFile, err)
+		}
+	case !in.sidecar.Plaintext:
+		in.sidecar.CA, noCA = readCA(in.clusterCA(cmd.Context()))
+		if noCA != nil && (in.kubeconfig != "" || in.kubeContext != "") {
+			return fmt.Errorf("cannot read the server's CA: %w; pass --ca FILE", noCA)
+		}
+	}
+	result, err := in.sidecar.Manifests(in.paths, options)
+	if err != nil {
+		return err
+	}
+	if result.Findings != nil {
+		return &watch.InvalidError{Diagnostics: result.Findings}
+	}
+	for _, skipped := range result.Skipped {
+		fmt.Fprintln(cmd.ErrOrStderr(), "xds:", skipped)
+	}
+	if noCA != nil && result.Injected > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "xds: cannot read the server's CA: %v\nxds: new sidecars will wait for a copy of the ConfigMap %s in their own namespace; to avoid that, pass --ca FILE\n", noCA, inject.CAConfigMap)
+	}
+	_, err = io.WriteString(cmd.OutOrStdout(), result.YAML)
+	return err
+}
+
+// readCA keeps only the certificates, so that a key in the same file stays out of the manifests.
+func readCA(text []byte, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	certificates, err := cert.ParseCertsPEM(text)
+	if err != nil {
+		return nil, err
+	}
+	return cert.EncodeCertificates(certificates...)
+}
+
+func (in *injection) clusterCA(ctx context.Context) ([]byte, error) {
+	host, _, _ := net.SplitHostPort(in.sidecar.Server)
+	labels := strings.Split(host, ".")
+	if len(labels) < 2 || len(labels) > 2 && labels[2] != "svc" {
+		return nil, fmt.Errorf("the server %s is not SERVICE.NAMESPACE.svc", host)
+	}
+	config, err := in.restConfig()
+	if err != nil {
+		return nil, errors.New("there is no usable kubeconfig")
+	}
+	client, err := corev1.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	published, err := client.ConfigMaps(labels[1]).Get(ctx, inject.CAConfigMap, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("namespace %s: %w", labels[1], err)
+	}
+	return []byte(published.Data[inject.CAKey]), nil
+}

@@ -1,0 +1,217 @@
+package inject
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/manifest"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Result is manifests with the sidecar added.
+type Result struct {
+	// YAML is the whole input as one stream. It is empty if there are Findings.
+	YAML string
+	// Injected counts the workloads that have the sidecar.
+	Injected int
+	// Skipped says which workloads were left alone, and why.
+	Skipped  []string
+	Findings []diag.Diagnostic
+}
+
+// section is the lines from one document marker to the next. It holds several documents if it is a list or JSON.
+type section struct {
+	// lines keep their endings.
+	lines []string
+	// first is the number of the first line in its file.
+	first     int
+	documents []manifest.Document
+	file      string
+}
+
+// Manifests adds the sidecar to the workloads under paths. The error is for input that cannot be read.
+func (c Config) Manifests(paths []string, opts manifest.Options) (Result, error) {
+	inputs, err := manifest.Finder{}.Find(paths)
+	if err != nil {
+		return Result{}, err
+	}
+	var result Result
+	var sections []section
+	for _, in := range inputs {
+		read, findings, err := readSections(in, opts)
+		if err != nil {
+			return Result{}, err
+		}
+		sections, result.Findings = append(sections, read...), append(result.Findings, findings...)
+	}
+	disabled, elsewhere := disabledStacks(sections), c.MeshDisabled
+	c.MeshDisabled = func(namespace string) bool { return disabled[namespace] || elsewhere != nil && elsewhere(namespace) }
+
+	var out strings.Builder
+	for _, s := range sections {
+		text, err := s.rewrite(c.targets(s, &result))
+		if err != nil {
+			return Result{}, fmt.Errorf("%s:%d: %w", s.file, s.first, err)
+		}
+		if out.Len() > 0 && s.first == 1 && !marker.MatchString(text) {
+			out.WriteString("---\n")
+		}
+		out.WriteString(text)
+	}
+	if result.Findings == nil {
+		result.YAML = out.String()
+	}
+	return result, nil
+}
+
+// marker starts a document. YAML allows no other use of it at the start of a line.
+var marker = regexp.MustCompile(`^---\s`)
+
+func readSections(in manifest.Input, opts manifest.Options) ([]section, []diag.Diagnostic, error) {
+	// A stream can be read only once, so its text is what the parser took.
+	var raw strings.Builder
+	source := opts.Stdin
+	if in.Real != "" || in.Path != "<stdin>" {
+		file, err := os.Open(cmp.Or(in.Real, in.Path))
+		if err != nil {
+			return nil, nil, err
+		}
+		defer file.Close()
+		source = file
+	}
+	opts.Stdin = io.TeeReader(source, &raw)
+	documents, findings, err := manifest.Documents([]string{"-"}, opts)
+	for i := range findings {
+		findings[i].File = in.Path
+	}
+	if err != nil || findings != nil {
+		return nil, findings, err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw.String())
+	if err != nil {
+		return nil, nil, err
+	}
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	var sections []section
+	for i, line := range slices.Collect(strings.Lines(text)) {
+		if i == 0 || marker.MatchString(line) {
+			sections = append(sections, section{first: i + 1, file: in.Path})
+		}
+		s := &sections[len(sections)-1]
+		s.lines = append(s.lines, line)
+		for len(documents) > 0 && documents[0].Node.Line <= i+1 {
+			s.documents, documents = append(s.documents, documents[0]), documents[1:]
+		}
+	}
+	// The parser also ends a line at U+2028 and the like, so it may count more of them.
+	if len(documents) > 0 {
+		return nil, nil, fmt.Errorf("%s: it has Unicode line separators; write them as escapes", in.Path)
+	}
+	return sections, nil, nil
+}
+
+func disabledStacks(sections []section) map[string]bool {
+	disabled := map[string]bool{}
+	for _, s := range sections {
+		for _, d := range s.documents {
+			if d.APIVersion != v1beta1.SchemeGroupVersion.String() || d.Kind != string(object.Stack) {
+				continue
+			}
+			// What else may be wrong with a Stack is for `xds check` to say.
+			var stack v1beta1.Stack
+			if text, err := d.JSON(); err == nil {
+				_ = json.Unmarshal(text, &stack)
+			}
+			if stack.Spec.DisableMesh {
+				disabled[manifest.StackTarget(object.Ref{Namespace: d.Namespace, Name: d.Name})] = true
+			}
+		}
+	}
+	return disabled
+}
+
+// podPath is where a kind keeps its pod.
+func podPath(d manifest.Document) (path []string, found bool) {
+	group, _, _ := strings.Cut(d.APIVersion, "/")
+	switch group + " " + d.Kind {
+	case "v1 Pod":
+		return nil, true
+	case "apps Deployment", "apps StatefulSet", "apps DaemonSet", "apps ReplicaSet", "batch Job", "v1 ReplicationController":
+		return []string{"spec", "template"}, true
+	case "batch CronJob":
+		return []string{"spec", "jobTemplate", "spec", "template"}, true
+	}
+	return nil, false
+}
+
+// target is what is to happen to one document. Most have no edits.
+type target struct {
+	manifest.Document
+	// spec is the path of the pod's spec.
+	spec  []string
+	edits []edit
+}
+
+// targets has one entry for each document of the section. It notes in result what became of each workload.
+func (c Config) targets(s section, result *Result) []target {
+	targets := make([]target, len(s.documents))
+	for i, d := range s.documents {
+		targets[i].Document = d
+		path, found := podPath(d)
+		if !found {
+			continue
+		}
+		var change change
+		p, refused := decodePod(d, path)
+		if refused == nil {
+			change, refused = c.change(p)
+		}
+		switch {
+		case refused != nil:
+			field := strings.Join(append(path, refused.field), ".")
+			position := d.Locate(field)
+			position.File = s.file
+			result.Findings = append(result.Findings, diag.Diagnostic{
+				Level: diag.Invalid, Code: "cannot-inject", Object: p.owner, Field: field, Cause: refused.cause, Fix: refused.fix, Position: position,
+			})
+		case change.skipped != "":
+			result.Skipped = append(result.Skipped, fmt.Sprintf("%s gets no sidecar: %s", p.owner, change.skipped))
+		default:
+			result.Injected++
+		}
+		targets[i].spec, targets[i].edits = append(path, "spec"), change.edits
+	}
+	return targets
+}
+
+func decodePod(d manifest.Document, path []string) (pod, *refusal) {
+	p := pod{owner: object.Ref{Kind: object.Kind(d.Kind), Namespace: d.Namespace, Name: d.Name}}
+	if _, err := d.JSON(); err != nil {
+		return p, &refusal{"spec", err.Error(), "correct the document"}
+	}
+	if template := child(expand(d.Node), path...); template != nil {
+		text, err := manifest.Document{Node: template}.JSON()
+		if err = cmp.Or(err, kubejson.Unmarshal(text, &p.PodTemplateSpec)); err != nil {
+			return p, &refusal{"spec", "the API server would not take this pod: " + err.Error(), "correct that field"}
+		}
+	}
+	if len(p.Spec.Containers) == 0 {
+		return p, &refusal{"spec.containers", "the pod has no containers", "inject whole manifests, not patches"}
+	}
+	return p, nil
+}
