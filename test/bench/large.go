@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/test/bench/workload"
+)
+
+// large measures xds in the large mesh: quiet, under churn, and across a restart.
+func (b *bench) large(t testbed.T) {
+	c := b.clusterOf(t, b.big.Services)
+	b.begin(b.big.String())
+	server, xds := b.serveCluster(t, c, "large")
+	r := b.connect(t, xds, b.big, false)
+
+	const churned = "Weight change under churn"
+	quiet := r.measure(workload.Weight, string(workload.Weight))
+	r.measure(workload.Endpoint, string(workload.Endpoint))
+	stop := b.startChurn(t, c)
+	r.churning = true
+	busy := r.measure(workload.Weight, churned)
+	r.churning = false
+	rate := b.record("API", "Churn reached", stop(), "")
+	b.judge(churned, busy.latency, atMostTimes(3, "a quiet mesh", quiet.latency))
+	// A machine that cannot keep the churn up has not run this workload.
+	b.judge("Churn reached", rate, atLeast(quantity{0.9 * float64(b.churn), rate.unit}))
+
+	// Proxies must have all the churn before the restart, or its rest would count as sent again.
+	// Changes of one kind come in order.
+	last := c.changes.Next(workload.Endpoint, b.big)
+	arrival := r.Expect(last)
+	require.NoError(t, c.write(last))
+	r.wait(arrival)
+	awaitIdle(t, server.Process, lull)
+	peak := r.peakRSS("Peak RSS")
+
+	b.judge("Restart, unchanged resources sent", r.restart(server, c), none())
+	peak.value = max(peak.value, r.peakRSS("Peak RSS after the restart").value)
+	b.judge("Peak RSS", peak, under(mebibytes(1<<30)))
+}
+
+// startChurn changes endpoints at a steady rate, and waits until that is under way. Stop returns the rate reached.
+func (b *bench) startChurn(t testbed.T, c *cluster) (stop func() quantity) {
+	ctx, cancel := context.WithCancel(context.Background())
+	t.Cleanup(cancel)
+	// The measured write must not queue behind these on one connection.
+	api := newClients(t, c.Config)
+	var group errgroup.Group
+	var started, done atomic.Int64
+	begun := time.Now()
+	for range writers {
+		group.Go(func() error {
+			for ctx.Err() == nil {
+				due := begun.Add(time.Duration(started.Add(1)-1) * time.Second / time.Duration(b.churn))
+				select {
+				case <-ctx.Done():
+				case <-time.After(time.Until(due)):
+					if err := api.write(c.changes.Next(workload.Endpoint, b.big)); err != nil {
+						return err
+					}
+					done.Add(1)
+				}
+			}
+			return nil
+		})
+	}
+	time.Sleep(time.Second)
+	return func() quantity {
+		cancel()
+		require.NoError(t, group.Wait())
+		return quantity{float64(done.Load()) / time.Since(begun).Seconds(), "a second"}
+	}
+}
+
+// restart kills the server, changes one weight, and starts another. It counts the resources
+// that proxies get besides that change, which shows that the new server does look at what they hold.
+func (r *trial) restart(server *testbed.Server, c *cluster) quantity {
+	back := r.ExpectRestart()
+	server.Kill()
+	_, before := r.Received()
+	change := c.changes.Next(workload.Weight, r.Size)
+	arrival := r.Expect(change)
+	require.NoError(r.t, c.write(change))
+
+	begun := time.Now()
+	ready := start(r.t, server)
+	r.process = server.Process
+	defer r.phase("Restart")()
+	took := r.wait(back).Sub(begun)
+	r.wait(arrival)
+	awaitIdle(r.t, r.process, time.Second)
+	r.b.record(r.name, "Restart, to the last proxy's first response", millis(took), fmt.Sprintf("ready after %v", millis(ready)))
+	_, after := r.Received()
+	return r.b.record(r.name, "Restart, unchanged resources sent", quantity{float64(after - before - int64(arrival.Proxies)), "resources"}, "")
+}

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/test/bench/baseline"
+	"github.com/routeset/xds/test/bench/fleet"
+	"github.com/routeset/xds/test/bench/workload"
+)
+
+func TestMain(m *testing.M) {
+	baseline.ServeIfAsked()
+	if err := isolate(); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
+
+func parse(t *testing.T, args ...string) (options, error) {
+	t.Helper()
+	var o options
+	cmd := &cobra.Command{}
+	o.addFlags(cmd)
+	require.NoError(t, cmd.ParseFlags(args))
+	return o, o.validate()
+}
+
+func TestSmallRunMeasuresEveryTarget(t *testing.T) {
+	t.Parallel()
+	profiles := t.TempDir()
+	o, err := parse(t, "--services=10", "--proxies=10", "--large-services=60", "--large-proxies=30", "--samples=2", "--churn=10",
+		"--patience="+testbed.Patience.String(), "--profiles="+profiles)
+	require.NoError(t, err)
+	r, err := run(o, t.Output())
+	require.NoError(t, err)
+	r.print()
+
+	const resent = "Restart, unchanged resources sent"
+	subjects := map[string]bool{}
+	for _, f := range r.figures {
+		if subjects[f.subject] = true; f.name == resent {
+			assert.Zero(t, f.value, resent)
+		} else {
+			assert.Positive(t, f.value, "%s: %s: %s", f.workload, f.subject, f.name)
+		}
+	}
+	for _, subject := range []string{"xds", "floor", "LinearCache", "SnapshotCache", "API write", "API and watch", "Envoy"} {
+		assert.Contains(t, subjects, subject)
+	}
+	var judged []string
+	for _, row := range r.rows {
+		if v := row.verdict(); row.got.measured() && (v == met || v == missed) {
+			judged = append(judged, row.figure)
+		}
+	}
+	assert.Equal(t, []string{
+		"check", "explain", "check", "explain",
+		"Weight change", "Weight change", "Weight change, bytes a proxy", "Endpoint change", "First sync", "Peak RSS",
+		"Weight change", "Endpoint change",
+		"Envoy's RSS", "First request",
+		"Weight change under churn", "Churn reached", resent, "Peak RSS",
+	}, judged)
+	for _, name := range []string{"all-first-sync.cpu.pprof", "large-restart.heap.pprof"} {
+		profile, err := os.ReadFile(filepath.Join(profiles, name))
+		require.NoError(t, err)
+		assert.True(t, strings.HasPrefix(string(profile), "\x1f\x8b"), "%s is not a gzipped profile", name)
+	}
+}
+
+func TestOnlyTheAwaitedChangeArrives(t *testing.T) {
+	t.Parallel()
+	// The subscription and the table both exceed HTTP/2's first window.
+	size := workload.Size{Services: 4000, Proxies: 2}
+	server := baseline.Start(t, baseline.Linear, size.Services)
+	f, err := fleet.New(fleet.Options{Size: size, Server: server.Addr, Dialect: fleet.XDS, Patience: testbed.Patience})
+	require.NoError(t, err)
+	defer f.Close()
+	_, synced := f.Connect()
+	_, err = synced.Wait()
+	require.NoError(t, err)
+
+	var changes workload.Changes
+	for _, kind := range workload.Kinds {
+		wanted := changes.Next(kind, size)
+		other := wanted
+		other.Weight, other.Address = wanted.Weight+1, wanted.Address.Next()
+		publish := func(c workload.Change) {
+			write, err := server.Stage(c)
+			require.NoError(t, err)
+			require.NoError(t, write())
+		}
+		_, before := f.Received()
+		arrival := f.Expect(wanted)
+		publish(other)
+		require.Eventually(t, func() bool { _, n := f.Received(); return n == before+2 }, testbed.Patience, 10*time.Millisecond)
+		wrongOneRead := time.Now()
+		publish(wanted)
+		at, err := arrival.Wait()
+		require.NoError(t, err)
+		assert.True(t, at.After(wrongOneRead), "%s: another value was taken for it", kind)
+	}
+
+	server.Kill()
+	_, err = f.Expect(changes.Next(workload.Weight, size)).Wait()
+	assert.ErrorContains(t, err, "proxy ", "a lost stream fails the fleet")
+}
+
+func TestVerdicts(t *testing.T) {
+	t.Parallel()
+	ms := func(n time.Duration) quantity { return millis(n * time.Millisecond) }
+	for _, c := range []struct {
+		got  quantity
+		goal goal
+		want verdict
+	}{
+		{ms(15), atMostTimes(1.5, "", ms(10)), met},
+		{ms(16), atMostTimes(1.5, "", ms(10)), missed},
+		{ms(16), atMostTimes(1.5, "", ms(10).plus(quantity{})), notJudged},
+		{ms(12), within(ms(10), "", ms(2)), met},
+		{ms(13), within(ms(10), "", ms(2)), missed},
+		{ms(49), under(ms(50)), met},
+		{ms(50), under(ms(50)), missed},
+		{quantity{}, under(ms(50)), missed},
+		{ms(1), atLeast(ms(2)), missed},
+		{quantity{0, "resources"}, none(), met},
+		{quantity{1, "resources"}, none(), missed},
+		{ms(99), beside("", ms(1)), noTarget},
+	} {
+		var r report
+		r.judge("figure", c.got, c.goal)
+		assert.Equal(t, c.want, r.rows[0].verdict(), "%v, %s", c.got, c.goal.text)
+		assert.Equal(t, c.want == missed, len(r.missed()) == 1)
+	}
+}
+
+func TestBadFlags(t *testing.T) {
+	t.Parallel()
+	for flag, want := range map[string]string{
+		"--scenarios=al":    `there is no "al"`,
+		"--skip=istiod":     "not snapshot, linear or floor",
+		"--services=15":     "a multiple of 10",
+		"--services=20000":  "--large-services",
+		"--proxies=0":       "at least 1",
+		"--samples=0":       "at least 1",
+		"--istiod=./absent": "no such file",
+	} {
+		_, err := parse(t, flag)
+		assert.ErrorContains(t, err, want, flag)
+	}
+}

@@ -1,0 +1,197 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/test/bench/fleet"
+	"github.com/routeset/xds/test/bench/workload"
+)
+
+const (
+	// pause lies between samples, the same for every server.
+	pause = 50 * time.Millisecond
+	// lull is how long a process must be idle before it counts as done with a large job.
+	lull       = 300 * time.Millisecond
+	minSamples = 3
+)
+
+// series are the samples of one figure.
+type series []time.Duration
+
+// sample calls measure as often as --samples and --budget allow.
+func (b *bench) sample(measure func() time.Duration) series {
+	// The benchmark's own collector should not run in the middle of a series.
+	runtime.GC()
+	var s series
+	for start := time.Now(); len(s) < b.samples && (len(s) < minSamples || time.Since(start) < b.budget); {
+		s = append(s, measure())
+	}
+	return s
+}
+
+func (s series) median() quantity {
+	sorted := slices.Sorted(slices.Values(s))
+	return millis((sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2)
+}
+
+// recordSeries records a series and returns its median.
+func (b *bench) recordSeries(subject, name string, s series) quantity {
+	return b.record(subject, name, s.median(), fmt.Sprintf("median of %d, from %v to %v", len(s), millis(slices.Min(s)), millis(slices.Max(s))))
+}
+
+func timed(do func()) time.Duration {
+	start := time.Now()
+	do()
+	return time.Since(start)
+}
+
+// cpuTime is what all threads of a process have used. /proc counts it too coarsely for one change.
+func cpuTime(t testbed.T, p *testbed.Process) time.Duration {
+	const schedulerClock = 2 // As clock_getcpuclockid(3) composes it on Linux.
+	var used unix.Timespec
+	require.NoError(t, unix.ClockGettime(int32(^p.PID()<<3|schedulerClock), &used), "the process has ended")
+	return time.Duration(used.Nano())
+}
+
+// awaitIdle waits until a process uses less than a tenth of a core for a whole window.
+func awaitIdle(t testbed.T, p *testbed.Process, window time.Duration) {
+	for start := time.Now(); time.Since(start) < testbed.Patience; {
+		before := cpuTime(t, p)
+		if time.Sleep(window); cpuTime(t, p)-before < window/10 {
+			return
+		}
+	}
+	log.Printf("process %d is still busy after %v, which the next figures include", p.PID(), testbed.Patience)
+}
+
+// contender is a running server, and how to change its mesh.
+type contender struct {
+	name    string
+	process *testbed.Process
+	address string
+	dialect fleet.Dialect
+	changes *workload.Changes
+	// stage prepares a change, and returns the write with which the clock starts.
+	stage func(workload.Change) (write func() error, err error)
+	// profile, unless it is nil, starts to profile a phase.
+	profile func(phase string) (stop func())
+	// greetsOnly says that the server has no mesh to sync.
+	greetsOnly bool
+}
+
+// trial is a contender with its proxies.
+type trial struct {
+	contender
+	*fleet.Fleet
+	b         *bench
+	t         testbed.T
+	firstSync quantity
+	// churning says that the server is never idle, and that its bytes and CPU are not those of the measured change.
+	churning bool
+}
+
+// connect connects proxies to an idle server and times their first sync.
+func (b *bench) connect(t testbed.T, c contender, size workload.Size, sotw bool) *trial {
+	f, err := fleet.New(fleet.Options{Size: size, Server: c.address, Dialect: c.dialect, SotW: sotw, Patience: b.patience})
+	require.NoError(t, err)
+	t.Cleanup(f.Close)
+	r := &trial{contender: c, Fleet: f, b: b, t: t}
+	awaitIdle(t, c.process, lull)
+	defer r.phase("First sync")()
+	cpu, start := cpuTime(t, c.process), time.Now()
+	answered, synced := f.Connect()
+	if c.greetsOnly {
+		synced = answered
+	}
+	took := r.wait(synced).Sub(start)
+	awaitIdle(t, c.process, lull)
+	if bytes, _ := f.Received(); !c.greetsOnly {
+		remark := fmt.Sprintf("%v of server CPU, %v a proxy", millis(cpuTime(t, c.process)-cpu), kilobytes(bytes/int64(size.Proxies)))
+		r.firstSync = b.record(c.name, "First sync", millis(took), remark)
+	}
+	return r
+}
+
+func (r *trial) phase(name string) (stop func()) {
+	if r.profile == nil {
+		return func() {}
+	}
+	return r.profile(name)
+}
+
+func (r *trial) wait(a *fleet.Arrival) time.Time {
+	at, err := a.Wait()
+	require.NoError(r.t, err, r.name)
+	return at
+}
+
+// outcome is what one kind of change costs.
+type outcome struct{ latency, bytes quantity }
+
+// measure times changes of a kind, each from its write until the last proxy that it concerns has read it.
+func (r *trial) measure(kind workload.Kind, name string) outcome {
+	defer r.phase(name)()
+	var cpu series
+	var reached int64
+	before, _ := r.Received()
+	latency := r.b.sample(func() time.Duration {
+		change := r.changes.Next(kind, r.Size)
+		write, err := r.stage(change)
+		require.NoError(r.t, err)
+		arrival := r.Expect(change)
+		r.settle()
+		used, start := cpuTime(r.t, r.process), time.Now()
+		require.NoError(r.t, write())
+		took := r.wait(arrival).Sub(start)
+		r.settle()
+		cpu, reached = append(cpu, cpuTime(r.t, r.process)-used), reached+int64(arrival.Proxies)
+		return took
+	})
+	o := outcome{latency: r.b.recordSeries(r.name, name, latency)}
+	if after, _ := r.Received(); !r.churning {
+		r.b.recordSeries(r.name, name+", server CPU", cpu)
+		o.bytes = r.b.record(r.name, name+", bytes a proxy", kilobytes((after-before)/reached), fmt.Sprintf("reaches %d proxies", reached/int64(len(cpu))))
+	}
+	return o
+}
+
+// settle takes half the pause, and longer while the server still works.
+func (r *trial) settle() {
+	if r.churning {
+		time.Sleep(pause / 2)
+	} else {
+		awaitIdle(r.t, r.process, pause/2)
+	}
+}
+
+func (r *trial) peakRSS(name string) quantity {
+	_, peak := r.process.Memory(r.t)
+	return r.b.record(r.name, name, mebibytes(peak), "")
+}
+
+// results are a server's figures for one workload. They are zero for a server that was left out.
+type results struct {
+	firstSync, peakRSS quantity
+	change             map[workload.Kind]outcome
+}
+
+// compete measures a server's first sync, changes and memory, and then stops it.
+func (b *bench) compete(t testbed.T, c contender, size workload.Size) results {
+	r := b.connect(t, c, size, false)
+	defer c.process.Kill()
+	defer r.Close()
+	got := results{firstSync: r.firstSync, change: map[workload.Kind]outcome{}}
+	for _, kind := range workload.Kinds {
+		got.change[kind] = r.measure(kind, string(kind))
+	}
+	got.peakRSS = r.peakRSS("Peak RSS")
+	return got
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/test/bench/baseline"
+	"github.com/routeset/xds/test/bench/fleet"
+	"github.com/routeset/xds/test/bench/workload"
+)
+
+// holdAll measures xds and every baseline with proxies that hold the whole mesh.
+func (b *bench) holdAll(t testbed.T) {
+	size := workload.Size{Services: b.usual.Services, Proxies: b.usual.Proxies}
+	c := b.clusterOf(t, size.Services)
+	b.begin(size.String())
+	write := map[workload.Kind]quantity{}
+	for _, kind := range workload.Kinds {
+		write[kind] = b.apiWrite(t, c, kind)
+	}
+	_, server := b.serveCluster(t, c, "all")
+	xds := b.compete(t, server, size)
+	floor, linear, snapshot := b.baseline(t, baseline.Floor, size), b.baseline(t, baseline.Linear, size), b.baseline(t, baseline.Snapshot, size)
+	var istiod results
+	if b.istiod != "" {
+		istiod = b.compete(t, b.startIstiod(t, c), size)
+	}
+
+	// A factor of 0 compares with LinearCache without a target.
+	compare := func(figure string, factor float64, of func(results) quantity, goals ...goal) {
+		first := beside("LinearCache", of(linear))
+		if factor != 0 {
+			first = atMostTimes(factor, "LinearCache", of(linear))
+		}
+		b.judge(figure, of(xds), append(goals, first, beside("SnapshotCache", of(snapshot)), beside("istiod", of(istiod)))...)
+	}
+	change := func(kind workload.Kind, factor float64) {
+		compare(string(kind), factor, func(r results) quantity { return r.change[kind].latency },
+			atMostTimes(1.5, "floor plus API write", write[kind].plus(floor.change[kind].latency)))
+	}
+	change(workload.Weight, 0.2)
+	b.judge("Weight change, bytes a proxy", xds.change[workload.Weight].bytes, under(kilobytes(3000)))
+	change(workload.Endpoint, 0)
+	compare("First sync", 0.5, func(r results) quantity { return r.firstSync })
+	compare("Peak RSS", 0.25, func(r results) quantity { return r.peakRSS })
+}
+
+func (b *bench) baseline(t testbed.T, name baseline.Name, size workload.Size) results {
+	if slices.ContainsFunc(b.skip, func(flag string) bool { return skippable[flag] == name }) {
+		return results{}
+	}
+	s := baseline.Start(t, name, size.Services)
+	return b.compete(t, contender{
+		name: string(name), process: s.Process, address: s.Addr, dialect: fleet.XDS,
+		changes: &workload.Changes{}, stage: s.Stage, greetsOnly: name == baseline.Floor,
+	}, size)
+}
+
+// called measures xds with proxies that hold only what they call.
+func (b *bench) called(t testbed.T) {
+	c := b.clusterOf(t, b.usual.Services)
+	b.begin(b.usual.String())
+	alone := map[workload.Kind]quantity{}
+	for _, kind := range workload.Kinds {
+		alone[kind] = b.apiDelivery(t, c, kind)
+	}
+	_, server := b.serveCluster(t, c, "called")
+	xds := b.compete(t, server, b.usual)
+	for _, kind := range workload.Kinds {
+		b.judge(string(kind), xds.change[kind].latency, atMostTimes(2, "API write plus watch", alone[kind]))
+	}
+}
