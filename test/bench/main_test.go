@@ -89,6 +89,8 @@ func TestOnlyTheAwaitedChangeArrives(t *testing.T) {
 	_, err = synced.Wait()
 	require.NoError(t, err)
 
+	// A listener, a table, and a cluster with its endpoints for each service.
+	sent := int64(size.Proxies * (2 + 2*size.Services))
 	var changes workload.Changes
 	for _, kind := range workload.Kinds {
 		wanted := changes.Next(kind, size)
@@ -98,11 +100,11 @@ func TestOnlyTheAwaitedChangeArrives(t *testing.T) {
 			write, err := server.Stage(c)
 			require.NoError(t, err)
 			require.NoError(t, write())
+			sent += int64(size.Proxies)
 		}
-		_, before := f.Received()
 		arrival := f.Expect(wanted)
 		publish(other)
-		require.Eventually(t, func() bool { _, n := f.Received(); return n == before+2 }, testbed.Patience, 10*time.Millisecond)
+		require.Eventually(t, func() bool { _, n := f.Received(); return n == sent }, testbed.Patience, 10*time.Millisecond)
 		wrongOneRead := time.Now()
 		publish(wanted)
 		at, err := arrival.Wait()
