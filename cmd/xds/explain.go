@@ -68,7 +68,7 @@ func newExplainCommand() *cobra.Command {
 func (in *input) caller(model *mesh.Model, workload, pod string) (mesh.Caller, error) {
 	switch {
 	case workload != "":
-		return mesh.ParseCaller(workload)
+		return explain.ParseCaller(workload)
 	case pod != "":
 		namespace, name, _ := strings.Cut(pod, "/")
 		if found := model.Pod(mesh.ID{Namespace: namespace, Name: name}); found != nil {

@@ -37,6 +37,8 @@ type Result struct {
 type Target struct {
 	Host mesh.ID `json:"host"`
 	Port uint16  `json:"port"`
+	// Captured says that the rules apply to captured traffic too, and not only through the explicit proxy listener.
+	Captured bool `json:"captured"`
 }
 
 // Rule names a rule of a RouteSet.
@@ -79,8 +81,9 @@ func Explain(m *mesh.Model, r Request) (*Result, error) {
 		return nil, err
 	}
 	result := &Result{Method: req.method, URL: req.url, From: r.Caller.String()}
-	if refusal := req.admit(); refusal != nil {
-		result.Outcome = *refusal
+	if !req.admit() {
+		result.Outcome = answer(http.StatusBadRequest, BadPath)
+		result.Notes = []string{"Envoy refuses %00 in a path, and characters outside ASCII that are not percent-encoded"}
 		return result, nil
 	}
 	if req.path != req.sentPath {
@@ -90,19 +93,24 @@ func Explain(m *mesh.Model, r Request) (*Result, error) {
 	host, port := m.Resolve(authority)
 	if !ok || host == nil {
 		result.Outcome = answer(http.StatusNotFound, UnknownHost)
-		result.Notes = []string{whyUnknown(m, req.authority, authority, ok)}
+		if req.refusesUpgrade() {
+			result.Outcome = answer(http.StatusForbidden, UpgradeRefused)
+		}
+		if !r.Brief {
+			result.Notes = []string{whyUnknown(m, req.authority, authority, ok)}
+		}
 		return result, nil
 	}
-	req.port, result.Target = port.Number, &Target{host.ID, port.Number}
+	req.port, result.Target = port.Number, &Target{host.ID, port.Number, port.Captured}
 
-	route, match := result.choose(host, port, req)
+	route, match := result.choose(host, port, req, r.Brief)
 	result.Outcome = req.outcome(m, route, match)
-	result.addNotes(host, port, route)
+	result.addNotes(host, port, route, req)
 	return result, nil
 }
 
 // choose finds the first route that matches, and records the rules that it passes.
-func (r *Result) choose(host *mesh.Host, port *mesh.HostPort, req *request) (*mesh.Route, *mesh.Match) {
+func (r *Result) choose(host *mesh.Host, port *mesh.HostPort, req *request, brief bool) (*mesh.Route, *mesh.Match) {
 	routes := port.Routes
 	for _, rule := range host.Rules {
 		var failed []Failure
@@ -118,19 +126,27 @@ func (r *Result) choose(host *mesh.Host, port *mesh.HostPort, req *request) (*me
 			}
 			failed = append(failed, *failure)
 		}
-		r.Skipped = append(r.Skipped, Skipped{RuleOf(host, rule), failed})
+		if !brief {
+			r.Skipped = append(r.Skipped, Skipped{RuleOf(host, rule), failed})
+		}
 	}
 	last := &routes[len(routes)-1]
 	return last, &last.Matches[0]
 }
 
-func (r *Result) addNotes(host *mesh.Host, port *mesh.HostPort, route *mesh.Route) {
+func (r *Result) addNotes(host *mesh.Host, port *mesh.HostPort, route *mesh.Route, req *request) {
 	if route.Invalid {
 		for _, d := range diag.Problems(host.RouteSet) {
 			if strings.HasPrefix(d.Field, route.Field()) || !strings.HasPrefix(d.Field, "spec.routes[") {
 				r.Notes = append(r.Notes, d.String())
 			}
 		}
+	}
+	if route.CORS != nil && route.Shares == nil && req.headers["origin"] != nil {
+		r.Notes = append(r.Notes, "cors has no effect on a rule that responds or redirects; use responseHeaders")
+	}
+	if req.isGRPC() && r.Status != 0 && r.Reason != Preflight && r.Fault.GRPCStatus == "" {
+		r.Notes = append(r.Notes, "a gRPC call gets this answer as the status "+GRPCStatusFor(r.Status))
 	}
 	if !port.Captured {
 		r.Notes = append(r.Notes, fmt.Sprintf("port %d declares no protocol, so this holds for the explicit proxy listener only: captured traffic passes through untouched", port.Number))

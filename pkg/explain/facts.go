@@ -19,7 +19,7 @@ type Fact struct {
 }
 
 var reasonWords = map[Reason]string{
-	BadPath:        "the path cannot be normalized",
+	BadPath:        "malformed path or query",
 	UnknownHost:    "unknown host",
 	NoRule:         "no rule matches",
 	InvalidRule:    "the rule is invalid",

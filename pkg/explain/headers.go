@@ -18,9 +18,12 @@ var singleValued = []string{
 	"te", "upgrade", "user-agent", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-request-id",
 }
 
+// CanRepeat reports whether conditions on a header may see several values of it.
+func CanRepeat(name string) bool { return name != "host" && !slices.Contains(singleValued, name) }
+
 func (h headers) add(name, value string) {
 	switch old := h[name]; {
-	case old == nil || !slices.Contains(singleValued, name):
+	case old == nil || CanRepeat(name):
 		h[name] = append(slices.Clip(old), value)
 	case old[0] == "":
 		h[name] = []string{value}
@@ -45,6 +48,11 @@ func (h headers) dropHopByHop() string {
 			if lower := strings.ToLower(offer); offer != "" && lower != "h2c" && !strings.HasPrefix(lower, "tls/") {
 				offers = append(offers, offer)
 			}
+		}
+	}
+	for token := range strings.SplitSeq(strings.ToLower(h.first("connection")), ",") {
+		if name := strings.TrimSpace(token); name != "te" && name != "upgrade" {
+			delete(h, name)
 		}
 	}
 	if offers == nil {

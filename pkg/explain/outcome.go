@@ -4,9 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
-
-	"google.golang.org/genproto/googleapis/rpc/code"
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
@@ -83,33 +80,55 @@ func answer(status int, reason Reason) Outcome { return Outcome{Status: status, 
 
 // outcome goes through a route's actions in the order of the proxy's filters.
 func (r *request) outcome(m *mesh.Model, route *mesh.Route, match *mesh.Match) Outcome {
-	edit := editFor(route.Rule, match.Path, r.path)
+	edit, fault := editFor(route.Rule, match.Path, r.path), r.fault(route.Fault)
+	// Envoy applies CORS only on a route that forwards, and only there edits the answers of its filters.
+	forwards := route.Respond == nil && route.Redirect == nil && !edit.Refuse
+	var o Outcome
+	var preflight bool
+	if forwards {
+		o.ResponseHeaders = editsOf(route.Response)
+		o.CORS, preflight = r.cors(route.CORS)
+	}
 	switch {
-	case route.DenyWebsocket && r.headers["upgrade"] != nil:
+	case r.refusesUpgrade():
+		o.Status, o.Reason, o.CORS = http.StatusForbidden, UpgradeRefused, nil
+	case route.DenyWebsocket && r.upgrade != "":
 		return answer(http.StatusForbidden, UpgradeRefused)
 	case edit.Refuse:
 		return answer(http.StatusBadRequest, DotSegment)
-	case route.Invalid:
-		return answer(route.Respond.Status, InvalidRule)
-	case route.Index < 0 && route.Respond != nil:
-		return answer(route.Respond.Status, NoRule)
-	}
-	o := Outcome{ResponseHeaders: editsOf(route.Response)}
-	var preflight bool
-	if o.CORS, preflight = r.cors(route.CORS); preflight {
-		o.Status, o.Reason = http.StatusOK, Preflight
-		return o
-	}
-	switch o.Fault = r.fault(route.Fault); {
-	case o.Fault.AbortPercent == 100:
-		o.Status, o.Reason = o.Fault.Status, Aborted
-	case route.Respond != nil:
-		o.Status, o.Reason, o.Body = route.Respond.Status, Responded, route.Respond.Body
-	case route.Redirect != nil:
-		o.Status, o.Reason, o.Location = route.Redirect.Code, Redirected, r.location(route.Redirect, edit)
-	default:
+	case preflight:
+		return Outcome{Status: http.StatusOK, Reason: Preflight, CORS: o.CORS}
+	case fault.AbortPercent == 100:
+		o.Status, o.Reason, o.Fault = fault.Status, Aborted, fault
+	case forwards:
+		o.Fault = fault
 		r.forward(&o, m, route, edit)
+	default:
+		o = r.reply(route.Rule, edit)
+		o.Fault = fault
 	}
+	return o
+}
+
+// reply is the outcome of a rule that responds or redirects.
+func (r *request) reply(rule *mesh.Rule, edit mesh.PathEdit) (o Outcome) {
+	made := headers{}
+	switch {
+	case rule.Invalid:
+		return answer(rule.Respond.Status, InvalidRule)
+	case rule.Index < 0:
+		return answer(rule.Respond.Status, NoRule)
+	case rule.Redirect != nil:
+		o = answer(rule.Redirect.Code, Redirected)
+		made.add("location", r.location(rule.Redirect, edit))
+	default:
+		o = Outcome{Status: rule.Respond.Status, Reason: Responded, Body: rule.Respond.Body}
+		if o.Status == http.StatusCreated || o.Status/100 == 3 {
+			// Envoy gives these the request's own URL.
+			made.add("location", r.location(&mesh.Redirect{}, mesh.PathEdit{}))
+		}
+	}
+	o.ResponseHeaders, o.Location = editsOf(rule.Response), made.edited(rule.Response).first("location")
 	return o
 }
 
@@ -168,32 +187,3 @@ func (r *request) fault(f mesh.Fault) Fault {
 	}
 	return out
 }
-
-// cors returns the headers that a policy adds to the response, and whether the proxy answers the request as a preflight.
-func (r *request) cors(policy *mesh.CORS) (added map[string]string, preflight bool) {
-	origin := r.headers.first("origin")
-	if policy == nil || origin == "" || !slices.ContainsFunc(policy.Origins, func(m mesh.Matcher) bool { return holds(m, origin) }) {
-		return nil, false
-	}
-	added = map[string]string{"access-control-allow-origin": origin}
-	set := func(name string, values ...string) {
-		if len(values) > 0 {
-			added["access-control-"+name] = strings.Join(values, ",")
-		}
-	}
-	if policy.Credentials {
-		set("allow-credentials", "true")
-	}
-	set("expose-headers", policy.Expose...)
-	if r.method != http.MethodOptions || r.headers.first("access-control-request-method") == "" {
-		return added, false
-	}
-	set("allow-methods", policy.Methods...)
-	set("allow-headers", policy.Headers...)
-	if policy.MaxAgeSeconds > 0 {
-		set("max-age", strconv.Itoa(policy.MaxAgeSeconds))
-	}
-	return added, true
-}
-
-func grpcName(status uint32) string { return code.Code(status).String() }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// normalize is Envoy's normalize_path, for a path that starts with a slash. It reports false for one that Envoy refuses.
+// normalize is Envoy's normalize_path, for an ASCII path that starts with a slash. It reports false for one that Envoy refuses.
 func normalize(path string) (string, bool) {
 	if strings.Contains(path, "%00") {
 		return "", false
@@ -21,8 +22,11 @@ func normalize(path string) (string, bool) {
 	segments := strings.Split(strings.ReplaceAll(path[1:], `\`, "/"), "/")
 	var kept []string
 	for i, segment := range segments {
-		name, _, _ := strings.Cut(segment, ";")
-		switch strings.ReplaceAll(strings.ToLower(name), "%2e", ".") {
+		// Envoy drops the parameters of a dot segment before it decodes, so %2e%2e;x is not one.
+		if name, _, _ := strings.Cut(segment, ";"); name == "." || name == ".." {
+			segment = name
+		}
+		switch strings.ReplaceAll(strings.ToLower(segment), "%2e", ".") {
 		case "..":
 			kept = kept[:max(len(kept)-1, 0)]
 		case ".":
@@ -40,18 +44,30 @@ func normalize(path string) (string, bool) {
 // normalizeEscapes decodes the characters that need no escape, and escapes those that need one.
 func normalizeEscapes(segment string) string {
 	var b strings.Builder
+	var strays []int
 	for i := 0; i < len(segment); i++ {
 		c := segment[i]
-		if decoded, ok := escapeAt(segment, i); ok && isUnreserved(decoded) {
+		switch decoded, ok := escapeAt(segment, i); {
+		case ok && isUnreserved(decoded):
 			b.WriteByte(decoded)
 			i += 2
-		} else if c >= 0x7f || strings.IndexByte("\"<>^`{|}", c) >= 0 {
+		case strings.IndexByte("\"<>^`{|}", c) >= 0:
 			fmt.Fprintf(&b, "%%%02X", c)
-		} else {
+		case c == '%' && !ok:
+			strays = append(strays, b.Len())
+			fallthrough
+		default:
 			b.WriteByte(c)
 		}
 	}
-	return b.String()
+	// A stray % must not become an escape because what follows it was decoded.
+	text := b.String()
+	for _, at := range slices.Backward(strays) {
+		if _, ok := escapeAt(text, at); ok {
+			text = text[:at] + "%25" + text[at+1:]
+		}
+	}
+	return text
 }
 
 func escapeAt(text string, i int) (byte, bool) {
@@ -80,7 +96,8 @@ func apply(edit mesh.PathEdit, path string) string {
 	case edit.Prefix != "":
 		return edit.Prefix + path[len(edit.Path.Value):]
 	case edit.Regexp.Pattern != "":
-		return substitute(edit.Regexp, path)
+		// Envoy takes an empty result for no rewrite.
+		return cmp.Or(substitute(edit.Regexp, path), path)
 	}
 	return cmp.Or(edit.Whole, path)
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -23,6 +24,8 @@ type Request struct {
 	// Headers may have names in any case. A Host header replaces the URL's host, as it does for curl.
 	Headers   http.Header
 	Endpoints Endpoints
+	// Brief leaves out the skipped rules and the search for a host of a similar name.
+	Brief bool
 }
 
 // Endpoints says how far the model's endpoints can be trusted.
@@ -64,6 +67,8 @@ type request struct {
 	// path is sentPath once it is normalized. The query includes its "?".
 	sentPath, path, query string
 	headers               headers
+	// upgrade is the protocol that the caller asks for, in lower case.
+	upgrade string
 }
 
 func parse(r Request) (*request, error) {
@@ -116,19 +121,18 @@ func (r *request) setURL(url string) error {
 	return nil
 }
 
-// admit does what Envoy does ahead of routing. It returns the answer to a request that gets no further.
-func (r *request) admit() *Outcome {
-	var ok bool
-	if r.path, ok = normalize(r.sentPath); !ok {
-		refusal := answer(http.StatusBadRequest, BadPath)
-		return &refusal
+// admit does what Envoy does ahead of routing. It reports false for a request that gets no further.
+func (r *request) admit() (ok bool) {
+	if strings.ContainsFunc(r.sentPath+r.query, func(c rune) bool { return c > unicode.MaxASCII }) {
+		return false
 	}
-	if upgrade := r.headers.dropHopByHop(); upgrade != "" && !strings.EqualFold(upgrade, "websocket") {
-		refusal := answer(http.StatusForbidden, UpgradeRefused)
-		return &refusal
-	}
-	return nil
+	r.upgrade = strings.ToLower(r.headers.dropHopByHop())
+	r.path, ok = normalize(r.sentPath)
+	return ok
 }
+
+// refusesUpgrade reports whether the request asks for an upgrade that no route takes.
+func (r *request) refusesUpgrade() bool { return r.upgrade != "" && r.upgrade != "websocket" }
 
 // values returns what a header condition is compared with.
 func (r *request) values(name string) []string {
@@ -173,9 +177,4 @@ func (r *request) parameter(name string) []string {
 func (r *request) isGRPC() bool {
 	kind, _, _ := strings.Cut(r.headers.first("content-type"), "+")
 	return kind == "application/grpc"
-}
-
-// Stranger is a caller in a namespace that no rule names.
-func Stranger(namespace string) mesh.Caller {
-	return mesh.Caller{Namespace: namespace, Services: []string{"unnamed-caller"}, Revision: mesh.Latest}
 }

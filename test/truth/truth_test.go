@@ -1,0 +1,146 @@
+package truth
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/routeset/xds/internal/routegen"
+	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/pkg/explain"
+	"github.com/routeset/xds/pkg/manifest"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/term"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first round")
+	rounds    = flag.Uint64("rounds", 3, "the number of rounds, each with a mesh and a proxy of its own")
+	shown     = flag.Int("shown", 5, "the number of disagreements to show for a round")
+)
+
+const (
+	hostsPerRound    = 60
+	requestsPerRound = 3000
+	clients          = 8
+)
+
+var proxyModes = []string{"--hosts=all", "--sotw", "--hosts=called"}
+
+func TestExplainAgreesWithEnvoy(t *testing.T) {
+	reasons := map[explain.Reason]int{}
+	for seed := *firstSeed; seed < *firstSeed+*rounds; seed++ {
+		t.Run("seed-"+strconv.FormatUint(seed, 10), func(t *testing.T) {
+			r := newRound(t, seed)
+			r.send(t)
+			r.compare(t)
+			for _, x := range r.exchanges {
+				reasons[x.want.Reason]++
+			}
+		})
+	}
+	t.Logf("%d requests, by the reason for the proxy's own answer: %v", *rounds*requestsPerRound, reasons)
+	for _, reason := range []explain.Reason{"", explain.Redirected, explain.Responded, explain.Aborted, explain.NoRule, explain.UpgradeRefused} {
+		assert.Positive(t, reasons[reason], "no request had the outcome %q", reason)
+	}
+}
+
+// round is one random mesh, served to one proxy.
+type round struct {
+	journal
+	proxy     *testbed.Proxy
+	routeSets []string
+	exchanges []exchange
+}
+
+func newRound(t *testing.T, seed uint64) *round {
+	g, r := routegen.New(seed), &round{journal: journal{calls: map[string][]call{}}}
+	yaml := routegen.Services
+	for _, workload := range []string{"shop/a:v1", "shop/a:v2", "shop/a:v2#2", "shop/b", "depot/c"} {
+		yaml += r.startBackend(t, workload)
+	}
+	for i := range hostsPerRound {
+		name := "h" + strconv.Itoa(i)
+		r.routeSets = append(r.routeSets, routegen.YAML(name, g.Spec()))
+		if g.Chance(60) {
+			yaml += testbed.ServiceYAML("shop/"+name, "ports: [{name: http, port: 80}, {name: http-alt, port: 8080}]") + r.startBackend(t, "shop/"+name)
+		}
+	}
+	yaml += strings.Join(r.routeSets, "")
+	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Stdin: strings.NewReader(yaml)})
+	require.NoError(t, err)
+	require.Empty(t, findings)
+	model, caller := mesh.Compile(mesh.DefaultOptions(), objects), g.Caller()
+
+	for i := range requestsPerRound {
+		request := g.Request(caller, "h"+strconv.Itoa(i%hostsPerRound))
+		request.Endpoints = explain.Complete
+		request.Headers.Set(idHeader, strconv.Itoa(i))
+		if g.Chance(5) {
+			request.Headers.Set(failHeader, "yes")
+		}
+		want, err := explain.Explain(model, request)
+		require.NoError(t, err)
+		r.exchanges = append(r.exchanges, exchange{request: request, want: want})
+	}
+	r.proxy = testbed.Serve(t, yaml).Proxy(t, caller.String(), proxyModes[seed%uint64(len(proxyModes))])
+	for i := range hostsPerRound {
+		// A proxy may be ready before it has the last of the hosts that it gets unasked.
+		testbed.Eventually(t, func() error {
+			if r.proxy.Get(t, fmt.Sprintf("http://h%d.shop/", i)).Header.Get("X-Mesh-Reason") == "unknown-host" {
+				return errors.New("the proxy lacks a host")
+			}
+			return nil
+		})
+	}
+	return r
+}
+
+func (r *round) send(t *testing.T) {
+	var wg sync.WaitGroup
+	for first := range clients {
+		wg.Go(func() {
+			c := client{address: r.proxy.Addr}
+			defer c.close()
+			for i := first; i < len(r.exchanges); i += clients {
+				x := &r.exchanges[i]
+				var err error
+				x.got, err = c.send(x.request)
+				if err != nil {
+					t.Errorf("%v\n%s", err, r.describe(i))
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func (r *round) compare(t *testing.T) {
+	// Mirrored copies are still under way while a cluster has requests or connections pending.
+	testbed.Eventually(t, func() error {
+		return same("requests under way", r.proxy.Stat(t, `(shop|depot)/.*upstream_rq_(pending_)?active$`), 0)
+	})
+	disagreements := 0
+	for i := range r.exchanges {
+		x := &r.exchanges[i]
+		tries, copies := r.of(strconv.Itoa(i))
+		if err := errors.Join(x.check(tries), x.checkMirrors(tries, copies)); err != nil {
+			if disagreements++; disagreements <= *shown {
+				t.Errorf("DISAGREE %v\n%s", err, r.describe(i))
+			}
+		}
+	}
+	assert.Zero(t, disagreements, "disagreements")
+}
+
+func (r *round) describe(i int) string {
+	x := &r.exchanges[i]
+	return fmt.Sprintf("%s %q %q\ngot %d %q\n%s%s", x.request.Method, x.request.URL, x.request.Headers, x.got.status, x.got.headers, x.want.Text(term.Style{}), r.routeSets[i%hostsPerRound])
+}
