@@ -1,0 +1,48 @@
+package status
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/routeset/xds/api/v1beta1"
+)
+
+// events tells of each trouble that starts or ends between two sets of conditions. An edit that goes well has none.
+func events(r *record, old, next []metav1.Condition) []*corev1.Event {
+	var all []*corev1.Event
+	for _, kind := range []string{Accepted, ResolvedRefs, BackendsReady, Programmed} {
+		before, after := meta.FindStatusCondition(old, kind), meta.FindStatusCondition(next, kind)
+		switch {
+		case isTrouble(after) && (!isTrouble(before) || before.Reason != after.Reason || before.ObservedGeneration != after.ObservedGeneration && before.Message != after.Message):
+			all = append(all, newEvent(r, corev1.EventTypeWarning, after))
+		case isTrouble(before) && !isTrouble(after) && after.Status == metav1.ConditionTrue:
+			all = append(all, newEvent(r, corev1.EventTypeNormal, after))
+		}
+	}
+	return all
+}
+
+func isTrouble(c *metav1.Condition) bool {
+	switch {
+	case c == nil:
+		return false
+	case c.Type == Programmed:
+		return c.Reason == reasonRejected
+	}
+	return c.Status == metav1.ConditionFalse || c.Reason == reasonWarnings
+}
+
+func newEvent(r *record, kind string, c *metav1.Condition) *corev1.Event {
+	now := metav1.Now()
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, GenerateName: r.Name + "-"},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: v1beta1.SchemeGroupVersion.String(), Kind: string(r.Kind), Namespace: r.Namespace, Name: r.Name, UID: r.uid,
+		},
+		Type: kind, Reason: c.Reason, Message: clip(cmp.Or(c.Message, c.Type+" is true again."), maxMessage),
+		Source: corev1.EventSource{Component: manager}, ReportingController: manager, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+}

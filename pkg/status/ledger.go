@@ -1,0 +1,107 @@
+package status
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// ledger is what the cluster holds of the things that the leader writes. Every replica keeps one, ready to lead.
+type ledger struct {
+	records map[object.Ref]*record
+	// addresses has the ports of each Service that is marked as only an address.
+	addresses map[mesh.ID][]uint16
+	// members are the RouteSets that each Stack has expanded to.
+	members index[object.Ref, mesh.ID]
+}
+
+// record is a RouteSet or a Stack.
+type record struct {
+	object.Ref
+	uid        types.UID
+	generation int64
+	problems   []diag.Diagnostic
+	// stored is the status in the cluster. A Stack's is held in the same shape.
+	stored v1beta1.RouteSetStatus
+	// stack is set for a RouteSet that exists only as an entry of that Stack.
+	stack object.Ref
+	// edited is when something that bears on the status last changed, or zero if that was before the start.
+	edited time.Time
+}
+
+// index is a set of values for each key.
+type index[K, V comparable] map[K]map[V]struct{}
+
+func (x index[K, V]) add(key K, value V) {
+	if x[key] == nil {
+		x[key] = map[V]struct{}{}
+	}
+	x[key][value] = struct{}{}
+}
+
+func (x index[K, V]) remove(key K, value V) {
+	if delete(x[key], value); len(x[key]) == 0 {
+		delete(x, key)
+	}
+}
+
+func idOf(ref object.Ref) mesh.ID { return mesh.ID{Namespace: ref.Namespace, Name: ref.Name} }
+
+func routeSetRef(id mesh.ID) object.Ref {
+	return object.Ref{Kind: object.RouteSet, Namespace: id.Namespace, Name: id.Name}
+}
+
+// noteService takes in a change to a Service, and reports whether it is or was an address.
+func (l *ledger) noteService(c object.Change) bool {
+	id := idOf(c.Ref)
+	_, was := l.addresses[id]
+	if c.Object != nil {
+		if s := c.Object.Value.(*corev1.Service); mesh.IsAddressOnly(s) {
+			l.addresses[id] = servicePorts(s)
+			return true
+		}
+	}
+	delete(l.addresses, id)
+	return was
+}
+
+// noteObject takes in a change to a RouteSet or a Stack. It returns the records from before and after, which may be nil.
+func (l *ledger) noteObject(c object.Change) (before, after *record) {
+	if before = l.records[c.Ref]; before != nil {
+		l.members.remove(before.stack, idOf(c.Ref))
+		delete(l.records, c.Ref)
+	}
+	if c.Object == nil {
+		return before, nil
+	}
+	meta := c.Object.Value.(metav1.Object)
+	after = &record{Ref: c.Ref, uid: meta.GetUID(), generation: meta.GetGeneration(), problems: diag.Problems(c.Object)}
+	switch value := c.Object.Value.(type) {
+	case *v1beta1.Stack:
+		after.stored = fromStack(value.Status)
+	case *v1beta1.RouteSet:
+		if after.stored = value.Status; after.uid == "" {
+			after.stack = object.Ref{Kind: object.Stack, Namespace: c.Namespace, Name: c.Namespace}
+			if space, name, scoped := strings.Cut(value.Spec.StackName, ":"); scoped {
+				after.stack.Namespace, after.stack.Name = space, name
+			}
+			l.members.add(after.stack, idOf(c.Ref))
+		}
+	}
+	l.records[c.Ref] = after
+	return before, after
+}
+
+// sameSpec reports whether two records, of which either may be nil, differ at most in their status.
+func sameSpec(a, b *record) bool {
+	return a != nil && b != nil && a.uid != "" && a.uid == b.uid && a.generation == b.generation && slices.Equal(a.problems, b.problems)
+}

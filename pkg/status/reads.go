@@ -1,0 +1,132 @@
+package status
+
+import (
+	"hash/maphash"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// relintEvery is the least time between two looks at the warnings that depend on the rest of the mesh.
+const relintEvery = 15 * time.Second
+
+// reads knows what each RouteSet's status depends on besides its host.
+type reads struct {
+	services map[object.Ref][]mesh.ID
+	readers  index[mesh.ID, object.Ref]
+	// shapes has the shape of each service that is read. Churn that leaves it alone wakes no reader.
+	shapes map[mesh.ID]uint64
+	seed   maphash.Seed
+
+	// wary are the RouteSets whose warnings can come or go with any Pod or host.
+	wary     map[object.Ref]struct{}
+	moved    bool
+	relinted time.Time
+}
+
+func newReads() reads {
+	return reads{
+		services: map[object.Ref][]mesh.ID{}, readers: index[mesh.ID, object.Ref]{}, shapes: map[mesh.ID]uint64{},
+		seed: maphash.MakeSeed(), wary: map[object.Ref]struct{}{},
+	}
+}
+
+// record replaces what a RouteSet reads. Its host is nil once it is gone.
+func (r *reads) record(ref object.Ref, model *mesh.Model, h *mesh.Host, warned bool) {
+	var services []mesh.ID
+	if delete(r.wary, ref); h != nil {
+		services = destinations(h)
+		if warned || len(h.Sources) > 0 || slices.ContainsFunc(h.Rules, func(rule *mesh.Rule) bool { return rule.Redirect != nil }) {
+			r.wary[ref] = struct{}{}
+		}
+	}
+	if slices.Equal(services, r.services[ref]) {
+		return
+	}
+	for _, id := range r.services[ref] {
+		if r.readers.remove(id, ref); r.readers[id] == nil {
+			delete(r.shapes, id)
+		}
+	}
+	for _, id := range services {
+		if r.readers[id] == nil {
+			r.shapes[id] = r.shape(model.Endpoints(id))
+		}
+		r.readers.add(id, ref)
+	}
+	if r.services[ref] = services; services == nil {
+		delete(r.services, ref)
+	}
+}
+
+func destinations(h *mesh.Host) []mesh.ID {
+	var ids []mesh.ID
+	for _, port := range h.Ports {
+		for _, route := range port.Routes {
+			for _, share := range route.Shares {
+				ids = append(ids, share.Service)
+			}
+			for _, mirror := range route.Mirrors {
+				ids = append(ids, mirror.Service)
+			}
+		}
+	}
+	slices.SortFunc(ids, mesh.ID.Compare)
+	return slices.Clone(slices.Compact(ids))
+}
+
+// shape sums up which ports and revisions have an endpoint, and which of them a ready one.
+func (r *reads) shape(e *mesh.Endpoints) (sum uint64) {
+	if e == nil {
+		return 0
+	}
+	type group struct {
+		port     uint16
+		revision string
+	}
+	ready := map[group]bool{}
+	for _, endpoint := range e.All {
+		g := group{endpoint.Port, endpoint.Revision}
+		ready[g] = ready[g] || endpoint.Health == mesh.Ready
+	}
+	for g, isReady := range ready {
+		if sum += maphash.Comparable(r.seed, g); isReady {
+			sum += maphash.Comparable(r.seed, [1]group{{^g.port, g.revision}})
+		}
+	}
+	return sum
+}
+
+// affected yields the RouteSets for which a destination has gained its first endpoint or lost its last.
+func (r *reads) affected(model *mesh.Model, changed mesh.Changed, routed bool) iter.Seq[object.Ref] {
+	r.moved = r.moved || routed || len(changed.Pods)+len(changed.Services) > 0
+	return func(yield func(object.Ref) bool) {
+		for _, id := range changed.Endpoints {
+			before, read := r.shapes[id]
+			if !read {
+				continue
+			}
+			if r.shapes[id] = r.shape(model.Endpoints(id)); r.shapes[id] == before {
+				continue
+			}
+			for ref := range r.readers[id] {
+				if !yield(ref) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// stale yields the RouteSets whose warnings are due for another look.
+func (r *reads) stale(now time.Time) iter.Seq[object.Ref] {
+	if !r.moved || now.Sub(r.relinted) < relintEvery {
+		return func(func(object.Ref) bool) {}
+	}
+	r.moved, r.relinted = false, now
+	return maps.Keys(r.wary)
+}

@@ -1,0 +1,71 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	humanize "k8s.io/apimachinery/pkg/util/duration"
+)
+
+// WriteTable prints replicas, their proxies, and then what the columns have no room for.
+func WriteTable(out io.Writer, replicas []Replica, now time.Time) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	var notes []string
+	listed := 0
+	fmt.Fprintln(table, "REPLICA\tROLE\tPROXIES\tIN SYNC\tREPORTED")
+	for _, r := range replicas {
+		role, age := "-", humanize.HumanDuration(max(now.Sub(r.Reported), 0))
+		if r.Leader {
+			role = roleLeader
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s ago\n", printable(r.Name), role, r.Connected, r.InSync, age)
+		if r.Silent {
+			notes = append(notes, fmt.Sprintf("%s has been silent for %s; its proxies may have moved.", r.Name, age))
+		}
+		if r.Omitted > 0 {
+			notes = append(notes, fmt.Sprintf("The list of %s is cut: %d of its %d proxies are left out, those in sync first. Its --debug-address has them all.",
+				r.Name, r.Omitted, r.Connected))
+		}
+		listed += len(r.Proxies)
+	}
+	if listed > 0 {
+		fmt.Fprintln(table, "\nPROXY\tWORKLOAD\tREPLICA\tAGENT\tHOSTS\tAGE\tSTATE")
+	}
+	for _, r := range replicas {
+		for _, p := range r.Proxies {
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%s\t%s\n", printable(p.ID), printable(cmp.Or(p.Workload, "-")), printable(r.Name),
+				printable(p.Agent), p.Hosts, humanize.HumanDuration(max(now.Sub(p.Since), 0)), printable(p.standing()))
+			for _, rejection := range p.Rejections {
+				notes = append(notes, fmt.Sprintf("%s rejected %s: %s", p.ID, rejection.Of, rejection.Message))
+			}
+			if more := p.RejectionCount - len(p.Rejections); more > 0 {
+				notes = append(notes, fmt.Sprintf("%s rejected %d more.", p.ID, more))
+			}
+		}
+	}
+	if len(notes) > 0 {
+		fmt.Fprintln(table)
+	}
+	for _, note := range notes {
+		fmt.Fprintln(table, printable(note))
+	}
+	return table.Flush()
+}
+
+// printable keeps whoever can write a Lease from writing to the terminal.
+func printable(text string) string { return strings.TrimSpace(clip(text, 1024)) }
+
+func (p Proxy) standing() string {
+	if p.LaggingCount == 0 {
+		return string(p.State)
+	}
+	names := make([]string, len(p.Lagging))
+	for i, id := range p.Lagging {
+		names[i] = id.String()
+	}
+	return fmt.Sprintf("%s (lacks %s)", p.State, some(names, p.LaggingCount))
+}

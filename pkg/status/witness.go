@@ -1,0 +1,183 @@
+package status
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/routeset/xds/pkg/ads"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// witness answers questions about this replica's proxies. Only stir is safe for concurrent use.
+type witness struct {
+	proxies func() []ads.Proxy
+	// stirred says that a proxy or the snapshot may have changed since the last look.
+	stirred atomic.Bool
+
+	// heard says when each open question was first heard, and lastHeard is the latest of those times.
+	heard     map[uint64]time.Time
+	lastHeard time.Time
+	// The last look: when it was, how long it took, and the model from just before it.
+	looked time.Time
+	cost   time.Duration
+	model  *mesh.Model
+	// unsettled are the proxies that were not in sync then, with those that left lately in that state.
+	unsettled []suspect
+	serving   bool
+	// unlisted waits to replace listed, the roster as JSON.
+	unlisted []ads.Proxy
+	listed   string
+}
+
+type suspect struct {
+	ads.Proxy
+	seen time.Time
+}
+
+func (w *witness) stir() {
+	// Every stream comes through here, and a load leaves the cache line shared.
+	if !w.stirred.Load() {
+		w.stirred.Store(true)
+	}
+}
+
+// pause is the least time between two looks. It keeps them to a twentieth of a core.
+func (w *witness) pause() time.Duration { return min(max(50*time.Millisecond, 20*w.cost), time.Second) }
+
+// interval is the time between two looks while questions are open. It grows as they get old.
+func (w *witness) interval(now time.Time) time.Duration {
+	return max(w.pause(), min(now.Sub(w.lastHeard)/4, time.Second))
+}
+
+// testify answers questions. The model, which may be nil, must have been published to the proxies.
+func (w *witness) testify(now time.Time, model *mesh.Model, questions []question, renewing bool) report {
+	heard, fresh := make(map[uint64]time.Time, len(questions)), false
+	for _, q := range questions {
+		at, known := w.heard[q.Token]
+		if !known {
+			at, w.lastHeard, fresh = now, now, true
+		}
+		heard[q.Token] = at
+	}
+	w.heard = heard
+	wanted := renewing || fresh || len(questions) > 0 && now.Sub(w.looked) >= w.interval(now)
+	if wanted && (w.stirred.Swap(false) || len(w.unsettled) > 0 || model != w.model) {
+		w.look(now, model)
+	}
+
+	r := report{Serving: w.serving}
+	open := make(map[mesh.ID]*answer, len(questions))
+	r.Answers = make([]answer, len(questions))
+	for i, q := range questions {
+		r.Answers[i].Token = q.Token
+		if w.model == nil || digest(w.model.Host(q.Host)) != q.Digest {
+			r.Answers[i].Behind = true
+		} else {
+			open[q.Host] = &r.Answers[i]
+		}
+	}
+	if w.model != nil {
+		r.Rejected = w.blame(now, open)
+	}
+	return r
+}
+
+func (w *witness) look(now time.Time, model *mesh.Model) {
+	start, all := time.Now(), w.proxies()
+	// A proxy that left while it lagged is probably on its way to a replica that has already answered.
+	left := map[string]suspect{}
+	for _, s := range w.unsettled {
+		if now.Sub(s.seen) < reconnectGrace {
+			left[s.ID] = s
+		}
+	}
+	w.unsettled = nil
+	for _, p := range all {
+		if delete(left, p.ID); !p.InSync {
+			w.unsettled = append(w.unsettled, suspect{p, now})
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(left)) {
+		w.unsettled = append(w.unsettled, left[id])
+	}
+	w.model, w.unlisted, w.serving = model, all, len(all)+len(left) > 0
+	w.looked, w.cost = now, time.Since(start)
+}
+
+// blame enters in each open answer the proxies that hold it back, and lists the rejected RouteSets.
+func (w *witness) blame(now time.Time, open map[mesh.ID]*answer) []mesh.ID {
+	rejected := map[mesh.ID]struct{}{}
+	for _, s := range w.unsettled {
+		held := map[*answer]string{}
+		if s.Starting {
+			for _, a := range open {
+				if holdsBack(s.Proxy, w.heard[a.Token], now) {
+					held[a] = typeRejection(s.Proxy)
+				}
+			}
+		}
+		for _, id := range s.Lagging {
+			owner, rejection := w.owner(id), s.Rejected[id]
+			if rejection != "" {
+				rejected[owner] = struct{}{}
+			}
+			if a := open[owner]; a != nil && held[a] == "" {
+				held[a] = rejection
+			}
+		}
+		for a, rejection := range held {
+			a.add(s.ID, rejection)
+		}
+	}
+	ids := slices.Collect(maps.Keys(rejected))
+	rand.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	return ids[:min(len(ids), maxRejected)]
+}
+
+// owner is the RouteSet whose rules a host has: its own, or the one that it borrows as an alias.
+func (w *witness) owner(id mesh.ID) mesh.ID {
+	if h := w.model.Host(id); h != nil && h.RouteSet != nil {
+		return idOf(h.RouteSet.Ref)
+	}
+	return id
+}
+
+// holdsBack reports whether a starting proxy counts against a question. It may have come with
+// any host in any state, so it does, with two exceptions that would otherwise block for ever.
+func holdsBack(p ads.Proxy, asked, now time.Time) bool {
+	if now.Sub(p.Connected) < reconnectGrace {
+		// In a large mesh some proxy has always just connected.
+		return p.Connected.Sub(asked) < reconnectGrace
+	}
+	// A client that has answered everything and still wants no routes holds no host.
+	return slices.ContainsFunc(p.Types, func(t ads.TypeStatus) bool { return t.Waiting || t.Type == "routes" || t.Type == "virtualHosts" })
+}
+
+func typeRejection(p ads.Proxy) string {
+	for _, t := range p.Types {
+		if t.Rejection != "" {
+			return t.Rejection
+		}
+	}
+	return ""
+}
+
+func (a *answer) add(proxy, rejection string) {
+	if a.Lagging++; len(a.Names) < maxNames {
+		a.Names = append(a.Names, clip(proxy, maxName))
+	}
+	if rejection != "" && a.Rejection == "" {
+		a.Rejecter, a.Rejection = clip(proxy, maxName), clip(rejection, maxRejection)
+	}
+}
+
+// roster lists the proxies of the last look, as JSON.
+func (w *witness) roster() string {
+	if w.unlisted != nil || w.listed == "" {
+		w.listed, w.unlisted = encode(newRoster(w.unlisted, maxRosterBytes)), nil
+	}
+	return w.listed
+}
