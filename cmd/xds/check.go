@@ -1,38 +1,84 @@
 package main
 
 import (
-	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/lint"
+	"github.com/routeset/xds/pkg/translate"
 )
 
 func newCheckCommand() *cobra.Command {
 	var in input
-	var strict bool
+	var strict, grpc bool
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Report what is wrong with RouteSets",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			model, findings, err := in.load(cmd)
-			if err != nil {
-				return err
-			}
-			findings = append(findings, lint.All(model)...)
-			diag.Sort(findings)
-			for _, d := range findings {
-				fmt.Fprintln(cmd.OutOrStdout(), d)
-			}
-			if diag.Has(findings, diag.Invalid) || diag.Has(findings, diag.Error) || strict && len(findings) > 0 {
-				return errFindings
-			}
-			return nil
-		},
+		Long:  "Report what is wrong with the RouteSets in files or in a cluster. The exit code is 1 if anything is invalid or an error.",
+		Example: `  xds check -f examples
+  xds check -f deploy --strict -o github
+  kustomize build | xds check -f -`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	in.addFlags(cmd)
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 for warnings too")
+	cmd.Flags().BoolVar(&grpc, "grpc", false, "also warn of what proxyless gRPC clients cannot do")
+	format := addOutputFlag(cmd, "text", "json", "github")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		model, findings, err := in.load(cmd)
+		if err != nil {
+			return err
+		}
+		findings = append(findings, lint.All(model)...)
+		routeSets := 0
+		for h := range model.Hosts() {
+			if lint.OwnsRules(h) {
+				routeSets++
+			}
+			if grpc {
+				for _, gap := range translate.GRPCGaps(h) {
+					findings = append(findings, diag.At(h.RouteSet, diag.Warning, gap))
+				}
+			}
+		}
+		report := diag.NewReport(routeSets, findings)
+		if format.value == "github" {
+			err = printAnnotations(cmd.OutOrStdout(), report)
+		} else {
+			err = printReport(cmd.OutOrStdout(), format, report)
+		}
+		if err == nil && (report.Invalid+report.Errors > 0 || strict && report.Warnings > 0) {
+			return errFindings
+		}
+		return err
+	}
 	return cmd
+}
+
+func printAnnotations(w io.Writer, report *diag.Report) error {
+	var b strings.Builder
+	for _, d := range report.Diagnostics {
+		b.WriteString(d.Annotation(inWorkspace(d.File)) + "\n")
+	}
+	_, err := io.WriteString(w, b.String()+report.Summary()+"\n")
+	return err
+}
+
+// inWorkspace names a file as GitHub does, from the top of the checkout. Standard input and a cluster have no name.
+func inWorkspace(file string) string {
+	if file == "" || file == "<stdin>" {
+		return ""
+	}
+	if absolute, err := filepath.Abs(file); err == nil {
+		if relative, err := filepath.Rel(os.Getenv("GITHUB_WORKSPACE"), absolute); err == nil && filepath.IsLocal(relative) {
+			file = relative
+		}
+	}
+	return filepath.ToSlash(filepath.Clean(file))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/object"
+	"github.com/routeset/xds/pkg/term"
 )
 
 // Level says how bad a finding is.
@@ -43,21 +44,25 @@ func At(o *object.Object, level Level, p v1beta1.Problem) Diagnostic {
 	return Diagnostic{Level: level, Code: p.Code, Object: o.Ref, Field: p.Field, Cause: p.Cause, Fix: p.Fix, Position: o.Locate(p.Field)}
 }
 
-// String is the finding on one line.
+// String is the finding on one line, safe to print.
 func (d Diagnostic) String() string {
-	var b strings.Builder
+	text := fmt.Sprintf("%s[%s]: %s; %s", d.Level, d.Code, d.message(), d.Fix)
 	if d.File != "" {
-		fmt.Fprintf(&b, "%s: ", d.Position)
+		text = d.Position.String() + ": " + text
 	}
-	fmt.Fprintf(&b, "%s[%s]: ", d.Level, d.Code)
-	if d.Object.Kind != "" {
-		fmt.Fprintf(&b, "%s: ", d.Object)
-	}
+	return term.Safe(text)
+}
+
+// message is the cause, after the object and the field.
+func (d Diagnostic) message() string {
+	text := d.Cause
 	if d.Field != "" {
-		fmt.Fprintf(&b, "%s: ", d.Field)
+		text = d.Field + ": " + text
 	}
-	fmt.Fprintf(&b, "%s; %s", d.Cause, d.Fix)
-	return b.String()
+	if d.Object.Kind != "" {
+		text = d.Object.String() + ": " + text
+	}
+	return text
 }
 
 // Sort puts findings in reading order.

@@ -18,7 +18,7 @@ import (
 // All returns every finding about a model, in reading order: what is invalid, the errors and the warnings.
 func All(model *mesh.Model) []diag.Diagnostic {
 	l := New(model)
-	all := slices.Concat(append(parallel.Map(slices.Collect(model.Hosts()), l.Findings), model.Invalid())...)
+	all := slices.Concat(append(parallel.Map(slices.Collect(model.Hosts()), l.Findings), model.Invalid(), model.CertificateErrors())...)
 	diag.Sort(all)
 	return all
 }
@@ -68,6 +68,7 @@ func (l *Linter) Host(h *mesh.Host) []diag.Diagnostic {
 	c.destinations()
 	c.previews()
 	c.redirects()
+	c.publicRedirects()
 	diag.Sort(c.found)
 	return c.found
 }

@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -80,7 +79,7 @@ func (c *check) landing(rule *mesh.Rule) overlap.Set {
 	case strings.Contains(path, "/."):
 		return c.solver.Set(mesh.Match{})
 	case path != "":
-		return c.solver.Set(mesh.Match{Path: mesh.Matcher{Kind: mesh.Exact, Value: path}})
+		return c.solver.Set(mesh.Match{Path: exactly(path)})
 	case r.Prefix != "":
 		return c.solver.Set(mesh.Match{Path: mesh.Matcher{Kind: mesh.Prefix, Value: strings.TrimSuffix(r.Prefix, "/")}})
 	}
@@ -98,8 +97,8 @@ func (c *check) addressed() overlap.Set {
 		for _, port := range c.host.Ports {
 			for _, domain := range c.model.Options.Domains(c.host, port.Number, namespace != "") {
 				matches = append(matches, mesh.Match{
-					Port: port.Number, From: mesh.Source{Namespace: namespace}, Scheme: mesh.Matcher{Kind: mesh.Exact, Value: "http"},
-					Headers: []mesh.Named{{Name: "host", Matcher: mesh.Matcher{Kind: mesh.Exact, Value: domain}}},
+					Port: port.Number, From: mesh.Source{Namespace: namespace}, Scheme: exactly("http"),
+					Headers: []mesh.Named{{Name: "host", Matcher: exactly(domain)}},
 				})
 			}
 		}
@@ -141,9 +140,7 @@ func (c *check) hop(request *explain.Request, work *int) *explain.Result {
 		return nil
 	}
 	*work -= 1 + len(result.Skipped)
-	// A client that is given a cookie may be routed otherwise next time.
-	edits := here.Rules[result.Rule.Index].Response
-	if slices.ContainsFunc(slices.Concat(edits.Set, edits.Add), func(h mesh.Header) bool { return h.Name == "set-cookie" }) {
+	if setsCookie(here.Rules[result.Rule.Index]) {
 		return nil
 	}
 	if result.Status == http.StatusSeeOther || result.Status < http.StatusSeeOther && request.Method == http.MethodPost {
@@ -153,6 +150,11 @@ func (c *check) hop(request *explain.Request, work *int) *explain.Result {
 		request.Headers.Del("Cookie")
 	}
 	return result
+}
+
+// setsCookie reports whether a client may be routed otherwise after meeting the rule.
+func setsCookie(rule *mesh.Rule) bool {
+	return slices.ContainsFunc(slices.Concat(rule.Response.Set, rule.Response.Add), func(h mesh.Header) bool { return h.Name == "set-cookie" })
 }
 
 func (c *check) hostAt(url string, caller mesh.Caller) *mesh.Host {
@@ -168,7 +170,7 @@ func (c *check) hostAt(url string, caller mesh.Caller) *mesh.Host {
 
 func (c *check) loop(rule *mesh.Rule, trail string) bool {
 	c.warn(v1beta1.Problem{
-		Code: "redirect-loop", Field: rule.Field() + ".redirect", Cause: fmt.Sprintf("a client is redirected for ever: %s", trail),
+		Code: "redirect-loop", Field: rule.Field() + ".redirect", Cause: "a client is redirected for ever: " + trail,
 		Fix: "narrow the rule's matches, or serve the redirect's target in an earlier rule",
 	})
 	return true

@@ -86,3 +86,33 @@ metadata: {name: ok-https}
 spec:
   routes:
   - {matches: [{scheme: {exact: http}}], redirect: {scheme: https}}
+---
+apiVersion: rio.cattle.io/v1beta1
+kind: RouteSet
+metadata: {name: always-https, annotations: {rio.cattle.io/publicDomain: 'example.com, www.example.com'}}
+spec:
+  routes:
+  - {redirect: {scheme: https}}
+---
+apiVersion: rio.cattle.io/v1beta1
+kind: RouteSet
+metadata: {name: always-www, annotations: {rio.cattle.io/publicDomain: 'example.com, www.example.com'}}
+spec:
+  routes:
+  - {redirect: {host: www.example.com}}
+---
+apiVersion: rio.cattle.io/v1beta1
+kind: RouteSet
+metadata: {name: ok-public, annotations: {rio.cattle.io/publicDomain: 'example.com, www.example.com'}}
+spec:
+  routes:
+  - {matches: [{scheme: {exact: http}}], redirect: {scheme: https}}
+  - {matches: [{headers: {host: {exact: example.com}}}], redirect: {host: www.example.com}}
+---
+apiVersion: rio.cattle.io/v1beta1
+kind: RouteSet
+metadata: {name: ok-by-port, annotations: {rio.cattle.io/publicDomain: 'example.com, www.example.com'}}
+spec:
+  routes:
+  - {matches: [{port: 443}], to: [{service: web}]}
+  - {redirect: {scheme: https}}
