@@ -119,7 +119,7 @@ func TestOnlyTheAwaitedChangeArrives(t *testing.T) {
 
 func TestVerdicts(t *testing.T) {
 	t.Parallel()
-	ms := func(n time.Duration) quantity { return millis(n * time.Millisecond) }
+	ms := func(n int) quantity { return millis(time.Duration(n) * time.Millisecond) }
 	for _, c := range []struct {
 		got  quantity
 		goal goal
