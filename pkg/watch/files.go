@@ -27,7 +27,7 @@ type Files struct {
 	delays reloadDelays
 }
 
-// reloadDelays say how long an edit waits in case it is not finished. An atomic rename that removes nothing never waits.
+// reloadDelays say how long an edit waits in case it is not finished. An atomic rename never waits, though its removals do.
 type reloadDelays struct {
 	// settle is for a file that was written in place.
 	settle time.Duration

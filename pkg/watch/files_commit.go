@@ -61,29 +61,29 @@ func (s *fileSet) commit(now time.Time) []object.Change {
 		}
 	}
 	for _, f := range ready {
+		// A file that was replaced has not waited, so what it lost may yet turn up in another.
+		until := now
+		if f.replaced && f.info != nil {
+			until = now.Add(s.delays.removal)
+		}
 		for _, o := range f.good.Objects {
 			if s.served[o.Ref].owner == nil {
-				s.orphans[o.Ref] = true
+				s.orphans[o.Ref] = until
 			}
 		}
 		f.good, f.refusal = f.latest, nil
 		s.settled(f)
 	}
-	return append(changes, s.dropOrphans()...)
+	return append(changes, s.dropOrphans(now)...)
 }
 
 // ready gives the valid files that have waited long enough, in name order, and refuses the invalid ones.
 func (s *fileSet) ready(now time.Time) []*watchedFile {
 	var ready []*watchedFile
 	anyDue := false
-	var removing []*watchedFile
 	for f := range s.pending {
 		switch due := !f.due.After(now); {
-		case f.writing:
-		case f.early.After(now):
-			if f.replaced && f.info != nil && len(f.flaws) == 0 {
-				removing = append(removing, f)
-			}
+		case f.writing, f.early.After(now):
 		case len(f.flaws) == 0:
 			ready, anyDue = append(ready, f), anyDue || due
 		case due:
@@ -93,25 +93,8 @@ func (s *fileSet) ready(now time.Time) []*watchedFile {
 	if !anyDue {
 		return nil
 	}
-	ready = append(ready, movedOut(removing, ready)...)
 	slices.SortFunc(ready, func(a, b *watchedFile) int { return cmp.Compare(a.Path, b.Path) })
 	return ready
-}
-
-// movedOut gives the files that need not wait any longer, since all that they lost has turned up in the ready ones.
-func movedOut(removing, ready []*watchedFile) []*watchedFile {
-	if len(removing) == 0 {
-		return nil
-	}
-	var arrivals []*manifest.File
-	for _, f := range ready {
-		arrivals = append(arrivals, f.latest)
-	}
-	arrived := refsOf(arrivals...)
-	return slices.DeleteFunc(removing, func(f *watchedFile) bool {
-		lost := lostObjects(f.good, f.latest)
-		return len(lost) == 0 || slices.ContainsFunc(lost, func(ref object.Ref) bool { return !arrived[ref] })
-	})
 }
 
 // withoutDuplicates holds back each file that defines an object which another file has.
@@ -157,7 +140,7 @@ func (s *fileSet) clashes(f *watchedFile, changing map[*watchedFile]bool, claims
 	return clash
 }
 
-func (s *fileSet) dropOrphans() []object.Change {
+func (s *fileSet) dropOrphans(now time.Time) []object.Change {
 	if len(s.orphans) == 0 {
 		return nil
 	}
@@ -167,10 +150,10 @@ func (s *fileSet) dropOrphans() []object.Change {
 	}
 	wanted := refsOf(waiting...)
 	var changes []object.Change
-	for ref := range s.orphans {
+	for ref, until := range s.orphans {
 		if s.served[ref].owner != nil {
 			delete(s.orphans, ref)
-		} else if !wanted[ref] {
+		} else if !wanted[ref] && !until.After(now) {
 			delete(s.orphans, ref)
 			delete(s.served, ref)
 			changes = append(changes, object.Change{Ref: ref})

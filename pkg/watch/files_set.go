@@ -39,14 +39,14 @@ type fileSet struct {
 	// pending are the files that need a look, or whose latest content is not served.
 	pending map[*watchedFile]bool
 	served  map[object.Ref]*servedObject
-	// orphans have left their file, and stay while another file that is pending has them.
-	orphans map[object.Ref]bool
+	// orphans have left their file. Each stays until its time, and while another file that is pending has it.
+	orphans map[object.Ref]time.Time
 }
 
 func newFileSet(f Files) *fileSet {
 	return &fileSet{
 		Files: f, byPath: map[string]*watchedFile{}, pending: map[*watchedFile]bool{},
-		served: map[object.Ref]*servedObject{}, orphans: map[object.Ref]bool{},
+		served: map[object.Ref]*servedObject{}, orphans: map[object.Ref]time.Time{},
 	}
 }
 
@@ -173,7 +173,6 @@ func (s *fileSet) look(f *watchedFile, written bool, now time.Time) (replaced bo
 	} else if f.writing = os.SameFile(info, after) && !sameContent(info, after); f.writing {
 		return false
 	}
-	wasRemoving := f.replaced && len(f.flaws) == 0 && f.due.After(now) && len(lostObjects(f.good, f.latest)) > 0
 	f.info, f.readFrom, f.latest, f.flaws = info, f.Real, latest, flawsOf(latest)
 	f.replaced = false
 	valid := len(f.flaws) == 0
@@ -186,10 +185,8 @@ func (s *fileSet) look(f *watchedFile, written bool, now time.Time) (replaced bo
 		f.early = f.due
 	case inPlace:
 		f.early, f.due = now.Add(s.delays.settle/2), now.Add(s.delays.settle)
-	case !lost:
-		f.due = now
-	case !wasRemoving: // Or a file that is replaced often would wait for ever.
-		f.due = now.Add(s.delays.removal)
+	default:
+		f.early, f.due = now, now
 	}
 	return !inPlace
 }
@@ -246,15 +243,21 @@ func (s *fileSet) settled(f *watchedFile) {
 	}
 }
 
-// nextDue is the first time after now at which a file needs another look.
+// nextDue is the first time after now at which a file or an orphan needs another look.
 func (s *fileSet) nextDue(now time.Time) (at time.Time, ok bool) {
-	for f := range s.pending {
-		due := f.due
-		if f.writing {
-			due = time.Now().Add(writerPoll)
-		}
+	consider := func(due time.Time) {
 		if due.After(now) && (!ok || due.Before(at)) {
 			at, ok = due, true
+		}
+	}
+	for _, until := range s.orphans {
+		consider(until)
+	}
+	for f := range s.pending {
+		if f.writing {
+			consider(time.Now().Add(writerPoll))
+		} else {
+			consider(f.due)
 		}
 	}
 	return at, ok

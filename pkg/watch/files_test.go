@@ -137,6 +137,15 @@ func TestFilesRenameIsImmediateAndPutsOnlyChanges(t *testing.T) {
 	assert.Equal(t, 27, r.objects["c"].Locate("spec").Line)
 }
 
+func TestFilesRenameDoesNotWaitForItsRemovals(t *testing.T) {
+	r := newFilesRig(t)
+	r.write("a.yaml", ruleFile("a=x", "old=x"))
+	r.start(neverWait, "a=x", "old=x")
+	r.replace("a.yaml", ruleFile("a=y", "new=x"))
+	r.expect("a=y", "new=x")
+	r.expectNothing()
+}
+
 func TestFilesHalfWritten(t *testing.T) {
 	r := newFilesRig(t)
 	r.write("a.yaml", ruleFile("a=x", "b=x"))
@@ -221,7 +230,8 @@ func TestFilesRemovalsTakeEffect(t *testing.T) {
 	r.write("c.yaml", ruleFile("c=x"))
 	r.start(barelyWait, "a=x", "b=x", "c=x")
 	r.replace("a.yaml", ruleFile("a=y"))
-	r.expect("a=y", "-b")
+	r.expect("a=y")
+	r.expect("-b")
 	r.write("a.yaml", "")
 	r.expect("-a")
 	require.NoError(t, os.RemoveAll(r.dir))
