@@ -129,10 +129,6 @@ func (e *expander) object(n *yaml.Node, t reflect.Type) *yaml.Node {
 		out.Content = append(out.Content, textNode(n, "spec"), e.object(spec, s.fields["spec"].typ))
 		e.leave(mark)
 	}
-	// Under ports, the port is where a gateway publishes it. Inside the mesh it is the target.
-	if target := child(out, "targetPort"); target != nil && t == reflect.TypeFor[v1beta1.PortBinding]() {
-		out.Content = append(out.Content, textNode(n, "port"), target)
-	}
 	return out
 }
 

@@ -49,7 +49,7 @@ func TestStackFile(t *testing.T) {
 	var service v1beta1.ServiceSpec
 	require.NoError(t, yaml.UnmarshalStrict([]byte(`
 expose: [{ip: 192.0.2.1, port: 80, targetPort: 8080, protocol: http}, {port: 9090, targetPort: 9090, protocol: tcp, name: metrics}]
-sidekicks: {proxy: {ports: [{port: 8443, targetPort: 8443, protocol: tcp}]}}
+sidekicks: {proxy: {ports: [{port: 443, targetPort: 8443, protocol: tcp}]}}
 revisions: {next: {weight: 5, spec: {expose: [{port: 81, targetPort: 81, protocol: grpc}]}}}`), &service))
 	assert.Equal(t, service, valueOf[*v1beta1.Service](t, objects[1]).Spec)
 
