@@ -15,6 +15,8 @@ import (
 	"github.com/routeset/xds/pkg/node"
 )
 
+var defaultGatewayListen = netip.MustParseAddrPort("127.0.0.1:8080")
+
 func newBootstrapCommand() *cobra.Command {
 	o := bootstrap.Options{
 		Claims: node.Claims{Role: node.Sidecar, Hosts: node.Auto, AccessLog: node.LogFailures, Listen: node.DefaultListen},
@@ -31,7 +33,7 @@ func newBootstrapCommand() *cobra.Command {
 		if gateway {
 			o.Role = node.Gateway
 			if !cmd.Flags().Changed("listen") {
-				o.Listen = netip.MustParseAddrPort("127.0.0.1:8080")
+				o.Listen = defaultGatewayListen
 			}
 		} else if grpc {
 			o.Role = node.GRPC

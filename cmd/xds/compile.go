@@ -1,18 +1,13 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/node"
-	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
 
@@ -26,10 +21,13 @@ func newCompileCommand() *cobra.Command {
 	}
 	in.addFlags(cmd)
 	cmd.Flags().StringVar(&workload, "workload", "", "the caller, as NAMESPACE/SERVICE[:REVISION]")
+	gateway := cmd.Flags().Bool("gateway", false, "print what a gateway gets, but for its TLS listener and keys")
+	grpc := cmd.Flags().Bool("grpc", false, "print what the workload gets as a proxyless gRPC client")
+	cmd.MarkFlagsMutuallyExclusive("gateway", "grpc")
 	format := addOutputFlag(cmd, "yaml", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		caller, err := mesh.ParseCaller(workload)
-		if err != nil {
+		if err != nil && !*gateway {
 			return err
 		}
 		model, err := in.model(cmd)
@@ -37,34 +35,18 @@ func newCompileCommand() *cobra.Command {
 			return err
 		}
 		snapshot := cache.Of(model)
-		proxy := &translate.Proxy{Caller: caller, Profile: translate.Profile{Listen: node.DefaultListen, Delta: true, OnDemand: true}}
+		claims := node.Claims{Role: node.Sidecar, Listen: node.DefaultListen, Agent: node.Agent{LoadsOnDemand: true}}
+		if *gateway {
+			claims.Role, claims.Listen = node.Gateway, defaultGatewayListen
+		} else if *grpc {
+			claims.Role = node.GRPC
+		}
+		proxy := &translate.Proxy{Caller: caller, Profile: translate.ProfileOf(claims, !*grpc, false)}
 		dump := snapshot.Dump(proxy, slices.Collect(snapshot.Hosts()))
 		if format.value == "json" {
 			return dump.WriteJSON(cmd.OutOrStdout())
 		}
-		return writeYAML(cmd.OutOrStdout(), dump)
+		return dump.WriteYAML(cmd.OutOrStdout())
 	}
 	return cmd
-}
-
-func writeYAML(to io.Writer, dump *cache.Dump) error {
-	w := bufio.NewWriter(to)
-	for _, section := range dump.Sections() {
-		if len(section.Resources) == 0 {
-			w.WriteString(section.Name + ": []\n")
-			continue
-		}
-		w.WriteString(section.Name + ":\n")
-		err := parallel.Stream(section.Resources, func(r *cache.Resource) ([]byte, error) {
-			text, err := r.JSON()
-			if err != nil {
-				return nil, err
-			}
-			return yaml.JSONToYAML(bytes.Join([][]byte{[]byte("["), text, []byte("]")}, nil))
-		}, func(text []byte) { w.Write(text) })
-		if err != nil {
-			return err
-		}
-	}
-	return w.Flush()
 }

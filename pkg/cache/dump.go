@@ -1,16 +1,11 @@
 package cache
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/protojson"
-
+	"github.com/routeset/xds/pkg/node"
 	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
@@ -33,8 +28,7 @@ func (d *Dump) Sections() []Section {
 
 // Dump gathers a proxy's resources for some of the snapshot's hosts.
 func (s *Snapshot) Dump(p *translate.Proxy, hosts []*Host) *Dump {
-	frame := s.Frame(p.Profile)
-	d := &Dump{Listeners: frame.Listeners, Routes: []*Resource{frame.Table}}
+	d := &Dump{}
 	clusters := map[string]*Resource{}
 	for _, b := range parallel.Map(hosts, func(h *Host) *Bundle { return h.For(p) }) {
 		d.VirtualHosts = append(d.VirtualHosts, b.VirtualHosts...)
@@ -49,48 +43,18 @@ func (s *Snapshot) Dump(p *translate.Proxy, hosts []*Host) *Dump {
 			d.Endpoints = append(d.Endpoints, s.Assignment(name, p.Caller).Resource)
 		}
 	}
+	if p.Role != node.GRPC {
+		frame := s.Frame(p.Profile)
+		d.Listeners, d.Routes = frame.Listeners, []*Resource{frame.Table}
+		return d
+	}
+	d.Routes, d.VirtualHosts = d.VirtualHosts, nil
+	for _, table := range d.Routes {
+		d.Listeners = append(d.Listeners, s.GRPCListener(strings.TrimPrefix(table.Name, translate.TableName+"/"), p.Caller))
+	}
+	for i, c := range d.Clusters {
+		d.Clusters[i] = s.GRPCCluster(c.Name)
+	}
 	return d
 }
 
-// JSON is the resource as compact JSON with Envoy's field names.
-func (r *Resource) JSON() ([]byte, error) {
-	m, err := r.Message()
-	if err != nil {
-		return nil, err
-	}
-	loose, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(m)
-	if err != nil {
-		return nil, err
-	}
-	// protojson varies its white space on purpose.
-	var compact bytes.Buffer
-	err = json.Compact(&compact, loose)
-	return compact.Bytes(), err
-}
-
-// WriteJSON writes one indented object with a list for each kind.
-func (d *Dump) WriteJSON(to io.Writer) error {
-	w := bufio.NewWriter(to)
-	for i, section := range d.Sections() {
-		w.WriteString([]string{"{", ","}[min(i, 1)] + "\n  \"" + section.Name + "\": [")
-		separator := ""
-		err := parallel.Stream(section.Resources, func(r *Resource) ([]byte, error) {
-			var indented bytes.Buffer
-			text, err := r.JSON()
-			if err == nil {
-				err = json.Indent(&indented, text, "    ", "  ")
-			}
-			return indented.Bytes(), err
-		}, func(text []byte) {
-			w.WriteString(separator + "\n    ")
-			w.Write(text)
-			separator = ","
-		})
-		if err != nil {
-			return err
-		}
-		w.WriteString("\n  ]")
-	}
-	w.WriteString("\n}\n")
-	return w.Flush()
-}

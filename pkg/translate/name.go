@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
@@ -109,7 +110,7 @@ func ParseClusterName(name string) (mesh.Backend, error) {
 			b.Policy = &policy
 		}
 	}
-	if ClusterName(b) != name {
+	if ClusterName(b) != name || !utf8.ValidString(name+" "+b.Revision+" "+b.DNS) {
 		return mesh.Backend{}, fmt.Errorf("%q is not the name of a cluster", name)
 	}
 	return b, nil

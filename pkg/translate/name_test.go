@@ -1,0 +1,48 @@
+package translate
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+func TestAClusterIsAFunctionOfItsName(t *testing.T) {
+	web := mesh.ID{Namespace: "shop", Name: "web"}
+	names := map[string]bool{}
+	for _, b := range []mesh.Backend{
+		{Service: web, Port: 80},
+		{Service: web, Port: 80, Revision: "0"},
+		{Service: web, Port: 80, Revision: "1.2_b", HTTP2: true},
+		{Service: web, Port: 80, Except: []string{"0", "v2"}},
+		{Service: web, Port: 443, DNS: "example.com."},
+		{Service: web, Port: 80, Policy: &v1beta1.Policy{Hash: v1beta1.HashKey{Cookie: "id"}}},
+		{Service: web, Port: 80, Policy: &v1beta1.Policy{
+			LoadBalancer: "random", Limits: v1beta1.Limits{MaxConnections: 1, MaxPendingRequests: 2, MaxRequests: 3},
+			RetryBudget: v1beta1.RetryBudget{Percentage: 4, MinRetries: 5},
+			Outliers:    v1beta1.Outliers{ConsecutiveErrors: 6, IntervalMillis: 7, EjectionMillis: 8, MaxEjectionPercentage: 9},
+		}},
+	} {
+		name := ClusterName(b)
+		require.False(t, names[name], name)
+		names[name] = true
+		parsed, err := ParseClusterName(name)
+		require.NoError(t, err)
+		require.True(t, proto.Equal(Cluster(b), Cluster(parsed)), name)
+	}
+}
+
+func FuzzParseClusterName(f *testing.F) {
+	for _, seed := range []string{"shop/web:80", "shop/web:80?rev=v2&http=2&lb=hash&errors=3", "shop/web:80?not=a&not=b", "unresolved", "a/b:0", "a/b:1?lb=x&budget=900", "a/b:1?rev=%FF", "\xff/b:1"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		if b, err := ParseClusterName(name); err == nil {
+			require.Equal(t, name, Cluster(b).GetName())
+			require.NotPanics(t, func() { Pack(Cluster(b)) })
+		}
+	})
+}

@@ -1,0 +1,78 @@
+virtualHosts:
+- name: mesh/web.shop:80
+  routes:
+  - match:
+      path: /once
+    name: shop/web[0]
+    route:
+      cluster: shop/cart:80
+      idle_timeout: 0s
+      retry_policy:
+        num_retries: 0
+      timeout: 0s
+  - match:
+      path: /busy
+    name: shop/web[1]
+    route:
+      cluster: shop/cart:80
+      idle_timeout: 0s
+      retry_policy:
+        host_selection_retry_max_attempts: "10"
+        num_retries: 2
+        retriable_headers:
+        - name: grpc-status
+          range_match:
+            end: "11"
+            start: "10"
+        retriable_status_codes:
+        - 429
+        retry_back_off:
+          base_interval: 0.100s
+          max_interval: 0.400s
+        retry_host_predicate:
+        - name: previous_hosts
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
+        retry_on: connect-failure,refused-stream,reset-before-request,reset,retriable-status-codes,retriable-headers
+      timeout: 0s
+  - match:
+      headers:
+      - name: :method
+        string_match:
+          safe_regex:
+            regex: GET|HEAD|OPTIONS|PUT|DELETE|TRACE
+      prefix: /
+    name: shop/web[2]
+    route:
+      cluster: shop/cart:80
+      idle_timeout: 0s
+      retry_policy:
+        host_selection_retry_max_attempts: "10"
+        num_retries: 3
+        per_try_timeout: 0.400s
+        retriable_status_codes:
+        - 502
+        - 503
+        - 504
+        retry_host_predicate:
+        - name: previous_hosts
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
+        retry_on: connect-failure,refused-stream,reset-before-request,reset,retriable-status-codes
+      timeout: 1.500s
+  - match:
+      prefix: /
+    name: shop/web[2]
+    route:
+      cluster: shop/cart:80
+      idle_timeout: 0s
+      retry_policy:
+        host_selection_retry_max_attempts: "10"
+        num_retries: 3
+        per_try_timeout: 0.400s
+        retry_host_predicate:
+        - name: previous_hosts
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
+        retry_on: connect-failure,refused-stream,reset-before-request
+      timeout: 1.500s
