@@ -141,23 +141,26 @@ func (e *envoy) stage(target *cache.Snapshot) {
 		e.base = target
 		return
 	}
+	wasWhole := e.scope.whole
+	if wasWhole && !whole {
+		e.setWhole(false)
+	}
 	ids := e.resolveAsks(target)
 	if !first {
 		ids = append(ids, e.scope.changed(e.base, target)...)
 	} else if !whole && !e.resumed {
 		ids = append(ids, e.server.called.hosts(e.proxy.Caller, target)...)
 	}
-	moves := e.moves(ids, target, whole && !e.scope.whole)
+	moves := e.moves(ids, target, whole && !wasWhole)
 
 	added := e.newClusters(moves)
-	if first || whole != e.scope.whole {
+	if first || whole != wasWhole {
 		placeholder := move{want: cache.Placeholder(whole)}
 		if !first {
-			placeholder.held = cache.Placeholder(e.scope.whole)
+			placeholder.held = cache.Placeholder(wasWhole)
 		}
 		moves = append(moves, placeholder)
-		e.scope.setWhole(whole, e.base)
-		e.endpoints.setWatching(!whole)
+		e.setWhole(whole)
 	}
 	for _, id := range ids {
 		if !whole {
@@ -170,6 +173,11 @@ func (e *envoy) stage(target *cache.Snapshot) {
 	if first || len(added) > 0 {
 		e.sendClusters(added, nil)
 	}
+}
+
+func (e *envoy) setWhole(whole bool) {
+	e.scope.setWhole(whole, e.base)
+	e.endpoints.setWatching(!whole)
 }
 
 // move is a host that is to go from one bundle to another. Either may be nil, but not both.

@@ -69,9 +69,13 @@ func (s *stream) watch(t topic, on bool) { s.server.hub.watch(s, t, on) }
 
 var errStale = status.Error(codes.Unavailable, "the client's identity has changed")
 
+func (s *Server) newStream(delta bool, cancel context.CancelCauseFunc) *stream {
+	return &stream{server: s, delta: delta, cancel: cancel, wake: make(chan struct{}, 1), connected: time.Now()}
+}
+
 func (s *Server) serve(conn grpc.ServerStream, delta bool) error {
 	ctx := conn.Context()
-	st := &stream{server: s, delta: delta, cancel: ctx.Value(cancelKey{}).(context.CancelCauseFunc), wake: make(chan struct{}, 1), connected: time.Now()}
+	st := s.newStream(delta, ctx.Value(cancelKey{}).(context.CancelCauseFunc))
 	if p, ok := peer.FromContext(ctx); ok {
 		st.address = p.Addr.String()
 	}
