@@ -32,8 +32,10 @@ func (e *envoy) hostsDue() bool {
 
 // owe adds moves to the round, each starting from what the proxy really holds.
 func (e *envoy) owe(moves []move) {
-	if len(e.todo)+len(e.stuck)+len(e.claimed) == 0 {
-		e.todo, e.claimed = moves, nil
+	if len(e.claimed) == 0 && (len(moves) == 0 || len(e.todo)+len(e.stuck) == 0) {
+		if e.claimed = nil; len(moves) > 0 {
+			e.todo = moves
+		}
 		return
 	}
 	at := make(map[mesh.ID]int, len(e.todo))
