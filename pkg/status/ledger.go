@@ -1,6 +1,7 @@
 package status
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +30,9 @@ type record struct {
 	object.Ref
 	uid        types.UID
 	generation int64
-	problems   []diag.Diagnostic
+	// annotations bear on routing, and change without a new generation.
+	annotations map[string]string
+	problems    []diag.Diagnostic
 	// stored is the status in the cluster. A Stack's is held in the same shape.
 	stored v1beta1.RouteSetStatus
 	// stack is set for a RouteSet that exists only as an entry of that Stack.
@@ -84,7 +87,7 @@ func (l *ledger) noteObject(c object.Change) (before, after *record) {
 		return before, nil
 	}
 	meta := c.Object.Value.(metav1.Object)
-	after = &record{Ref: c.Ref, uid: meta.GetUID(), generation: meta.GetGeneration(), problems: diag.Problems(c.Object)}
+	after = &record{Ref: c.Ref, uid: meta.GetUID(), generation: meta.GetGeneration(), annotations: meta.GetAnnotations(), problems: diag.Problems(c.Object)}
 	switch value := c.Object.Value.(type) {
 	case *v1beta1.Stack:
 		after.stored = fromStack(value.Status)
@@ -103,5 +106,6 @@ func (l *ledger) noteObject(c object.Change) (before, after *record) {
 
 // sameSpec reports whether two records, of which either may be nil, differ at most in their status.
 func sameSpec(a, b *record) bool {
-	return a != nil && b != nil && a.uid != "" && a.uid == b.uid && a.generation == b.generation && slices.Equal(a.problems, b.problems)
+	return a != nil && b != nil && a.uid != "" && a.uid == b.uid && a.generation == b.generation &&
+		maps.Equal(a.annotations, b.annotations) && slices.Equal(a.problems, b.problems)
 }

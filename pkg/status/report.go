@@ -92,7 +92,14 @@ func digest(h *mesh.Host) uint64 {
 			fmt.Fprintln(sum, encode(b.Policy))
 		}
 	}
-	for _, port := range h.Ports {
+	ports := slices.Clone(h.Ports)
+	for _, public := range h.Public {
+		fmt.Fprintln(sum, public.Name, public.Domains, public.Port)
+		if ports = append(ports, public.Routes); public.Secure != nil {
+			ports = append(ports, *public.Secure)
+		}
+	}
+	for _, port := range ports {
 		fmt.Fprintln(sum, port.Number, port.Captured)
 		for _, route := range port.Routes {
 			for _, share := range route.Shares {

@@ -38,7 +38,7 @@ func serveBusy(t *testing.T, services int, flags ...string) *busyServer {
 	}
 	s.Server = testbed.Serve(t, testbed.MeshYAML(s.backends[:]...)+others.String(), flags...)
 	s.proxy = s.Proxy(t, "shop/front", "--hosts=called")
-	startLoad(t, s.proxy, "http://web/")
+	startLoad(t, s.proxy)
 	return s
 }
 

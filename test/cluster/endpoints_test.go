@@ -38,7 +38,7 @@ func testRollingUpdate(t *testing.T, s site) {
 	}
 	old := []instance{start("v1", 0), start("v1", 1), start("v1", 2)}
 	proxy := s.serve(t, "a").Proxy(t, s.name("front"))
-	load, slices := startLoad(t, proxy, "http://web/"), s.Client.DiscoveryV1().EndpointSlices(s.namespace)
+	load, slices := startLoad(t, proxy), s.Client.DiscoveryV1().EndpointSlices(s.namespace)
 	want := map[string]bool{}
 	for i, going := range old {
 		coming := start("v2", i)

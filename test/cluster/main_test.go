@@ -188,10 +188,10 @@ func metric(t *testing.T, server *testbed.Server, name string) (sum float64) {
 	return sum
 }
 
-// startLoad sends requests until the test ends, and fails it if one does.
-func startLoad(t *testing.T, proxy *testbed.Proxy, url string) *testbed.Load {
+// startLoad sends requests to web until the test ends, and fails it if one does.
+func startLoad(t *testing.T, proxy *testbed.Proxy) *testbed.Load {
 	t.Helper()
-	load := proxy.StartLoad(t, url)
+	load := proxy.StartLoad(t, "http://web/")
 	load.AwaitMore(t, 1)
 	t.Cleanup(func() { assert.Empty(t, load.Stop().Failed) })
 	return load

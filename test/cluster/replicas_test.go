@@ -48,7 +48,7 @@ func testProgrammedAcrossReplicas(t *testing.T, s site) {
 	b := s.serve(t, "b")
 	proxies := []*testbed.Proxy{a.Proxy(t, s.name("front")), b.Proxy(t, s.name("front"), "--sotw")}
 	for _, proxy := range proxies {
-		startLoad(t, proxy, "http://web/")
+		startLoad(t, proxy)
 	}
 	for _, want := range []*testbed.Backend{v1, v2, v1, v2} {
 		s.route(t, "web", "[{to: [{revision: "+strings.TrimPrefix(want.Name, s.name("web:"))+"}]}]")
@@ -94,7 +94,7 @@ func testFailover(t *testing.T, s site) {
 	s.awaitLeader(t, "a")
 	b := s.serve(t, "b", lease)
 	proxy := b.Proxy(t, s.name("front"))
-	startLoad(t, proxy, "http://web/")
+	startLoad(t, proxy)
 	s.route(t, "web", "[{to: [{revision: v1}]}]")
 	s.wait(t, "web")
 
@@ -134,7 +134,7 @@ func testReplicaBehind(t *testing.T, s site) {
 	var gate sync.RWMutex
 	b := s.through(t, &gate, "/routesets").serve(t, "b")
 	proxy := b.Proxy(t, s.name("front"))
-	startLoad(t, proxy, "http://web/")
+	startLoad(t, proxy)
 	s.wait(t, "web")
 
 	gate.Lock()
@@ -215,8 +215,8 @@ func testRejection(t *testing.T, s site) {
 	s.awaitLeader(t, "a")
 	b := s.serve(t, "b")
 	lenient, strict := a.Proxy(t, s.name("front")), startStrictProxy(t, b, s.name("strict"))
-	startLoad(t, lenient, "http://web/")
-	load := startLoad(t, strict, "http://web/")
+	startLoad(t, lenient)
+	load := startLoad(t, strict)
 
 	s.route(t, "web", largeRegexp)
 	assert.Equal(t, metav1.ConditionFalse, s.await(t, "web", "Programmed", "Rejected", nodeID(t, b, "strict"), "RE2 program size").Status)
@@ -242,6 +242,26 @@ func testRejection(t *testing.T, s site) {
 	s.await(t, "web", "Programmed", "Rejected", nodeID(t, b, "late"))
 	s.route(t, "web", "[{to: [{revision: v2}]}]")
 	s.wait(t, "web")
+}
+
+func TestStatusResumesAfterAnOutage(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testbed.StartKube(t), "shop")
+	_, v2 := s.web(t)
+	s.serve(t, "a")
+	s.awaitLeader(t, "a")
+	b := s.serve(t, "b")
+	proxy := b.Proxy(t, "shop/front")
+	startLoad(t, proxy)
+	s.route(t, "web", "[{to: [{revision: v1}]}]")
+	s.wait(t, "web")
+
+	s.Stop()
+	testbed.Eventually(t, func() error { return holds(b.Log(), "cannot keep this replica's Lease") })
+	s.Start(t)
+	s.route(t, "web", "[{to: [{revision: v2}]}]")
+	s.wait(t, "web")
+	assert.Equal(t, v2.Name, proxy.Get(t, "http://web/").Echo.Backend)
 }
 
 func TestStatusOfAServerOnFiles(t *testing.T) {
