@@ -6,7 +6,7 @@ import (
 )
 
 func (s *server) debugEndpoint() *debug.Endpoint {
-	return &debug.Endpoint{
+	endpoint := &debug.Endpoint{
 		Server:  s.ads,
 		Metrics: s.metrics,
 		AnyHost: !debug.IsLoopback(s.debugAddress),
@@ -18,4 +18,6 @@ func (s *server) debugEndpoint() *debug.Endpoint {
 			return nil
 		},
 	}
+	endpoint.Register(s.metrics)
+	return endpoint
 }

@@ -48,11 +48,12 @@ func (e *Endpoint) Probes() *http.ServeMux {
 	return mux
 }
 
-// Handler serves the probes and the dumps.
+// Handler serves the probes, the dumps and the page.
 func (e *Endpoint) Handler() http.Handler {
 	mux := e.Probes()
 	mux.HandleFunc("GET /debug/proxies", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, e.Server.Proxies()) })
 	mux.HandleFunc("GET /debug/snapshot", e.dump)
+	e.addPage(mux)
 	if e.Pprof {
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
@@ -65,6 +66,8 @@ func (e *Endpoint) Handler() http.Handler {
 			return
 		}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("Cache-Control", "no-store")
 		mux.ServeHTTP(w, r)
 	})
 }
@@ -92,13 +95,25 @@ func (e *Endpoint) dump(w http.ResponseWriter, r *http.Request) {
 	if s == nil {
 		return
 	}
+	// This is a caller that is in no namespace and that no rule names.
+	anyone := &translate.Proxy{Profile: translate.Profile{Listen: node.DefaultListen, Delta: true}}
 	var dump *cache.Dump
-	if id := r.URL.Query().Get("node"); id == "" {
-		// What a caller gets that is in no namespace and that no rule names.
-		dump = s.Dump(&translate.Proxy{Profile: translate.Profile{Listen: node.DefaultListen, Delta: true}}, slices.Collect(s.Hosts()))
-	} else if dump = e.Server.Dump(id); dump == nil {
-		http.Error(w, "no proxy with this node ID is connected; /debug/proxies lists them", http.StatusNotFound)
-		return
+	switch id, host := r.FormValue("node"), r.FormValue("host"); {
+	case id != "":
+		if dump = e.Server.Dump(id); dump == nil {
+			http.Error(w, "no proxy with this node ID is connected; /debug/proxies lists them", http.StatusNotFound)
+			return
+		}
+	case host != "":
+		h := s.Host(parseID(host))
+		if h == nil {
+			http.Error(w, "there is no such host; write it as NAMESPACE/NAME", http.StatusNotFound)
+			return
+		}
+		dump = s.Dump(anyone, []*cache.Host{h})
+		dump.Listeners, dump.Routes = nil, nil
+	default:
+		dump = s.Dump(anyone, slices.Collect(s.Hosts()))
 	}
 	w.Header().Set("Content-Type", "application/json")
 	if err := dump.WriteJSON(w); err != nil {

@@ -10,6 +10,9 @@ import (
 	"github.com/routeset/xds/pkg/overlap"
 )
 
+// CodeUnreachableRule is the code of a rule that earlier ones hide. Its field is the rule's.
+const CodeUnreachableRule = "unreachable-rule"
+
 // hostBudget bounds the solver's work on one host. Past it, questions go undecided and nothing is reported for them.
 const hostBudget = 16 * overlap.Budget
 
@@ -65,7 +68,7 @@ func (c *check) hidden(rule *mesh.Rule, blockers []int) {
 		takes, them = "together take", "those rules"
 	}
 	c.warn(v1beta1.Problem{
-		Code: "unreachable-rule", Field: rule.Field(),
+		Code: CodeUnreachableRule, Field: rule.Field(),
 		Cause: fmt.Sprintf("%s %s every request that this rule matches", list(names), takes),
 		Fix:   "move it above " + them + ", or delete it",
 	})
