@@ -59,9 +59,11 @@ func TestEveryMetricMoves(t *testing.T) {
 	}
 	write := func(file, yaml string) func() { return func() { server.Write(t, file, yaml) } }
 
-	moves(1, func() { server.Proxy(t, "shop/front", "--hosts", "all") }, "xds_streams", "xds_pushes_total", "xds_pushed_bytes_total")
-	moves(1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{to: [{service: typo}]}]")),
-		"xds_hosts", "xds_hosts_with_errors", "xds_change_to_ack_seconds_count")
+	var proxy *testbed.Proxy
+	moves(1, func() { proxy = server.Proxy(t, "shop/front", "--hosts", "all") }, "xds_streams", "xds_pushes_total", "xds_pushed_bytes_total")
+	moves(1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{to: [{service: typo}]}]")), "xds_hosts", "xds_hosts_with_errors")
+	proxy.AwaitStatus(t, "http://a/", http.StatusInternalServerError)
+	moves(1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{to: [{service: typo}], timeoutMillis: 5}]")), "xds_change_to_ack_seconds_count")
 	moves(1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{one: 1, two: 2}]")), "xds_invalid_objects")
 	moves(1, write("b.yaml", "["), "xds_invalid_objects")
 	moves(-1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{to: [{service: web}]}]")), "xds_invalid_objects", "xds_hosts_with_errors")

@@ -20,7 +20,7 @@ var screenshots = flag.String("screenshots", "", "a folder to write pictures of 
 
 func TestPage(t *testing.T) {
 	b := startBrowser(t)
-	run(t, b, chromedp.EmulateViewport(1240, 640, chromedp.EmulateScale(1.5)))
+	run(t, b, chromedp.EmulateViewport(1240, 570, chromedp.EmulateScale(1.5)))
 	t.Run("example", b.example)
 	t.Run("live", b.live)
 	t.Run("text stays text", b.textStaysText)
