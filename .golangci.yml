@@ -57,6 +57,9 @@ linters:
     errcheck:
       # A bufio.Writer keeps its first error for Flush.
       exclude-functions: [(*bufio.Writer).Write, (*bufio.Writer).WriteString]
+    staticcheck:
+      # The defaults, less QF1008: naming an embedded field often says which String or Compare is meant.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     exhaustive:
       default-signifies-exhaustive: true
     gocognit:

@@ -61,18 +61,18 @@ func (a *assignments) request(r *request) error {
 		a.held = r.held
 	}
 	delta := a.stream.delta
-	var added []string
-	kept := make([]bool, 0)
+	var kept []bool
+	added := make([]string, 0, max(len(r.names)-len(a.subscribed), 0))
 	if !delta {
 		kept = make([]bool, len(a.subscribed))
 	}
 	for _, cluster := range r.names {
-		i, found := a.index(cluster)
-		if !found {
+		switch i, found := a.index(cluster); {
+		case !found:
 			added = append(added, cluster)
-		} else if delta {
+		case delta:
 			a.owed = append(a.owed, cluster)
-		} else {
+		default:
 			kept[i] = true
 		}
 	}
@@ -105,7 +105,12 @@ func (a *assignments) subscribe(added []string) {
 			a.watch(n.Value(), true)
 		}
 	}
-	a.subscribed, a.owed = append(merged, rest...), append(a.owed, added...)
+	merged = append(merged, rest...)
+	if a.subscribed = merged; len(a.owed) == 0 {
+		a.owed = added
+	} else {
+		a.owed = append(a.owed, added...)
+	}
 }
 
 func (a *assignments) unsubscribe(gone []string) {
@@ -142,72 +147,81 @@ func (a *assignments) setWatching(on bool) {
 	}
 }
 
+// emptyRule says whether a cluster may lose all its endpoints, given the sequence number of the snapshot that took them.
+type emptyRule func(cluster string, sequence uint64) bool
+
 // step answers subscriptions and sends what changed. Changes wait for the last response's
 // answer, so that a slow client skips some, unless they are urgent.
-//
-// An empty assignment would fail requests on any route that still names its cluster.
-// So one that replaces endpoints is withheld until mayEmpty agrees, given the snapshot that emptied it.
-func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty func(cluster string, sequence uint64) bool) {
-	s, caller := a.stream, a.stream.proxy.Caller
-	if a.base == nil || len(a.subscribed) == 0 {
+func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty emptyRule) {
+	if a.base == nil || len(a.subscribed) == 0 || a.base.EndpointLog == newest.EndpointLog {
 		a.base = newest
 	}
-	l := &s.lanes[endpoints]
-	if len(a.owed) == 0 && (l.busy() && !urgent || a.base.EndpointLog == newest.EndpointLog && len(a.withheld) == 0) {
-		if a.base.EndpointLog == newest.EndpointLog {
-			a.base = newest
-		}
+	s, l := a.stream, &a.stream.lanes[endpoints]
+	if len(a.owed) == 0 && (l.busy() && !urgent || a.base == newest && len(a.withheld) == 0) {
 		return
 	}
 	r := &response{kind: endpoints}
-	offer := func(next *cache.Assignment, replaces bool) {
-		sequence, withheld := a.withheld[next.Name]
-		if !withheld {
-			sequence = newest.Sequence
-		}
-		if next.Empty && replaces && !mayEmpty(next.Name, sequence) {
-			if a.withheld == nil {
-				a.withheld = map[string]uint64{}
-			}
-			a.withheld[next.Name] = sequence
-			return
-		}
-		delete(a.withheld, next.Name)
-		r.add(next.Resource, s.delta)
-	}
 	slices.Sort(a.owed)
-	owed := slices.Compact(a.owed)
-	isOwed := func(cluster string) bool {
-		_, found := slices.BinarySearch(owed, cluster)
-		return found
-	}
+	a.owed = slices.Compact(a.owed)
 	for _, cluster := range a.changed(newest) {
 		_, withheld := a.withheld[cluster]
-		if next := newest.Assignment(cluster, caller); !withheld && !isOwed(cluster) && next.Hash != a.base.Assignment(cluster, caller).Hash {
-			if offer(next, true); !next.Empty {
-				l.carries(next.Since)
-			}
+		next := newest.Assignment(cluster, s.proxy.Caller)
+		if !withheld && !a.owes(cluster) && next.Hash != a.base.Assignment(cluster, s.proxy.Caller).Hash && a.replace(r, next, newest, mayEmpty) {
+			l.carries(next.Since)
 		}
 	}
 	for cluster := range a.withheld {
-		if !isOwed(cluster) {
-			offer(newest.Assignment(cluster, caller), true)
+		if !a.owes(cluster) {
+			a.replace(r, newest.Assignment(cluster, s.proxy.Caller), newest, mayEmpty)
 		}
 	}
-	answers := len(r.buffers)
-	for _, cluster := range owed {
-		version, holds := a.held[cluster]
-		if next := newest.Assignment(cluster, caller); !holds || version != next.Version {
-			offer(next, holds)
-		}
-	}
+	awaited := a.answer(r, newest, mayEmpty)
 	a.base, a.owed, a.held = newest, nil, nil
 	if len(r.buffers) > 0 {
-		awaited := len(r.buffers) > answers
-		if s.send(r); awaited {
-			a.gate = l.sent
+		s.send(r)
+	}
+	if awaited {
+		a.gate = l.sent
+	}
+}
+
+func (a *assignments) owes(cluster string) bool {
+	_, found := slices.BinarySearch(a.owed, cluster)
+	return found
+}
+
+// answer adds the owed assignments that the client lacks, and reports whether there were any.
+func (a *assignments) answer(r *response, newest *cache.Snapshot, mayEmpty emptyRule) bool {
+	before := len(r.buffers)
+	for _, cluster := range a.owed {
+		next := newest.Assignment(cluster, a.stream.proxy.Caller)
+		if version, holds := a.held[cluster]; !holds {
+			delete(a.withheld, cluster)
+			r.add(next.Resource, a.stream.delta)
+		} else if version != next.Version {
+			a.replace(r, next, newest, mayEmpty)
 		}
 	}
+	return len(r.buffers) > before
+}
+
+// replace adds an assignment in place of one that the client has, and reports whether it did.
+// An empty one would fail the requests on any route that still names its cluster, so it may be withheld.
+func (a *assignments) replace(r *response, next *cache.Assignment, newest *cache.Snapshot, mayEmpty emptyRule) bool {
+	sequence, withheld := a.withheld[next.Name]
+	if !withheld {
+		sequence = newest.Sequence
+	}
+	if next.Empty && !mayEmpty(next.Name, sequence) {
+		if a.withheld == nil {
+			a.withheld = map[string]uint64{}
+		}
+		a.withheld[next.Name] = sequence
+		return false
+	}
+	delete(a.withheld, next.Name)
+	r.add(next.Resource, a.stream.delta)
+	return true
 }
 
 // changed lists the subscribed clusters of the services that changed since base.

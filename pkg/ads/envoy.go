@@ -75,6 +75,7 @@ func (e *envoy) request(r *request, first, settled bool) error {
 			response.add(table, true)
 			e.send(response)
 		}
+	default:
 	}
 	return nil
 }

@@ -112,7 +112,7 @@ func serverClusterOf(o Options) (*clusterv3.Cluster, error) {
 	}
 	if _, err := netip.ParseAddr(host); err != nil {
 		c.ClusterDiscoveryType = &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STRICT_DNS}
-		c.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED //nolint:staticcheck // Its successor needs another cluster type.
+		c.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED
 	}
 	return c, nil
 }

@@ -57,4 +57,3 @@ func (s *Snapshot) Dump(p *translate.Proxy, hosts []*Host) *Dump {
 	}
 	return d
 }
-

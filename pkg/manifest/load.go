@@ -8,6 +8,7 @@ import (
 
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/object"
+	"github.com/routeset/xds/pkg/parallel"
 )
 
 // Load reads the objects in files, directories and "-". The error is for input that cannot be read.
@@ -56,7 +57,7 @@ type part struct {
 // ReadAll reads files on all cores.
 func ReadAll(inputs []Input, opts Options) ([]*File, error) {
 	files, errs := make([]*File, len(inputs)), make([]error, len(inputs))
-	inParallel(len(inputs), func(i int) { files[i], errs[i] = Read(inputs[i], opts, nil) })
+	parallel.Each(len(inputs), func(i int) { files[i], errs[i] = Read(inputs[i], opts, nil) })
 	return files, cmp.Or(errs...)
 }
 
@@ -86,7 +87,7 @@ func readText(path, text string, opts Options, earlier *File) *File {
 	}
 	f := &File{Lines: strings.Count(text, "\n"), parts: make([]part, len(sections))}
 	var aliased atomic.Int64
-	inParallel(len(sections), func(i int) {
+	parallel.Each(len(sections), func(i int) {
 		switch s, old := sections[i], known[sections[i].text]; {
 		case aliased.Load() > maxAliased:
 			return
@@ -128,7 +129,7 @@ func decodeSection(text string, opts Options) *content {
 	documents := flatten(roots, opts)
 	flaws := make([]*flaw, len(documents))
 	c.objects = make([]*object.Object, len(documents))
-	inParallel(len(documents), func(i int) { c.objects[i], flaws[i] = decodeDocument(documents[i]) })
+	parallel.Each(len(documents), func(i int) { c.objects[i], flaws[i] = decodeDocument(documents[i]) })
 	for _, bad := range flaws {
 		if bad != nil {
 			c.flaws = append(c.flaws, *bad)

@@ -93,16 +93,16 @@ func (c *Compiler) host(id ID) *Host {
 func (b *builder) build() bool {
 	h := b.host
 	h.RouteSet = b.object(object.RouteSet, h.ID)
-	real := h.RouteSet != nil || b.read(h.ID) != nil
+	exists := h.RouteSet != nil || b.read(h.ID) != nil
 	fallback := target{service: h.ID}
-	if claim, ok := b.revisionClaim(real); ok {
+	if claim, ok := b.revisionClaim(exists); ok {
 		fallback = claim
-	} else if !real {
+	} else if !exists {
 		return false
 	}
 
 	service, unresolved := b.follow(fallback.service)
-	if service != nil && service.ID != fallback.service && real && h.RouteSet == nil {
+	if service != nil && service.ID != fallback.service && exists && h.RouteSet == nil {
 		b.home, h.RouteSet = service.ID, b.object(object.RouteSet, service.ID)
 	}
 	if h.RouteSet != nil {

@@ -8,19 +8,26 @@ import (
 	"sync/atomic"
 )
 
+// Each calls do for 0 to n-1.
+func Each(n int, do func(i int)) {
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			do(i)
+		}
+	}
+	var others sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
+}
+
 // Map returns f of each item.
 func Map[T, R any](items []T, f func(T) R) []R {
 	results := make([]R, len(items))
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(items)) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
-				results[i] = f(items[i])
-			}
-		})
-	}
-	workers.Wait()
+	Each(len(items), func(i int) { results[i] = f(items[i]) })
 	return results
 }
 

@@ -59,8 +59,8 @@ func Cluster(b mesh.Backend) *clusterv3.Cluster {
 func resolveByDNS(c *clusterv3.Cluster, b mesh.Backend) {
 	c.ClusterDiscoveryType = &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STRICT_DNS}
 	c.LoadAssignment = StaticAssignment(c.GetName(), b.DNS, b.Port)
-	c.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED                                                        //nolint:staticcheck // Its successor needs another cluster type.
-	c.TypedDnsResolverConfig = extension("envoy.network.dns_resolver.cares", &caresv3.CaresDnsResolverConfig{ //nolint:staticcheck // As above.
+	c.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED
+	c.TypedDnsResolverConfig = extension("envoy.network.dns_resolver.cares", &caresv3.CaresDnsResolverConfig{
 		QueryTimeoutSeconds: wrapperspb.UInt64(1), QueryTries: wrapperspb.UInt32(2),
 	})
 }
