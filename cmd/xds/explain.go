@@ -18,6 +18,7 @@ func newExplainCommand() *cobra.Command {
 	var in input
 	var from, pod, method string
 	var headers []string
+	var gateway bool
 	cmd := &cobra.Command{
 		Use:   "explain URL",
 		Short: "Say what happens to a request, and why",
@@ -37,14 +38,16 @@ func newExplainCommand() *cobra.Command {
 	flags.StringVar(&pod, "from-pod", "", "the caller, as NAMESPACE/POD, with all the names and the place that the pod has")
 	flags.StringVarP(&method, "method", "X", "GET", "the request's method")
 	flags.StringArrayVarP(&headers, "header", "H", nil, "a request header, as 'Name: value'; repeats")
-	cmd.MarkFlagsMutuallyExclusive("from", "from-pod")
+	flags.BoolVar(&gateway, "gateway", false, "send the request to a gateway, from outside the mesh")
+	cmd.MarkFlagsMutuallyExclusive("from", "from-pod", "gateway")
 	complete(cmd, "method", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 	format := addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		request := explain.Request{Method: method, URL: args[0]}
+		request := explain.Request{Gateway: gateway, Method: method, URL: args[0]}
 		if request.Headers, err = explain.ParseHeaders(headers); err != nil {
 			return err
 		}
+		in.assumeGrants()
 		model, err := in.model(cmd)
 		if err != nil {
 			return err
@@ -77,6 +80,13 @@ func (in *input) caller(model *mesh.Model, workload, pod string) (mesh.Caller, e
 		return mesh.Caller{}, fmt.Errorf("there is no pod %q; write it as NAMESPACE/POD", pod)
 	}
 	return explain.Stranger(in.homeNamespace()), nil
+}
+
+// assumeGrants lets every RouteSet have the domains that it claims, unless --gateway-allow says who may.
+func (in *input) assumeGrants() {
+	if len(in.grants) == 0 {
+		in.options.Gateway.Grants = []mesh.Grant{{Namespace: "*", Domain: "*"}}
+	}
 }
 
 // homeNamespace is where a caller is if nothing says otherwise.

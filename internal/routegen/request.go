@@ -34,14 +34,28 @@ func (g Gen) Caller() mesh.Caller {
 
 // Request returns a request for one of Namespace's hosts, or for a near miss of it.
 func (g Gen) Request(caller mesh.Caller, host string) explain.Request {
-	host += Pick(g, ".shop", ".shop", ".shop", ".shop", ".shop", ".shop.svc", ".shop.", ".shop.svc.cluster.local", "")
+	r := g.request(host + Pick(g, ".shop", ".shop", ".shop", ".shop", ".shop", ".shop.svc", ".shop.", ".shop.svc.cluster.local", ""))
+	r.Caller = caller
+	return r
+}
+
+// PublicRequest returns a plain HTTP request to a gateway, for a host's domain or a near miss of it.
+func (g Gen) PublicRequest(host string) explain.Request {
+	r := g.request(host + Pick(g, ".example", ".example", ".example", ".example", ".example", ".example", ".example.", ".shop"))
+	if r.Gateway = true; g.Chance(2) {
+		r.Headers.Set("X_a", "1")
+	}
+	return r
+}
+
+func (g Gen) request(host string) explain.Request {
 	if g.Chance(5) {
 		host = strings.ToUpper(host)
 	}
 	host += maybe(g, 30, Pick(g, ":80", ":80", ":8080", ":8080", ":8080", ":81"))
 	r := explain.Request{
-		Caller: caller, Method: Pick(g, "GET", "GET", "GET", "POST", "PUT", "PATCH", "HEAD", "OPTIONS"),
-		URL: "http://" + host + g.path() + maybe(g, 40, "?"+g.pairs("&", "&&", ";")), Headers: http.Header{},
+		Method: Pick(g, "GET", "GET", "GET", "POST", "PUT", "PATCH", "HEAD", "OPTIONS"),
+		URL:    "http://" + host + g.path() + maybe(g, 40, "?"+g.pairs("&", "&&", ";")), Headers: http.Header{},
 	}
 	for range g.IntN(5) {
 		r.Headers.Add(Pick(g, headerNames...), g.value())

@@ -4,11 +4,14 @@ package routegen
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -61,10 +64,23 @@ func several[T any](g Gen, most int, one func() T) []T {
 	return all
 }
 
-// YAML is a RouteSet with the given spec.
+// Compile builds the model of valid manifests, in which any RouteSet may be published.
+func Compile(yaml string) (*mesh.Model, error) {
+	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Stdin: strings.NewReader(yaml)})
+	options := mesh.DefaultOptions()
+	options.Gateway.Grants = []mesh.Grant{{Namespace: "*", Domain: "*.example"}}
+	model := mesh.Compile(options, objects)
+	if findings = append(findings, model.Invalid()...); len(findings) > 0 {
+		return nil, errors.New(findings[0].String())
+	}
+	return model, err
+}
+
+// YAML is a RouteSet with the given spec, published as NAME.example.
 func YAML(name string, spec v1beta1.RouteSetSpec) string {
 	text, _ := json.Marshal(spec) // The API's types always encode.
-	return fmt.Sprintf("---\n{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {namespace: %s, name: %s}, spec: %s}\n", Namespace, name, text)
+	return fmt.Sprintf("---\n{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {namespace: %s, name: %s, annotations: {%s: %[2]s.example}}, spec: %[4]s}\n",
+		Namespace, name, mesh.PublicDomainAnnotation, text)
 }
 
 // Spec returns a valid spec.

@@ -5,7 +5,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -80,32 +79,34 @@ func Explain(m *mesh.Model, r Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Method: req.method, URL: req.url, From: r.Caller.String()}
+	result := &Result{Method: req.method, URL: req.url, From: req.from()}
 	if !req.admit() {
-		result.Outcome = answer(http.StatusBadRequest, BadPath)
-		result.Notes = []string{"Envoy refuses %00 in a path, and characters outside ASCII that are not percent-encoded"}
+		result.Outcome = answer(http.StatusBadRequest, Malformed)
+		result.Notes = []string{"a proxy refuses %00 in a path and raw bytes above 0x7F in a URL, and a gateway also %2F, %5C and header names with _"}
 		return result, nil
 	}
 	if req.path != req.sentPath {
 		result.NormalizedPath = req.path
 	}
-	authority, ok := m.Options.ParseAuthority(req.authority, r.Caller.Namespace)
-	host, port := m.Resolve(authority)
-	if !ok || host == nil {
+	host, port := req.resolve(m)
+	if host == nil {
 		result.Outcome = answer(http.StatusNotFound, UnknownHost)
 		if req.refusesUpgrade() {
 			result.Outcome = answer(http.StatusForbidden, UpgradeRefused)
 		}
 		if !r.Brief {
-			result.Notes = []string{whyUnknown(m, req.authority, authority, ok)}
+			result.Notes = []string{req.whyUnknown(m)}
 		}
 		return result, nil
 	}
-	req.port, result.Target = port.Number, &Target{host.ID, port.Number, port.Captured}
-
+	req.port, result.Target = port.Number, &Target{host.ID, port.Number, port.Captured || req.gateway}
+	if req.gateway && strings.Contains(req.path, "//") {
+		result.Outcome = req.mergeSlashes()
+		return result, nil
+	}
 	route, match := result.choose(host, port, req, r.Brief)
 	result.Outcome = req.outcome(m, route, match)
-	result.addNotes(host, port, route, req)
+	result.addNotes(host, route, req)
 	return result, nil
 }
 
@@ -134,7 +135,7 @@ func (r *Result) choose(host *mesh.Host, port *mesh.HostPort, req *request, brie
 	return last, &last.Matches[0]
 }
 
-func (r *Result) addNotes(host *mesh.Host, port *mesh.HostPort, route *mesh.Route, req *request) {
+func (r *Result) addNotes(host *mesh.Host, route *mesh.Route, req *request) {
 	if route.Invalid {
 		for _, d := range diag.Problems(host.RouteSet) {
 			if strings.HasPrefix(d.Field, route.Field()) || !strings.HasPrefix(d.Field, "spec.routes[") {
@@ -148,37 +149,7 @@ func (r *Result) addNotes(host *mesh.Host, port *mesh.HostPort, route *mesh.Rout
 	if req.isGRPC() && r.Status != 0 && r.Reason != Preflight && r.Fault.GRPCStatus == "" {
 		r.Notes = append(r.Notes, "a gRPC call gets this answer as the status "+GRPCStatusFor(r.Status))
 	}
-	if !port.Captured {
-		r.Notes = append(r.Notes, fmt.Sprintf("port %d declares no protocol, so this holds for the explicit proxy listener only: captured traffic passes through untouched", port.Number))
+	if !r.Target.Captured {
+		r.Notes = append(r.Notes, fmt.Sprintf("port %d declares no protocol, so this holds for the explicit proxy listener only: captured traffic passes through untouched", r.Target.Port))
 	}
-}
-
-func whyUnknown(m *mesh.Model, text string, a mesh.Authority, wellFormed bool) string {
-	if !wellFormed {
-		return fmt.Sprintf("%s is not NAME, NAME.NAMESPACE, NAME.NAMESPACE.svc[.%s] or a cluster IP", text, m.Options.ClusterDomain)
-	}
-	if a.Address.IsValid() {
-		var owned bool
-		if a.ID, owned = m.Owner(a.Address); !owned {
-			return fmt.Sprintf("no Service has the cluster IP %s", a.Address)
-		}
-	}
-	if h := m.Host(a.ID); h != nil {
-		var ports []string
-		for i := range h.Ports {
-			ports = append(ports, strconv.Itoa(int(h.Ports[i].Number)))
-		}
-		return fmt.Sprintf("%s takes no HTTP on port %d; its HTTP ports: %s", a.ID, a.Port, cmp.Or(strings.Join(ports, ", "), "none"))
-	}
-	cause := fmt.Sprintf("there is no Service or RouteSet %s", a.ID)
-	var neighbours []string
-	for h := range m.Hosts() {
-		if h.Name == a.Name {
-			return fmt.Sprintf("%s; did you mean %q?", cause, h.Name+"."+h.Namespace)
-		}
-		if h.Namespace == a.Namespace {
-			neighbours = append(neighbours, h.Name)
-		}
-	}
-	return cause + "; " + diag.DidYouMean(a.Name, neighbours, "check the name and the caller's namespace")
 }

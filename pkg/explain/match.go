@@ -46,12 +46,12 @@ func (r *request) firstFailure(m *mesh.Match) *Failure {
 		return &Failure{"port", strconv.Itoa(int(m.Port)), strconv.Itoa(int(r.port))}
 	}
 	if !m.From.Matches(r.caller) {
-		return &Failure{"from", describeSource(m.From), r.caller.String()}
+		return &Failure{"from", describeSource(m.From), r.from()}
 	}
 	for _, c := range []struct {
 		field, value string
 		mesh.Matcher
-	}{{"scheme", "http", m.Scheme}, {"method", r.method, m.Method}, {"path", r.path, m.Path}} {
+	}{{"scheme", r.scheme, m.Scheme}, {"method", r.method, m.Method}, {"path", r.path, m.Path}} {
 		if !holds(c.Matcher, c.value) {
 			return &Failure{c.field, describeMatcher(c.Matcher), describeValues([]string{c.value})}
 		}

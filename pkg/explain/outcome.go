@@ -14,18 +14,19 @@ type Reason string
 
 // The reasons.
 const (
-	BadPath        Reason = "bad-path"
-	UnknownHost    Reason = "unknown-host"
-	NoRule         Reason = "no-rule"
-	InvalidRule    Reason = "invalid-rule"
-	UpgradeRefused Reason = "upgrade-refused"
-	DotSegment     Reason = "dot-segment"
-	Preflight      Reason = "cors-preflight"
-	Aborted        Reason = "fault"
-	Responded      Reason = "respond"
-	Redirected     Reason = "redirect"
-	Unresolved     Reason = "unresolved-destination"
-	NoEndpoints    Reason = "no-endpoints"
+	Malformed       Reason = "malformed"
+	RepeatedSlashes Reason = "repeated-slashes"
+	UnknownHost     Reason = "unknown-host"
+	NoRule          Reason = "no-rule"
+	InvalidRule     Reason = "invalid-rule"
+	UpgradeRefused  Reason = "upgrade-refused"
+	DotSegment      Reason = "dot-segment"
+	Preflight       Reason = "cors-preflight"
+	Aborted         Reason = "fault"
+	Responded       Reason = "respond"
+	Redirected      Reason = "redirect"
+	Unresolved      Reason = "unresolved-destination"
+	NoEndpoints     Reason = "no-endpoints"
 )
 
 // Outcome is what becomes of a request. It holds only what applies to that request.

@@ -115,14 +115,24 @@ func substitute(r v1beta1.RegexpRewrite, path string) string {
 	return replaced
 }
 
+var usualPorts = map[string]string{"http": "80", "https": "443"}
+
 // location builds a redirect's Location as Envoy does.
 func (r *request) location(to *mesh.Redirect, edit mesh.PathEdit) string {
-	scheme, host, port := cmp.Or(to.Scheme, "http"), to.Host, to.PortFor(r.port)
-	if host == "" {
-		host = r.authority
-		if port != 0 || scheme != "http" && r.port == mesh.DefaultPort {
-			host = strings.TrimSuffix(host, ":"+strconv.Itoa(int(r.port)))
+	name, named := r.authority, ""
+	if at := strings.LastIndexByte(name, ':'); at > strings.LastIndexByte(name, ']') {
+		name, named = name[:at], name[at+1:]
+	}
+	addressed := r.port
+	if r.gateway {
+		// A gateway cannot tell which port is the scheme's own, so any that is named counts as another.
+		if addressed = mesh.DefaultPort; named != "" {
+			addressed = 1
 		}
+	}
+	scheme, host, port := cmp.Or(to.Scheme, r.scheme), cmp.Or(to.Host, r.authority), to.PortFor(addressed)
+	if to.Host == "" && (port != 0 || scheme != r.scheme && named == usualPorts[r.scheme]) {
+		host = name
 	}
 	if port != 0 {
 		host += ":" + strconv.Itoa(int(port))
@@ -132,4 +142,12 @@ func (r *request) location(to *mesh.Redirect, edit mesh.PathEdit) string {
 		target += r.query
 	}
 	return scheme + "://" + host + "/" + strings.TrimPrefix(target, "/")
+}
+
+// Rewritten is what a rule makes of a normalized path that one of its path conditions takes. It is empty if the rule refuses the path.
+func Rewritten(rule *mesh.Rule, condition mesh.Matcher, path string) string {
+	if edit := editFor(rule, condition, path); !edit.Refuse {
+		return apply(edit, path)
+	}
+	return ""
 }

@@ -17,6 +17,8 @@ import (
 // Request is a request as a caller sends it to its proxy.
 type Request struct {
 	Caller mesh.Caller
+	// Gateway sends the request to a gateway instead, from outside the mesh. Caller is then unused, and the URL may be https.
+	Gateway bool
 	// Method defaults to GET.
 	Method string
 	// URL is [http://]HOST[:PORT][/PATH][?QUERY]. The path and the query are taken byte for byte.
@@ -59,6 +61,8 @@ type headers map[string][]string
 // request is a Request as the proxy's router sees it.
 type request struct {
 	caller    mesh.Caller
+	gateway   bool
+	scheme    string
 	endpoints Endpoints
 	method    string
 	url       string
@@ -72,7 +76,10 @@ type request struct {
 }
 
 func parse(r Request) (*request, error) {
-	req := &request{caller: r.Caller, endpoints: r.Endpoints, method: cmp.Or(r.Method, http.MethodGet), headers: headers{}}
+	req := &request{caller: r.Caller, gateway: r.Gateway, scheme: "http", endpoints: r.Endpoints, method: cmp.Or(r.Method, http.MethodGet), headers: headers{}}
+	if r.Gateway {
+		req.caller = mesh.Caller{}
+	}
 	if !httpguts.ValidHeaderFieldName(req.method) {
 		return nil, fmt.Errorf("%q is not an HTTP method", r.Method)
 	}
@@ -94,7 +101,7 @@ func parse(r Request) (*request, error) {
 		req.authority = host[0]
 		delete(req.headers, "host")
 	}
-	req.url = "http://" + req.authority + req.sentPath + req.query
+	req.url = req.scheme + "://" + req.authority + req.sentPath + req.query
 	return req, nil
 }
 
@@ -102,8 +109,8 @@ func parse(r Request) (*request, error) {
 func (r *request) setURL(url string) error {
 	rest, _, _ := strings.Cut(url, "#")
 	if scheme, after, found := strings.Cut(rest, "://"); found && !strings.ContainsAny(scheme, "/?") {
-		if !strings.EqualFold(scheme, "http") {
-			return fmt.Errorf("URL %q: rules apply to plain HTTP only, so use http://", url)
+		if r.scheme = strings.ToLower(scheme); r.scheme != "http" && (r.scheme != "https" || !r.gateway) {
+			return fmt.Errorf("URL %q: a sidecar routes only http://, and a gateway https:// too", url)
 		}
 		rest = after
 	}
@@ -123,12 +130,19 @@ func (r *request) setURL(url string) error {
 
 // admit does what Envoy does ahead of routing. It reports false for a request that gets no further.
 func (r *request) admit() (ok bool) {
-	if strings.ContainsFunc(r.sentPath+r.query, func(c rune) bool { return c > unicode.MaxASCII }) {
+	if strings.ContainsFunc(r.sentPath+r.query, func(c rune) bool { return c > unicode.MaxASCII }) || r.gateway && r.offendsGateway() {
 		return false
 	}
 	r.upgrade = strings.ToLower(r.headers.dropHopByHop())
 	r.path, ok = normalize(r.sentPath)
 	return ok
+}
+
+func (r *request) from() string {
+	if r.gateway {
+		return "outside the mesh"
+	}
+	return r.caller.String()
 }
 
 // refusesUpgrade reports whether the request asks for an upgrade that no route takes.
@@ -140,7 +154,7 @@ func (r *request) values(name string) []string {
 	case name == "host":
 		return []string{r.authority}
 	case name == "x-forwarded-proto":
-		return []string{"http"}
+		return []string{r.scheme}
 	case name == "x-request-id" && values == nil:
 		// The proxy makes one up.
 		return []string{"00000000-0000-4000-8000-000000000000"}
@@ -177,4 +191,10 @@ func (r *request) parameter(name string) []string {
 func (r *request) isGRPC() bool {
 	kind, _, _ := strings.Cut(r.headers.first("content-type"), "+")
 	return kind == "application/grpc"
+}
+
+// Validate returns the error that Explain would, without a model.
+func (r Request) Validate() error {
+	_, err := parse(r)
+	return err
 }

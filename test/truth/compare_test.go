@@ -45,6 +45,10 @@ func (x *exchange) check(tries []call) error {
 		// Of these two faults, a proxy that loads hosts on demand finds the unknown host first.
 		return x.checkStatus(http.StatusNotFound)
 	}
+	if x.request.Gateway && want.Reason == explain.Malformed {
+		// A gateway's refusal may carry the response edits of the rule that the request would have met. explain does not say so.
+		return errors.Join(x.checkStatus(want.Status), same("tries", len(tries), 0))
+	}
 	if len(tries) > 0 {
 		return errors.Join(same("the status of a forwarded request", 0, want.Status), x.checkForwarded(tries), x.checkResponse(backendHeaders))
 	}
@@ -104,13 +108,19 @@ func serves(destinations []explain.Destination, address string) bool {
 // proxyHeaders are those that Envoy puts on a request by itself.
 var proxyHeaders = []string{"host", "x-request-id", "x-forwarded-proto", "content-length", "connection"}
 
+// gatewayHeaders are those that it adds for an outside caller.
+var gatewayHeaders = []string{"x-forwarded-for", "x-envoy-external-address"}
+
 // mirrorHeaders are those that it adds to a mirrored copy.
 var mirrorHeaders = []string{"x-mirror", "x-envoy-internal", "x-forwarded-for"}
 
 func (x *exchange) checkCall(c call) error {
 	errs := []error{same("path", c.target, x.want.Path), same("Host", c.headers.Get("Host"), x.want.Host)}
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(c.headers)), slices.Collect(maps.Keys(x.want.Headers))) {
-		if name = strings.ToLower(name); !slices.Contains(proxyHeaders, name) && (!c.isCopy() || !slices.Contains(mirrorHeaders, name)) {
+		if name = strings.ToLower(name); x.request.Gateway && slices.Contains(gatewayHeaders, name) {
+			continue
+		}
+		if !slices.Contains(proxyHeaders, name) && (!c.isCopy() || !slices.Contains(mirrorHeaders, name)) {
 			errs = append(errs, sameValues("header "+name, c.headers.Values(name), x.want.Headers[name]))
 		}
 	}

@@ -15,24 +15,24 @@ import (
 	"github.com/routeset/xds/internal/routegen"
 	"github.com/routeset/xds/internal/testbed"
 	"github.com/routeset/xds/pkg/explain"
-	"github.com/routeset/xds/pkg/manifest"
-	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/term"
 )
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first round")
-	rounds    = flag.Uint64("rounds", 3, "the number of rounds, each with a mesh and a proxy of its own")
+	rounds    = flag.Uint64("rounds", 4, "the number of rounds, each with a mesh and a proxy of its own")
 	shown     = flag.Int("shown", 5, "the number of disagreements to show for a round")
 )
 
 const (
 	hostsPerRound    = 60
-	requestsPerRound = 3000
+	requestsPerRound = 2000
 	clients          = 8
 )
 
-var proxyModes = []string{"--hosts=all", "--sotw", "--hosts=called"}
+const gateway = "--gateway"
+
+var proxyModes = []string{"--hosts=all", "--sotw", "--hosts=called", gateway}
 
 func TestExplainAgreesWithEnvoy(t *testing.T) {
 	reasons := map[explain.Reason]int{}
@@ -74,13 +74,16 @@ func newRound(t *testing.T, seed uint64) *round {
 		}
 	}
 	yaml += strings.Join(r.routeSets, "")
-	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Stdin: strings.NewReader(yaml)})
+	model, err := routegen.Compile(yaml)
 	require.NoError(t, err)
-	require.Empty(t, findings)
-	model, caller := mesh.Compile(mesh.DefaultOptions(), objects), g.Caller()
+	caller, mode := g.Caller(), proxyModes[seed%uint64(len(proxyModes))]
 
 	for i := range requestsPerRound {
-		request := g.Request(caller, "h"+strconv.Itoa(i%hostsPerRound))
+		host := "h" + strconv.Itoa(i%hostsPerRound)
+		request := g.Request(caller, host)
+		if mode == gateway {
+			request = g.PublicRequest(host)
+		}
 		request.Endpoints = explain.Complete
 		request.Headers.Set(idHeader, strconv.Itoa(i))
 		if g.Chance(5) {
@@ -90,16 +93,7 @@ func newRound(t *testing.T, seed uint64) *round {
 		require.NoError(t, err)
 		r.exchanges = append(r.exchanges, exchange{request: request, want: want})
 	}
-	r.proxy = testbed.Serve(t, yaml).Proxy(t, caller.String(), proxyModes[seed%uint64(len(proxyModes))])
-	for i := range hostsPerRound {
-		// A proxy may be ready before it has the last of the hosts that it gets unasked.
-		testbed.Eventually(t, func() error {
-			if r.proxy.Get(t, fmt.Sprintf("http://h%d.shop/", i)).Header.Get("X-Mesh-Reason") == "unknown-host" {
-				return errors.New("the proxy lacks a host")
-			}
-			return nil
-		})
-	}
+	r.proxy = testbed.Serve(t, yaml, "--gateway-allow=shop=*.example").Proxy(t, caller.String(), mode)
 	return r
 }
 

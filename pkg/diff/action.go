@@ -1,0 +1,124 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// action is what a route does with the requests of one match. Equal actions give every request the same outcome.
+//
+// It starts as a copy of the whole route, and drops only what is known not to matter.
+// So a field that this package has never heard of cannot hide a change.
+type action struct {
+	mesh.Route
+	// edits is nil if the path stays as it is.
+	edits []mesh.PathEdit
+}
+
+func (a action) equal(b action) bool { return reflect.DeepEqual(a, b) }
+
+func actionOf(route *mesh.Route, path mesh.Matcher) action {
+	rule := *route.Rule
+	a := action{Route: *route, edits: pathEdits(&rule, path)}
+	a.Rule = &rule
+	rule.Index, rule.Name, rule.Matches = 0, "", nil
+	rule.Rewrite.Path, rule.Rewrite.FullPath, rule.Rewrite.Regexp = "", "", v1beta1.RegexpRewrite{}
+	rule.Request, rule.Response = sortedEdits(rule.Request), sortedEdits(rule.Response)
+	rule.Sticky.Header, a.Hash.Header = strings.ToLower(rule.Sticky.Header), strings.ToLower(a.Hash.Header)
+	if rule.Redirect != nil {
+		redirect := *rule.Redirect
+		redirect.Prefix, rule.Redirect = "", &redirect
+	}
+	if rule.Retry != nil {
+		retry := *rule.Retry
+		retry.On.Statuses, retry.On.GRPCStatuses = slices.Sorted(slices.Values(retry.On.Statuses)), slices.Sorted(slices.Values(retry.On.GRPCStatuses))
+		rule.Retry = &retry
+	}
+	a.Shares, a.Mirrors = mergedShares(route), nil
+	for _, m := range route.Mirrors {
+		a.Mirrors = append(a.Mirrors, mesh.Mirror{Backend: m.Backend, Percent: m.Percent})
+	}
+	slices.SortFunc(a.Mirrors, func(x, y mesh.Mirror) int {
+		return cmp.Or(compareBackends(x.Backend, y.Backend), cmp.Compare(x.Percent, y.Percent))
+	})
+
+	aborts, forwards := rule.Fault.AbortPercent == 100, route.Shares != nil
+	if aborts || !forwards {
+		rule.Rewrite.Host, rule.Request, rule.Sticky, rule.Timeout, rule.Retry = "", mesh.HeaderEdits{}, v1beta1.HashKey{}, 0, nil
+		a.Shares, a.Mirrors, a.Hash = nil, nil, v1beta1.HashKey{}
+	}
+	if !forwards {
+		rule.CORS = nil
+	}
+	if aborts {
+		// Only a refusal comes ahead of the abort, and only a rule that forwards edits the abort's answer.
+		rule.Respond, rule.Redirect = nil, nil
+		if a.edits = a.edits[:min(len(a.edits), 1)]; len(a.edits) == 0 || !a.edits[0].Refuse {
+			a.edits = nil
+		}
+		if !forwards {
+			rule.Response = mesh.HeaderEdits{}
+		}
+	}
+	return a
+}
+
+// pathEdits keeps of a rule's edits what tells their results apart, on paths that both conditions take.
+func pathEdits(rule *mesh.Rule, path mesh.Matcher) []mesh.PathEdit {
+	edits := rule.PathEdits(path)
+	last := &edits[len(edits)-1]
+	if last.Prefix == "" {
+		last.Path = mesh.Matcher{}
+	} else {
+		// Swapping /a/x for /b/x is swapping /a for /b.
+		from, to := last.Path.Value, last.Prefix
+		for from != "" && to != "" && from[len(from)-1] == to[len(to)-1] {
+			from, to = from[:len(from)-1], to[:len(to)-1]
+		}
+		last.Path, last.Prefix = mesh.Matcher{Value: from}, to
+	}
+	if len(edits) == 1 && *last == (mesh.PathEdit{}) {
+		return nil
+	}
+	return edits
+}
+
+// sortedEdits uses that edits of different headers are free of each other.
+func sortedEdits(e mesh.HeaderEdits) mesh.HeaderEdits {
+	byName := func(all []mesh.Header) []mesh.Header {
+		return slices.SortedStableFunc(slices.Values(all), func(a, b mesh.Header) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return mesh.HeaderEdits{Remove: slices.Sorted(slices.Values(e.Remove)), Set: byName(e.Set), Add: byName(e.Add)}
+}
+
+// mergedShares gives each backend one share. Their order matters only to a sticky split, where it says who lands where.
+func mergedShares(route *mesh.Route) []mesh.Share {
+	var all []mesh.Share
+	for _, share := range route.Shares {
+		if i := slices.IndexFunc(all, func(s mesh.Share) bool { return reflect.DeepEqual(s.Backend, share.Backend) }); i >= 0 {
+			all[i].Fraction += share.Fraction
+		} else {
+			share.To = 0
+			all = append(all, share)
+		}
+	}
+	for i := range all {
+		all[i].Fraction = math.Round(all[i].Fraction * 1e10)
+	}
+	if route.Sticky == (v1beta1.HashKey{}) {
+		slices.SortFunc(all, func(a, b mesh.Share) int { return compareBackends(a.Backend, b.Backend) })
+	}
+	return all
+}
+
+func compareBackends(a, b mesh.Backend) int {
+	key := func(x mesh.Backend) string { return fmt.Sprint(x.Service, x.Port, x.Revision, x.Except) }
+	return cmp.Compare(key(a), key(b))
+}

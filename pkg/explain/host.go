@@ -1,0 +1,56 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// resolve finds the host and the port that the request addresses. Both are nil if there is none.
+func (r *request) resolve(m *mesh.Model) (*mesh.Host, *mesh.HostPort) {
+	if r.gateway {
+		return r.resolvePublic(m)
+	}
+	if authority, ok := m.Options.ParseAuthority(r.authority, r.caller.Namespace); ok {
+		return m.Resolve(authority)
+	}
+	return nil, nil
+}
+
+func (r *request) whyUnknown(m *mesh.Model) string {
+	if r.gateway {
+		return "nothing is published under " + r.authority
+	}
+	a, wellFormed := m.Options.ParseAuthority(r.authority, r.caller.Namespace)
+	if !wellFormed {
+		return fmt.Sprintf("%s is not NAME, NAME.NAMESPACE, NAME.NAMESPACE.svc[.%s] or a cluster IP", r.authority, m.Options.ClusterDomain)
+	}
+	if a.Address.IsValid() {
+		var owned bool
+		if a.ID, owned = m.Owner(a.Address); !owned {
+			return fmt.Sprintf("no Service has the cluster IP %s", a.Address)
+		}
+	}
+	if h := m.Host(a.ID); h != nil {
+		var ports []string
+		for i := range h.Ports {
+			ports = append(ports, strconv.Itoa(int(h.Ports[i].Number)))
+		}
+		return fmt.Sprintf("%s takes no HTTP on port %d; its HTTP ports: %s", a.ID, a.Port, cmp.Or(strings.Join(ports, ", "), "none"))
+	}
+	cause := fmt.Sprintf("there is no Service or RouteSet %s", a.ID)
+	var neighbours []string
+	for h := range m.Hosts() {
+		if h.Name == a.Name {
+			return fmt.Sprintf("%s; did you mean %q?", cause, h.Name+"."+h.Namespace)
+		}
+		if h.Namespace == a.Namespace {
+			neighbours = append(neighbours, h.Name)
+		}
+	}
+	return cause + "; " + diag.DidYouMean(a.Name, neighbours, "check the name and the caller's namespace")
+}
