@@ -74,6 +74,9 @@ func (e *envoy) resumeFromEndpoints(r *request) {
 // newClusters lists the clusters that the moves need and the proxy lacks. It must run before base and scope move on.
 func (e *envoy) newClusters(moves []move) []*cache.Resource {
 	var added []*cache.Resource
+	if e.base == nil && !e.resumed {
+		added = make([]*cache.Resource, 0, len(moves))
+	}
 	seen := make(map[*cache.Resource]struct{}, len(moves))
 	for _, m := range moves {
 		if m.want == nil {

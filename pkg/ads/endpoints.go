@@ -192,7 +192,7 @@ func (a *assignments) owes(cluster string) bool {
 
 // answer adds the owed assignments that the client lacks, and reports whether there were any.
 func (a *assignments) answer(r *response, newest *cache.Snapshot, mayEmpty emptyRule) bool {
-	before := len(r.buffers)
+	before := r.resources
 	for _, cluster := range a.owed {
 		next := newest.Assignment(cluster, a.stream.proxy.Caller)
 		if version, holds := a.held[cluster]; !holds {
@@ -202,7 +202,7 @@ func (a *assignments) answer(r *response, newest *cache.Snapshot, mayEmpty empty
 			a.replace(r, next, newest, mayEmpty)
 		}
 	}
-	return len(r.buffers) > before
+	return r.resources > before
 }
 
 // replace adds an assignment in place of one that the client has, and reports whether it did.

@@ -138,8 +138,8 @@ func (e *envoy) wantsWhole(s *cache.Snapshot) bool {
 // stage starts a round towards a snapshot.
 func (e *envoy) stage(target *cache.Snapshot) {
 	whole, first := e.wantsWhole(target), e.base == nil
-	if !first && whole == e.scope.whole && target.HostLog == e.base.HostLog && len(e.asks) == 0 && e.claimed == nil {
-		e.base = target
+	if !first && whole == e.scope.whole && target.HostLog == e.base.HostLog && len(e.asks)+len(e.claimed) == 0 {
+		e.base, e.claimed = target, nil
 		return
 	}
 	wasWhole := e.scope.whole

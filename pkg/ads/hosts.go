@@ -3,6 +3,8 @@ package ads
 import (
 	"slices"
 
+	"google.golang.org/grpc/mem"
+
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -142,7 +144,7 @@ func (e *envoy) stuckNames(cluster string) bool {
 }
 
 func (e *envoy) virtualHosts() *response {
-	r := &response{kind: virtualHosts}
+	r := &response{kind: virtualHosts, buffers: make(mem.BufferSlice, 0, len(e.inFlight)+1)}
 	for _, m := range e.inFlight {
 		if m.want != nil {
 			for _, vh := range m.want.VirtualHosts {

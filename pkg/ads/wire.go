@@ -104,19 +104,38 @@ type response struct {
 	buffers mem.BufferSlice
 	// hash sums those of the resources, and is the version of a SotW response.
 	hash uint64
+	// small counts the buffers at the end that could be joined, and resources all that were added.
+	small, resources int
 }
 
 // share appends bytes that outlive the response, without copying or allocating.
-func (r *response) share(b *[]byte) { r.buffers = append(r.buffers, (*mem.SliceBuffer)(b)) }
+func (r *response) share(b *[]byte) {
+	if r.buffers == nil {
+		r.buffers = make(mem.BufferSlice, 0, 4)
+	}
+	r.buffers, r.small = append(r.buffers, (*mem.SliceBuffer)(b)), 0
+}
 
 func (r *response) append(b []byte) { r.share(&b) }
 
 func (r *response) add(resource *cache.Resource, delta bool) {
-	r.hash += resource.Hash
+	b, small := &resource.SotW, r.small
 	if delta {
-		r.share(&resource.Delta)
-	} else {
-		r.share(&resource.SotW)
+		b = &resource.Delta
+	}
+	r.hash += resource.Hash
+	r.resources++
+	if r.share(b); len(*b) <= maxSmall {
+		r.small = small + 1
+	}
+	if r.small == runLength {
+		var last run
+		start := len(r.buffers) - runLength
+		for i, buffer := range r.buffers[start:] {
+			last[i] = (*[]byte)(buffer.(*mem.SliceBuffer))
+		}
+		r.buffers = r.buffers[:start]
+		r.share(last.joined())
 	}
 }
 

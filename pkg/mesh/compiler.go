@@ -139,6 +139,9 @@ func (c *Compiler) store(change object.Change, work *stale) {
 		return
 	}
 	if old := c.objects[change.Ref]; old != nil {
+		if onlyStatusDiffers(old, change.Object) {
+			return
+		}
 		c.touch(old, false, work)
 		delete(c.objects, change.Ref)
 	}
@@ -146,6 +149,17 @@ func (c *Compiler) store(change object.Change, work *stale) {
 		c.touch(change.Object, true, work)
 		c.objects[change.Ref] = change.Object
 	}
+}
+
+// onlyStatusDiffers recognizes a RouteSet that comes back from a cluster with a new status.
+// Compiling it again would leave two copies of its host, as the cache keeps the first.
+func onlyStatusDiffers(old, next *object.Object) bool {
+	before, isRouteSet := old.Value.(*v1beta1.RouteSet)
+	if !isRouteSet || next == nil || old.Source != nil || next.Source != nil {
+		return false
+	}
+	after := next.Value.(*v1beta1.RouteSet)
+	return equal(&before.ObjectMeta, &after.ObjectMeta) && equal(&before.Spec, &after.Spec) && slices.Equal(old.Problems, next.Problems)
 }
 
 // touch marks what depends on an object that is coming or going.

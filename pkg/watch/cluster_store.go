@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/object"
 )
 
@@ -63,6 +64,7 @@ func (s *store) Add(item any) error { return s.Update(item) }
 func (s *store) Update(item any) error {
 	o, err := s.object(item)
 	if err == nil && !sameObject(s.objects[o.Ref], o) {
+		shareSpec(s.objects[o.Ref], o)
 		s.objects[o.Ref] = o
 		s.queue.Put(object.Change{Ref: o.Ref, Object: o})
 	}
@@ -112,6 +114,15 @@ func (s *store) reset(all ...*object.Object) {
 	}
 	s.queue.Put(changes...)
 	s.markFilled()
+}
+
+// shareSpec lets a RouteSet with a new status keep its rules in the memory that the compiler already holds.
+func shareSpec(old, next *object.Object) {
+	if after, ok := next.Value.(*v1beta1.RouteSet); ok && old != nil {
+		if before := old.Value.(*v1beta1.RouteSet); reflect.DeepEqual(before.Spec, after.Spec) {
+			after.Spec = before.Spec
+		}
+	}
 }
 
 func sameObject(a, b *object.Object) bool { return reflect.DeepEqual(a, b) }
