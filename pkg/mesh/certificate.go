@@ -1,9 +1,14 @@
 package mesh
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/rsa"
 	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"maps"
@@ -80,18 +85,36 @@ func (c *Compiler) storeSecrets(changes []object.Change) bool {
 	return !equal(&before, &c.model.certificates)
 }
 
-// parseCertificate refuses what Envoy would.
+// mustStaple is the extension with which a certificate demands an OCSP response.
+var mustStaple = asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 1, 24}
+
+// parseCertificate refuses what Envoy would. It writes the PEM anew, so that Envoy reads just what was checked.
 func parseCertificate(o *object.Object) (Certificate, error) {
-	data := o.Value.(*corev1.Secret).Data
-	c := Certificate{ID: ID{o.Namespace, o.Name}, Chain: data[corev1.TLSCertKey], Key: data[corev1.TLSPrivateKeyKey]}
-	pair, err := tls.X509KeyPair(c.Chain, c.Key)
+	read := func(key string) []byte { return bytes.TrimPrefix(o.Value.(*corev1.Secret).Data[key], []byte("\ufeff")) }
+	c := Certificate{ID: ID{o.Namespace, o.Name}}
+	pair, err := tls.X509KeyPair(read(corev1.TLSCertKey), read(corev1.TLSPrivateKeyKey))
 	if err != nil {
 		return c, err
 	}
+	for i, der := range pair.Certificate {
+		if _, err := x509.ParseCertificate(der); err != nil {
+			return c, fmt.Errorf("certificate %d of the chain: %w", i+1, err)
+		}
+		c.Chain = append(c.Chain, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
+	if err != nil {
+		return c, err
+	}
+	c.Key = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+
 	rsaKey, _ := pair.Leaf.PublicKey.(*rsa.PublicKey)
 	ecKey, _ := pair.Leaf.PublicKey.(*ecdsa.PublicKey)
 	if (rsaKey == nil || rsaKey.N.BitLen() < 2048) && (ecKey == nil || ecKey.Params().BitSize < 256) {
 		return c, errors.New("the key is neither RSA of 2,048 bits or more nor ECDSA on P-256, P-384 or P-521")
+	}
+	if slices.ContainsFunc(pair.Leaf.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(mustStaple) }) {
+		return c, errors.New("the certificate demands OCSP stapling, which the gateway does not do")
 	}
 	for _, name := range pair.Leaf.DNSNames {
 		if name = strings.ToLower(name); isDomain(strings.TrimPrefix(name, "*.")) {

@@ -1,10 +1,8 @@
 package mesh
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -21,6 +19,8 @@ const (
 	// AllowPublicAnnotation on a service lists the other namespaces whose published rules may reach it, or is *.
 	AllowPublicAnnotation = "rio.cattle.io/allowPublicFrom"
 )
+
+const publicDomainField = "metadata.annotations[" + PublicDomainAnnotation + "]"
 
 // GatewayOptions say what may be published. The zero value publishes nothing, and reports nothing about it.
 type GatewayOptions struct {
@@ -53,19 +53,6 @@ func (g GatewayOptions) allows(namespace, domain string) bool {
 }
 
 func isDomain(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
-
-// Publication is a set of domains that a gateway serves alike.
-type Publication struct {
-	// Name tells a host's publications apart.
-	Name    string
-	Domains []string
-	// Port is the port that the caller must name, or 0 for any that no other publication has.
-	Port uint16
-	// Routes reach no other namespace that has not agreed to it.
-	Routes HostPort
-	// Secure, if set, takes the place of Routes for HTTPS.
-	Secure *HostPort
-}
 
 // annotation splits a comma-separated annotation.
 func annotation(o *object.Object, key string) []string {
@@ -105,28 +92,6 @@ func (c *Compiler) claimDomains(o *object.Object, coming bool, work *stale) {
 	}
 }
 
-// publish lists what a gateway serves of the host.
-func (b *builder) publish() {
-	h := b.host
-	if domains := b.publicDomains(); len(domains) > 0 && len(h.Ports) > 0 {
-		published := make([]PublishedPort, len(h.Ports))
-		for i, p := range h.Ports {
-			published[i] = PublishedPort{p.Number, p.Number}
-		}
-		b.publishPorts("", domains, published)
-	}
-	s, gateway := b.read(h.ID), b.model.Options.Gateway
-	if s == nil || len(s.Published) == 0 || gateway.Domain == "" {
-		return
-	}
-	domain := h.Name + "." + h.Namespace + "." + gateway.Domain
-	if rivals := b.domains[domain]; len(rivals) == 0 {
-		b.publishPorts("rio-", []string{domain}, s.Published)
-	} else if rivals[0] != h.ID {
-		b.report(b.object(object.RioService, h.ID), domainClaimed("spec.ports", domain, rivals[0]))
-	}
-}
-
 func domainClaimed(field, domain string, owner ID) v1beta1.Problem {
 	return v1beta1.Problem{
 		Code: "name-claimed", Field: field, Cause: fmt.Sprintf("the domain %s already belongs to RouteSet %s", domain, owner),
@@ -136,96 +101,26 @@ func domainClaimed(field, domain string, owner ID) v1beta1.Problem {
 
 func (b *builder) publicDomains() []string {
 	o, gateway := b.object(object.RouteSet, b.host.ID), b.model.Options.Gateway
-	const field = "metadata.annotations[" + PublicDomainAnnotation + "]"
 	var domains []string
 	for _, domain := range annotation(o, PublicDomainAnnotation) {
 		switch {
 		case !isDomain(domain):
 			b.report(o, v1beta1.Problem{
-				Code: "bad-domain", Field: field, Cause: fmt.Sprintf("%.300q is not a DNS name", domain),
+				Code: "bad-domain", Field: publicDomainField, Cause: fmt.Sprintf("%.300q is not a DNS name", domain),
 				Fix: "list plain names, without scheme, port or wildcard, separated by commas",
 			})
 		case !gateway.allows(o.Namespace, domain):
 			if gateway.Checked {
 				b.report(o, v1beta1.Problem{
-					Code: "domain-not-allowed", Field: field, Cause: fmt.Sprintf("namespace %s may not claim %s", o.Namespace, domain),
+					Code: "domain-not-allowed", Field: publicDomainField, Cause: fmt.Sprintf("namespace %s may not claim %s", o.Namespace, domain),
 					Fix: fmt.Sprintf("ask the operator for --gateway-allow %s=%s", o.Namespace, domain),
 				})
 			}
 		case b.domains[domain][0] != b.host.ID:
-			b.report(o, domainClaimed(field, domain, b.domains[domain][0]))
+			b.report(o, domainClaimed(publicDomainField, domain, b.domains[domain][0]))
 		default:
 			domains = append(domains, domain)
 		}
 	}
 	return domains
-}
-
-// publishPorts gives port 80, or else the lowest, to callers that name no other. HTTPS prefers 443.
-func (b *builder) publishPorts(prefix string, domains []string, ports []PublishedPort) {
-	var all []Publication
-	for _, p := range ports {
-		if i := slices.IndexFunc(b.host.Ports, func(hp HostPort) bool { return hp.Number == p.Target }); i >= 0 {
-			all = append(all, Publication{Name: prefix + strconv.Itoa(int(p.Number)), Domains: domains, Port: p.Number, Routes: b.confine(b.host.Ports[i])})
-		}
-	}
-	if len(all) == 0 {
-		return
-	}
-	on := func(port uint16) int {
-		return slices.IndexFunc(all, func(p Publication) bool { return p.Port == port })
-	}
-	primary := max(on(DefaultPort), 0)
-	if secure := on(443); secure >= 0 && secure != primary {
-		all[primary].Secure = &all[secure].Routes
-	}
-	all[primary].Port = 0
-	b.host.Public = append(b.host.Public, all...)
-}
-
-// confine cuts a port's routes off from the other namespaces that have not agreed to outside traffic.
-func (b *builder) confine(port HostPort) HostPort {
-	closed := func(backend Backend, field string) bool {
-		s, own := b.model.Service(backend.Service), b.host.Namespace
-		if s.Namespace == own || slices.Contains(s.PublicFrom, own) || slices.Contains(s.PublicFrom, "*") {
-			return false
-		}
-		o := b.object(object.RouteSet, b.host.ID)
-		if o == nil {
-			o, field = b.object(object.RioService, b.host.ID), "spec.ports"
-		}
-		b.report(o, v1beta1.Problem{
-			Code: "not-public", Field: field, Cause: fmt.Sprintf("service %s takes no gateway traffic from namespace %s", s.ID, own),
-			Fix: fmt.Sprintf("have its owner add the annotation %s: %s", AllowPublicAnnotation, own),
-		})
-		return true
-	}
-	port.Routes = slices.Clone(port.Routes)
-	for i := range port.Routes {
-		route := &port.Routes[i]
-		route.Shares = slices.Clone(route.Shares)
-		for j := range route.Shares {
-			field := "spec"
-			if route.Index >= 0 {
-				field = fmt.Sprintf("%s.to[%d]", route.Field(), route.Shares[j].To)
-			}
-			if share := &route.Shares[j]; share.Unresolved == "" && closed(share.Backend, field) {
-				share.Unresolved = fmt.Sprintf("service %s takes no gateway traffic from this namespace", share.Service)
-			}
-		}
-		route.Mirrors = slices.DeleteFunc(slices.Clone(route.Mirrors), func(m Mirror) bool { return closed(m.Backend, m.Field) })
-	}
-	return port
-}
-
-// PublishedPort is a port of a Rio Service that a gateway serves.
-type PublishedPort struct{ Number, Target uint16 }
-
-func (s *Service) publish(binding v1beta1.PortBinding) {
-	number, ok := portNumber(cmp.Or(binding.Port, binding.TargetPort))
-	target, _ := portNumber(cmp.Or(binding.TargetPort, binding.Port))
-	at, taken := slices.BinarySearchFunc(s.Published, number, func(p PublishedPort, n uint16) int { return cmp.Compare(p.Number, n) })
-	if ok && !taken && isTCP(binding) {
-		s.Published = slices.Insert(s.Published, at, PublishedPort{number, target})
-	}
 }

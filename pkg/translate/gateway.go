@@ -6,11 +6,13 @@ import (
 	"strconv"
 	"time"
 
+	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/tls_inspector/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	earlyv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/early_header_mutation/header_mutation/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -34,8 +36,11 @@ func (b *hostBuilder) publicHost(p *mesh.Publication) *routev3.VirtualHost {
 		RetryPolicy: defaultRetry,
 		// The listener's small buffers would otherwise bound what is retried.
 		RequestBodyBufferLimit: wrapperspb.UInt64(mesh.BufferLimit),
-		Routes:                 []*routev3.Route{mergeSlashes()},
 	}
+	if p.Port == 0 {
+		vh.Routes = append(vh.Routes, refuseFalsePort())
+	}
+	vh.Routes = append(vh.Routes, mergeSlashes())
 	for _, domain := range p.Domains {
 		for _, name := range []string{domain, domain + "."} {
 			if p.Port == 0 {
@@ -73,6 +78,15 @@ func (b *hostBuilder) publicRoutes(port *mesh.HostPort, addressed uint16, scheme
 		add(route, *m, cmp.Or(addressed, mesh.DefaultPort), scheme...)
 	}
 	return all
+}
+
+// refuseFalsePort narrows the domain NAME:* to numbers. A backend would read NAME:@elsewhere as another site.
+func refuseFalsePort() *routev3.Route {
+	host := mesh.Named{Name: "host", Matcher: mesh.Matcher{Kind: mesh.Regexp, Value: "[^:]*:[0-9]*[^0-9].*"}}
+	return &routev3.Route{
+		Name: "bad-port", Match: routeMatch(&mesh.Match{Headers: []mesh.Named{host}}, mesh.Matcher{}),
+		Action: respond(http.StatusBadRequest, "the port in Host is not a number\n"),
+	}
 }
 
 // mergeSlashes redirects a path with repeated slashes, which would slip past a rule to a backend that merges them.
@@ -115,6 +129,7 @@ func edgeManager(scheme string, p Profile) *hcmv3.HttpConnectionManager {
 	manager.UseRemoteAddress, manager.InternalAddressConfig = wrapperspb.Bool(true), &hcmv3.HttpConnectionManager_InternalAddressConfig{
 		CidrRanges: []*corev3.CidrRange{{AddressPrefix: "0.0.0.0", PrefixLen: wrapperspb.UInt32(32)}},
 	}
+	manager.EarlyHeaderMutationExtensions = []*corev3.TypedExtensionConfig{removeMeshHeaders()}
 	manager.PathWithEscapedSlashesAction = hcmv3.HttpConnectionManager_REJECT_REQUEST
 	manager.RequestHeadersTimeout = durationpb.New(edgeHeaderTimeout)
 	manager.StreamIdleTimeout = durationpb.New(5 * time.Minute)
@@ -125,6 +140,16 @@ func edgeManager(scheme string, p Profile) *hcmv3.HttpConnectionManager {
 	manager.Http2ProtocolOptions.InitialStreamWindowSize = wrapperspb.UInt32(64 << 10)
 	manager.Http2ProtocolOptions.InitialConnectionWindowSize = wrapperspb.UInt32(1 << 20)
 	return manager
+}
+
+// removeMeshHeaders drops what only a proxy may say. By itself Envoy drops only some x-envoy-* headers.
+func removeMeshHeaders() *corev3.TypedExtensionConfig {
+	return extension("outside", &earlyv3.HeaderMutation{Mutations: []*mutationv3.HeaderMutation{
+		{Action: &mutationv3.HeaderMutation_RemoveOnMatch_{RemoveOnMatch: &mutationv3.HeaderMutation_RemoveOnMatch{
+			KeyMatcher: stringMatcher(mesh.Matcher{Kind: mesh.Prefix, Value: "x-envoy-"}),
+		}}},
+		removeHeader("x-mirror"),
+	}})
 }
 
 func serverTLS(secret string) *corev3.TransportSocket {
