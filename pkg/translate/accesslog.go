@@ -8,16 +8,21 @@ import (
 	streamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/stream/v3"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/node"
 )
 
 // logFields leaves the query out, which often holds secrets.
 var logFields = map[string]string{
 	"time":        "%START_TIME%",
+	"client":      "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%",
+	"requestId":   "%REQ(x-request-id)%",
 	"method":      "%REQ(:METHOD)%",
 	"host":        "%REQ(:AUTHORITY)%",
 	"path":        "%PATH(NQ:PATH)%",
 	"status":      "%RESPONSE_CODE%",
+	"grpcStatus":  "%GRPC_STATUS(SNAKE_STRING)%",
+	"reason":      "%RESP(" + ReasonHeader + ")%",
 	"flags":       "%RESPONSE_FLAGS%",
 	"details":     "%RESPONSE_CODE_DETAILS%",
 	"rule":        "%ROUTE_NAME%",
@@ -41,11 +46,8 @@ func accessLog(which node.AccessLog) []*accesslogv3.AccessLog {
 		}},
 	})}}
 	if which != node.LogAll {
-		failed := &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_StatusCodeFilter{StatusCodeFilter: &accesslogv3.StatusCodeFilter{
-			Comparison: &accesslogv3.ComparisonFilter{Op: accesslogv3.ComparisonFilter_GE, Value: &corev3.RuntimeUInt32{DefaultValue: http.StatusInternalServerError}},
-		}}}
 		log.Filter = &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_OrFilter{
-			OrFilter: &accesslogv3.OrFilter{Filters: []*accesslogv3.AccessLogFilter{flagged(), failed}},
+			OrFilter: &accesslogv3.OrFilter{Filters: []*accesslogv3.AccessLogFilter{flagged(), statusFrom(http.StatusInternalServerError), failedGRPC()}},
 		}}
 	}
 	return []*accesslogv3.AccessLog{log}
@@ -54,4 +56,24 @@ func accessLog(which node.AccessLog) []*accesslogv3.AccessLog {
 // flagged takes the responses with one of the flags, or with any if none is given.
 func flagged(flags ...string) *accesslogv3.AccessLogFilter {
 	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_ResponseFlagFilter{ResponseFlagFilter: &accesslogv3.ResponseFlagFilter{Flags: flags}}}
+}
+
+// statusFrom takes the responses with at least the given status.
+func statusFrom(status uint32) *accesslogv3.AccessLogFilter {
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_StatusCodeFilter{StatusCodeFilter: &accesslogv3.StatusCodeFilter{
+		Comparison: &accesslogv3.ComparisonFilter{Op: accesslogv3.ComparisonFilter_GE, Value: &corev3.RuntimeUInt32{DefaultValue: status}},
+	}}}
+}
+
+// failedGRPC takes the gRPC calls whose status stands for a 5xx. Envoy would make a status up for any other request.
+func failedGRPC() *accesslogv3.AccessLogFilter {
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_AndFilter{AndFilter: &accesslogv3.AndFilter{Filters: []*accesslogv3.AccessLogFilter{
+		{FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{HeaderFilter: &accesslogv3.HeaderFilter{
+			Header: headerMatcher("content-type", mesh.Matcher{Kind: mesh.Regexp, Value: `application/grpc(\+.*)?`}),
+		}}},
+		{FilterSpecifier: &accesslogv3.AccessLogFilter_GrpcStatusFilter{GrpcStatusFilter: &accesslogv3.GrpcStatusFilter{Statuses: []accesslogv3.GrpcStatusFilter_Status{
+			accesslogv3.GrpcStatusFilter_UNKNOWN, accesslogv3.GrpcStatusFilter_DEADLINE_EXCEEDED, accesslogv3.GrpcStatusFilter_UNIMPLEMENTED,
+			accesslogv3.GrpcStatusFilter_INTERNAL, accesslogv3.GrpcStatusFilter_UNAVAILABLE, accesslogv3.GrpcStatusFilter_DATA_LOSS,
+		}}}},
+	}}}}
 }

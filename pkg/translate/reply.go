@@ -37,6 +37,10 @@ func localReplies(p Profile) *hcmv3.LocalReplyConfig {
 		waited.Body = inline("this proxy has not called the host before, and no xds server sent its routes within " + HostWait.String() + "\n")
 		config.Mappers = append(config.Mappers, waited)
 	}
+	// The routes that give a reason of their own keep it.
+	refused := &hcmv3.ResponseMapper{Filter: statusFrom(http.StatusBadRequest), HeadersToAdd: reason("refused")}
+	refused.HeadersToAdd[0].AppendAction = corev3.HeaderValueOption_ADD_IF_ABSENT
+	config.Mappers = append(config.Mappers, refused)
 	return config
 }
 
