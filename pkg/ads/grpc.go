@@ -1,14 +1,16 @@
 package ads
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// grpcClient is the session of a gRPC library. It names all that it wants, and asks
-// for a cluster only after a route has named it, so nothing needs to be held back.
+// grpcClient is the session of a gRPC library. It names all that it wants, and asks for a cluster only
+// after a route has named it. So new clusters go ahead in a bridge: the old table, which also names them.
 type grpcClient struct {
 	*stream
 	endpoints                   assignments
@@ -20,7 +22,14 @@ type grpcClient struct {
 	accepted map[string]string
 	// offered and served are the sequence numbers of the snapshots whose tables it was last sent, and has taken.
 	offered, served uint64
+	// routing has the tables that it was last sent, less any bridge.
+	routing []*cache.Resource
+	// bridgeUntil is when it gets the newest tables whether or not it has their clusters, or 0 if it has no bridge.
+	bridgeUntil instant
 }
+
+// bridgeLimit bounds the wait for a client that gives no sign of having a cluster, as with one that it resolves by DNS.
+const bridgeLimit = 3 * time.Second
 
 func newGRPCClient(s *stream) *grpcClient {
 	return &grpcClient{stream: s, endpoints: assignments{stream: s, watching: true}}
@@ -94,20 +103,50 @@ func (g *grpcClient) resources(s *cache.Snapshot) (d cache.Dump, bundles []*cach
 
 func (g *grpcClient) step(newest *cache.Snapshot) instant {
 	d, bundles := g.resources(newest)
-	l := &g.lanes[routes]
-	if !l.busy() {
+	if l := &g.lanes[routes]; !l.busy() {
 		g.served = g.offered
+		tables := g.bridge(newest, d.Routes)
 		// Endpoints go ahead of routes from the same change, which may count on them.
 		g.endpoints.step(newest, true, g.mayEmpty)
-		g.tables.step(g.stream, routes, d.Routes)
-		if g.bundles, g.offered = bundles, newest.Sequence; !l.busy() {
+		g.tables.step(g.stream, routes, tables)
+		if g.bridgeUntil == 0 {
+			g.bundles, g.offered = bundles, newest.Sequence
+		}
+		if !l.busy() {
 			g.served = g.offered
 		}
 	}
 	g.listeners.step(g.stream, listeners, d.Listeners)
 	g.clusters.step(g.stream, clusters, d.Clusters)
 	g.endpoints.step(newest, false, g.mayEmpty)
-	return 0
+	return g.bridgeUntil
+}
+
+// bridge returns the tables to send: the newest, but a bridge for each whose new clusters the client lacks.
+func (g *grpcClient) bridge(s *cache.Snapshot, newest []*cache.Resource) []*cache.Resource {
+	old, until := g.routing, cmp.Or(g.bridgeUntil, clock()+instant(bridgeLimit))
+	g.routing, g.bridgeUntil = slices.Clone(newest), 0
+	tables := slices.Clone(newest)
+	for i, table := range newest {
+		at, held := slices.BinarySearchFunc(old, table.Name, func(r *cache.Resource, name string) int { return cmp.Compare(r.Name, name) })
+		if !held || old[at].Hash == table.Hash || clock() >= until {
+			continue
+		}
+		bridge, added := s.GRPCBridge(old[at], table)
+		if bridge != nil && (g.tables.versions[table.Name] != bridge.Version || !g.holds(added)) {
+			tables[i], g.routing[i], g.bridgeUntil = bridge, old[at], until
+		}
+	}
+	return tables
+}
+
+// holds reports whether the client has acknowledged clusters and their endpoints.
+func (g *grpcClient) holds(names []string) bool {
+	return !g.lanes[clusters].busy() && len(g.endpoints.owed) == 0 && g.lanes[endpoints].answered >= g.endpoints.gate &&
+		!slices.ContainsFunc(names, func(cluster string) bool {
+			_, subscribed := g.endpoints.index(cluster)
+			return !subscribed || g.clusters.versions[cluster] == ""
+		})
 }
 
 func (g *grpcClient) mayEmpty(cluster string, sequence uint64) bool {

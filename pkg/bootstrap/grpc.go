@@ -3,6 +3,7 @@ package bootstrap
 import (
 	"encoding/json"
 	"errors"
+	"path/filepath"
 
 	"google.golang.org/protobuf/encoding/protojson"
 )
@@ -41,6 +42,19 @@ func GRPC(o Options) ([]byte, error) {
 	}
 	if o.ServerName != "" {
 		return nil, errors.New("gRPC checks the server's certificate against the host of --server, and takes no --server-name")
+	}
+	// The client may start in another folder.
+	for _, path := range []*string{&o.CA, &o.Cert, &o.Key, &o.Token} {
+		if *path == "" {
+			continue
+		}
+		var err error
+		if *path, err = filepath.Abs(*path); err != nil {
+			return nil, err
+		}
+	}
+	if filepath.Dir(o.Cert) != filepath.Dir(o.Key) {
+		return nil, errors.New("gRPC needs --cert and --key in one folder")
 	}
 	server := grpcServer{URI: o.Server, Channel: []grpcCredential{{Type: "insecure"}}, Features: []string{"xds_v3"}}
 	if o.CA != "" {

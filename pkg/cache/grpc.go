@@ -3,7 +3,9 @@ package cache
 import (
 	"strings"
 
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	lru "github.com/hashicorp/golang-lru/v2"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/translate"
@@ -58,6 +60,34 @@ func (s *Snapshot) GRPCTable(name string, p *translate.Proxy) (*Resource, *Bundl
 		}
 	}
 	return s.pure(pureKey{kind: "table", name: name}, func() translate.Named { return translate.GRPCUnknownHost(name) }), nil
+}
+
+// GRPCBridge returns a table that routes as from does and also names the clusters that to adds, with their names.
+// It is nil if there are none.
+func (s *Snapshot) GRPCBridge(from, to *Resource) (*Resource, []string) {
+	key := pureKey{"warm-up", from.Version, to.Version}
+	warmUp := decode[*routev3.Route](s.pure(key, func() translate.Named {
+		return translate.GRPCWarmUp(decode[*routev3.RouteConfiguration](from), decode[*routev3.RouteConfiguration](to))
+	}))
+	added := translate.RouteClusters(warmUp)
+	if len(added) == 0 {
+		return nil, nil
+	}
+	key.kind = "bridge"
+	return s.pure(key, func() translate.Named {
+		table := decode[*routev3.RouteConfiguration](from)
+		table.VirtualHosts[0].Routes = append(table.VirtualHosts[0].Routes, warmUp)
+		return table
+	}), added
+}
+
+func decode[M proto.Message](r *Resource) M {
+	m, err := r.Message()
+	if err != nil {
+		// These are the bytes that Encode wrote.
+		panic(err)
+	}
+	return m.(M)
 }
 
 // GRPCCluster returns a gRPC client's cluster.

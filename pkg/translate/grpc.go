@@ -28,14 +28,9 @@ func GRPCListener(target, table string) *listenerv3.Listener {
 }
 
 // GRPCUnknownHost is the route table of a target that no host has. Without one, calls would wait for 15 s.
+// It has no virtual host, so clients name the target in their error, and calls that wait for readiness do.
 func GRPCUnknownHost(name string) *routev3.RouteConfiguration {
-	route := &routev3.Route{Match: routeMatch(&mesh.Match{}, mesh.Matcher{})}
-	grpcRefuse(route, mesh.Fault{}, codes.Unavailable)
-	return grpcTable(name, []*routev3.Route{route})
-}
-
-func grpcTable(name string, all []*routev3.Route) *routev3.RouteConfiguration {
-	return &routev3.RouteConfiguration{Name: name, VirtualHosts: []*routev3.VirtualHost{{Name: name, Domains: []string{"*"}, Routes: all}}}
+	return &routev3.RouteConfiguration{Name: name}
 }
 
 func (b *hostBuilder) grpcTable(port *mesh.HostPort) *routev3.RouteConfiguration {
@@ -51,13 +46,14 @@ func (b *hostBuilder) grpcTable(port *mesh.HostPort) *routev3.RouteConfiguration
 			default:
 				route.Action = &routev3.Route_Route{Route: grpcAction(r)}
 				if r.Fault != (mesh.Fault{}) {
-					setFilter(route, faultFilter, httpFault(r.Fault, r.Fault.GRPC))
+					setGRPCFault(route, r.Fault)
 				}
 			}
 			all = append(all, route)
 		}
 	}
-	return grpcTable(VirtualHostName(b.host.ID, port.Number), all)
+	name := VirtualHostName(b.host.ID, port.Number)
+	return &routev3.RouteConfiguration{Name: name, VirtualHosts: []*routev3.VirtualHost{{Name: name, Domains: []string{"*"}, Routes: all}}}
 }
 
 // httpToGRPC is how gRPC reads an HTTP status.
@@ -83,7 +79,15 @@ func grpcRefuse(route *routev3.Route, f mesh.Fault, code codes.Code) {
 	if f.AbortPercent < 100 {
 		f.AbortPercent, f.GRPC, f.GRPCStatus = 100, true, uint32(code)
 	}
-	setFilter(route, faultFilter, httpFault(f, f.GRPC))
+	setGRPCFault(route, f)
+}
+
+// setGRPCFault spells an HTTP status as a gRPC one, since clients do not agree on how to read it.
+func setGRPCFault(route *routev3.Route, f mesh.Fault) {
+	if !f.GRPC {
+		f.GRPCStatus = uint32(httpToGRPC(int(f.HTTPStatus)))
+	}
+	setFilter(route, faultFilter, httpFault(f, true))
 }
 
 // grpcRetriable names the statuses that gRPC can retry.
@@ -98,7 +102,7 @@ func grpcAction(r *mesh.Route) *routev3.RouteAction {
 	plain.Rule = &mesh.Rule{}
 	setClusters(action, &plain)
 	if r.Timeout > 0 {
-		// gRPC counts a fault's delay against the deadline, and Envoy does not.
+		// Some clients count a fault's delay against the deadline, and Envoy does not.
 		timeout := r.Timeout
 		if r.Fault.DelayPercent == 100 {
 			timeout += r.Fault.Delay

@@ -9,9 +9,18 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// hiddenFromGRPC reports whether a header is on the wire but not in the metadata that a gRPC client routes by.
+// Some clients do not route by content type, so conditions on it are settled here.
+const contentType, grpcContentType = "content-type", "application/grpc"
+
+// hiddenFromGRPC reports whether a header is not the same in the metadata that a gRPC client routes by
+// as when Envoy picks a route. The transport adds some, and Envoy adds or removes others.
 func hiddenFromGRPC(h mesh.Named) bool {
-	return slices.Contains([]string{"host", "user-agent", "te"}, h.Name) || strings.HasPrefix(h.Name, "grpc-") || strings.HasSuffix(h.Name, "-bin")
+	if h.Name == contentType {
+		// Only the start of the value is the same for every call.
+		return h.Kind == mesh.Regexp || strings.HasPrefix(h.Value, grpcContentType) && h.Matcher != mesh.Matcher{Kind: mesh.Prefix, Value: grpcContentType}
+	}
+	return slices.Contains([]string{"host", "user-agent", "te", "x-forwarded-proto", "x-request-id"}, h.Name) || strings.HasSuffix(h.Name, "-bin") ||
+		slices.ContainsFunc([]string{":", "grpc-", "x-envoy-"}, func(prefix string) bool { return strings.HasPrefix(h.Name, prefix) })
 }
 
 // maxGRPCNegations bounds the negated patterns of a match, as each doubles its routes.
@@ -37,10 +46,26 @@ func grpcMatches(m *mesh.Match) []*routev3.RouteMatch {
 	}
 	var always []*routev3.HeaderMatcher
 	for _, h := range m.Headers {
+		if h.Name == contentType {
+			if !h.Func()(grpcContentType) {
+				return nil
+			}
+			continue
+		}
+		if h.Kind == mesh.Anything {
+			// To grpc-go's test for presence, an empty value is absent.
+			h.Matcher = mesh.Matcher{Kind: mesh.Regexp, Value: ".*"}
+		}
 		always = append(always, headerMatcher(h.Name, grouped(h.Matcher)))
 	}
 	alternatives := [][]*routev3.HeaderMatcher{always}
 	for _, h := range m.NotHeaders {
+		if h.Name == contentType {
+			if h.Func()(grpcContentType) {
+				return nil
+			}
+			continue
+		}
 		// gRPC fails an inverted pattern when the header is absent, so absence is a case of its own.
 		cases := []mesh.Matcher{grouped(h.Matcher)}
 		if h.Kind != mesh.Anything && !h.Func()("") {
