@@ -18,20 +18,40 @@ listeners:
                     op: GE
                     value:
                       default_value: 500
+              - and_filter:
+                  filters:
+                  - header_filter:
+                      header:
+                        name: content-type
+                        string_match:
+                          safe_regex:
+                            regex: application/grpc(\+.*)?
+                  - grpc_status_filter:
+                      statuses:
+                      - UNKNOWN
+                      - DEADLINE_EXCEEDED
+                      - UNIMPLEMENTED
+                      - INTERNAL
+                      - UNAVAILABLE
+                      - DATA_LOSS
           name: stdout
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
             log_format:
               json_format:
                 attempts: '%UPSTREAM_REQUEST_ATTEMPT_COUNT%'
+                client: '%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%'
                 destination: '%UPSTREAM_CLUSTER%'
                 details: '%RESPONSE_CODE_DETAILS%'
                 endpoint: '%UPSTREAM_HOST%'
                 flags: '%RESPONSE_FLAGS%'
+                grpcStatus: '%GRPC_STATUS(SNAKE_STRING)%'
                 host: '%REQ(:AUTHORITY)%'
                 method: '%REQ(:METHOD)%'
                 millis: '%DURATION%'
                 path: '%PATH(NQ:PATH)%'
+                reason: '%RESP(x-mesh-reason)%'
+                requestId: '%REQ(x-request-id)%'
                 rule: '%ROUTE_NAME%'
                 status: '%RESPONSE_CODE%'
                 time: '%START_TIME%'
@@ -147,6 +167,17 @@ listeners:
                 key: x-mesh-reason
                 value: host-not-loaded
             status_code: 504
+          - filter:
+              status_code_filter:
+                comparison:
+                  op: GE
+                  value:
+                    default_value: 400
+            headers_to_add:
+            - append_action: ADD_IF_ABSENT
+              header:
+                key: x-mesh-reason
+                value: refused
         normalize_path: true
         rds:
           config_source:

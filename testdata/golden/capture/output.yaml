@@ -131,6 +131,17 @@ listeners:
                 key: x-mesh-reason
                 value: host-not-loaded
             status_code: 504
+          - filter:
+              status_code_filter:
+                comparison:
+                  op: GE
+                  value:
+                    default_value: 400
+            headers_to_add:
+            - append_action: ADD_IF_ABSENT
+              header:
+                key: x-mesh-reason
+                value: refused
         normalize_path: true
         rds:
           config_source:
@@ -398,6 +409,17 @@ listeners:
                 key: x-mesh-reason
                 value: host-not-loaded
             status_code: 504
+          - filter:
+              status_code_filter:
+                comparison:
+                  op: GE
+                  value:
+                    default_value: 400
+            headers_to_add:
+            - append_action: ADD_IF_ABSENT
+              header:
+                key: x-mesh-reason
+                value: refused
         normalize_path: true
         rds:
           config_source:

@@ -11,6 +11,15 @@ listeners:
         common_http_protocol_options:
           headers_with_underscores_action: REJECT_REQUEST
           idle_timeout: 3600s
+        early_header_mutation_extensions:
+        - name: outside
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
+            mutations:
+            - remove_on_match:
+                key_matcher:
+                  prefix: x-envoy-
+            - remove: x-mirror
         http_filters:
         - name: cors
           typed_config:
@@ -114,6 +123,17 @@ listeners:
               header:
                 key: x-mesh-reason
                 value: unknown-host
+          - filter:
+              status_code_filter:
+                comparison:
+                  op: GE
+                  value:
+                    default_value: 400
+            headers_to_add:
+            - append_action: ADD_IF_ABSENT
+              header:
+                key: x-mesh-reason
+                value: refused
         normalize_path: true
         path_with_escaped_slashes_action: REJECT_REQUEST
         rds:
@@ -143,6 +163,19 @@ virtualHosts:
   name: mesh/web.shop@80
   request_body_buffer_limit: "1048576"
   routes:
+  - direct_response:
+      body:
+        inline_string: |
+          the port in Host is not a number
+      status: 400
+    match:
+      headers:
+      - name: :authority
+        string_match:
+          safe_regex:
+            regex: '[^:]*:[0-9]*[^0-9].*'
+      prefix: ""
+    name: bad-port
   - match:
       safe_regex:
         regex: .*//.*
