@@ -23,10 +23,11 @@ func (r *Rules) CheckProxy() error {
 	if err != nil {
 		return err
 	}
-	if err := r.checkListener(proc.NetTCP, net.IPv4(127, 0, 0, 1), fmt.Sprintf("start Envoy from `xds bootstrap --capture-port %d` first, or pass --before-proxy", r.Port)); err != nil || !r.IPv6 {
+	ipv4, ipv6 := proc.NetTCP, proc.NetTCP6 //nolint:staticcheck // Netlink is quicker, but needs a kernel module that nodes may lack.
+	if err := r.checkListener(ipv4, net.IPv4(127, 0, 0, 1), fmt.Sprintf("start Envoy from `xds bootstrap --capture-port %d` first, or pass --before-proxy", r.Port)); err != nil || !r.IPv6 {
 		return err
 	}
-	return r.checkListener(proc.NetTCP6, net.IPv6loopback, "give `xds bootstrap` the flag --capture-ipv6, or pass --ipv6=false")
+	return r.checkListener(ipv6, net.IPv6loopback, "give `xds bootstrap` the flag --capture-ipv6, or pass --ipv6=false")
 }
 
 func (r *Rules) checkListener(table func() (procfs.NetTCP, error), loopback net.IP, fix string) error {

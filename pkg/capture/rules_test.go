@@ -12,14 +12,14 @@ func TestExclusionsAsPeopleWriteThem(t *testing.T) {
 	require.NoError(t, ports.Set(" 5432, 9000-9100,\n"))
 	assert.Equal(t, "5432,9000-9100", ports.String())
 	for _, bad := range []string{"0", "65536", "9-1", "-1", "80-", "http", "80;accept"} {
-		assert.ErrorContains(t, ports.Set(bad), bad)
+		require.ErrorContains(t, ports.Set(bad), bad)
 	}
 
 	var cidrs CIDRs
 	require.NoError(t, cidrs.Set("10.1.2.3/8, 192.0.2.1 FD00::1"))
 	assert.Equal(t, "10.0.0.0/8,192.0.2.1/32,fd00::1/128", cidrs.String())
 	for _, bad := range []string{"db", "10.0.0.0/33", "fe80::1%eth0", "::ffff:10.0.0.1"} {
-		assert.ErrorContains(t, cidrs.Set(bad), bad)
+		require.ErrorContains(t, cidrs.Set(bad), bad)
 	}
 }
 

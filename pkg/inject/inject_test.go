@@ -148,6 +148,12 @@ func TestFilesJoinIntoOneStream(t *testing.T) {
 	assert.Len(t, specs(t, result.YAML), 2)
 }
 
+func TestNoDocumentIsLostOrDoubled(t *testing.T) {
+	text := "# " + strings.Repeat("\u2028", 9) + "\n" + podYAML("", "") + "---\n" + podYAML("", "")
+	_, err := config.Manifests([]string{"-"}, options(text))
+	require.ErrorIs(t, err, errUnsafe)
+}
+
 func TestLeftAlone(t *testing.T) {
 	const stack = "---\napiVersion: rio.cattle.io/v1beta1\nkind: Stack\nmetadata: {name: %s, namespace: shop}\nspec: {disableMesh: true}\n"
 	for text, reason := range map[string]string{

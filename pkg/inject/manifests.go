@@ -118,9 +118,8 @@ func readSections(in manifest.Input, opts manifest.Options) ([]section, []diag.D
 			s.documents, documents = append(s.documents, documents[0]), documents[1:]
 		}
 	}
-	// The parser also ends a line at U+2028 and the like, so it may count more of them.
 	if len(documents) > 0 {
-		return nil, nil, fmt.Errorf("%s: it has Unicode line separators; write them as escapes", in.Path)
+		return nil, nil, fmt.Errorf("%s: %w", in.Path, errUnsafe)
 	}
 	return sections, nil, nil
 }
@@ -194,7 +193,7 @@ func (c Config) targets(s section, result *Result) []target {
 		default:
 			result.Injected++
 		}
-		targets[i].spec, targets[i].edits = append(path, "spec"), change.edits
+		targets[i].spec, targets[i].edits = slices.Concat(path, []string{"spec"}), change.edits
 	}
 	return targets
 }

@@ -3,6 +3,7 @@ package inject
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,9 @@ import (
 
 // jsonStart finds JSON, which kubectl does not take as part of a stream of YAML.
 var jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
+
+// errUnsafe is for lines that do not hold the documents that the parser placed in them. It also ends a line at U+2028, for one.
+var errUnsafe = errors.New("this cannot be rewritten without loss; remove repeated keys and directives, and write Unicode line separators as escapes")
 
 // rewrite returns the section with its edits made. It changes only the lines of the sidecar where
 // that gives the right documents. Flow style, JSON and shared anchors make it write the section anew.
@@ -37,6 +41,13 @@ func (s section) rewrite(targets []target) (string, error) {
 		if spliced, err := s.splice(targets); err != nil || holds(spliced, wanted) {
 			return spliced, err
 		}
+	}
+	original := make([]*yaml.Node, len(targets))
+	for i, t := range targets {
+		original[i] = t.Node
+	}
+	if !holds(text, original) {
+		return "", errUnsafe
 	}
 	documents := make([]string, len(wanted))
 	for i, n := range wanted {

@@ -1,4 +1,4 @@
-{{- if (.Values.injection).enabled }}
+{{- if .Values.injection.enabled }}
 {{- $failOpen := "has(object.metadata.annotations) && object.metadata.annotations.exists(k, k == 'sidecar.rio.cattle.io/failOpen' && object.metadata.annotations[k] == 'true')" }}
 {{- $injected := "has(object.spec.initContainers) && object.spec.initContainers.exists(c, c.name == 'xds-setup')" }}
 # Each pod goes to one of two webhooks, which differ in what happens when no replica answers.
@@ -26,6 +26,9 @@ webhooks:
     - {key: rio.cattle.io/inject, operator: In, values: [enabled]}
     # The server must be able to start without itself, and so must DNS.
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ $.Release.Namespace | quote }}]}
+    {{- with $.Values.namespaces }}
+    - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+    {{- end }}
   objectSelector:
     matchExpressions:
     - {key: rio.cattle.io/inject, operator: NotIn, values: [disabled, "false"]}
