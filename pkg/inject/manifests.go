@@ -186,7 +186,7 @@ func (c Config) targets(s section, result *Result) []target {
 			position := d.Locate(field)
 			position.File = s.file
 			result.Findings = append(result.Findings, diag.Diagnostic{
-				Level: diag.Invalid, Code: "cannot-inject", Object: p.owner, Field: field, Cause: refused.cause, Fix: refused.fix, Position: position,
+				Level: diag.Error, Code: "cannot-inject", Object: p.owner, Field: field, Cause: refused.cause, Fix: refused.fix, Position: position,
 			})
 		case change.skipped != "":
 			result.Skipped = append(result.Skipped, fmt.Sprintf("%s gets no sidecar: %s", p.owner, change.skipped))
