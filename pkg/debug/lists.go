@@ -135,6 +135,6 @@ func (s *survey) diagnostics(query string, refused []diag.Diagnostic) list[findi
 // listProxies puts those that are out of sync first.
 func listProxies(all []ads.Proxy, query string) list[ads.Proxy] {
 	behind := slices.DeleteFunc(slices.Clone(all), func(p ads.Proxy) bool { return p.InSync })
-	all = append(behind, slices.DeleteFunc(all, func(p ads.Proxy) bool { return !p.InSync })...)
+	all = slices.Concat(behind, slices.DeleteFunc(all, func(p ads.Proxy) bool { return !p.InSync }))
 	return search(all, query, func(p *ads.Proxy) string { return p.ID + " " + p.Caller.String() + " " + p.Address + " " + p.Agent })
 }

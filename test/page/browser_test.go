@@ -47,8 +47,8 @@ func run[T any](t *testing.T, b browser, action chromedp.Action[T]) T {
 }
 
 // open loads a server's page. The test fails if the page then throws or breaks its own content policy.
-func (b browser) open(t *testing.T, server *testbed.Server, view string) {
-	run(t, b, chromedp.Navigate("http://"+server.DebugAddr+"/"+view))
+func (b browser) open(t *testing.T, server *testbed.Server) {
+	run(t, b, chromedp.Navigate("http://"+server.DebugAddr+"/"))
 	run(t, b, chromedp.Evaluate[bool](`window.faults = [];
 		for (const kind of ['error', 'unhandledrejection', 'securitypolicyviolation']) addEventListener(kind, e => faults.push(kind + ': ' + (e.message ?? e.reason ?? e.violatedDirective)));
 		true`))

@@ -43,7 +43,7 @@ func (b browser) shoot(t *testing.T, name string) {
 func (b browser) example(t *testing.T) {
 	server := testbed.NewServer(t, "-f", testbed.RepoPath(t, "examples"))
 	server.Start(t)
-	b.open(t, server, "")
+	b.open(t, server)
 	b.await(t, "#host-list a", "shop/cart", "shop/web")
 	b.await(t, "h1", "shop/cart")
 	b.await(t, ".target", "100% Abort 503", "100% shop/cart port 80 1 ready")
@@ -84,7 +84,7 @@ func (b browser) example(t *testing.T) {
 func (b browser) live(t *testing.T) {
 	v1, v2 := testbed.StartBackend(t, "shop/web:v1"), testbed.StartBackend(t, "shop/web:v2")
 	server := testbed.Serve(t, testbed.ServiceYAML("shop/web", "ports: [{name: http, port: 80}, {name: http-admin, port: 81}]")+v1.SliceYAML("http"))
-	b.open(t, server, "")
+	b.open(t, server)
 	b.await(t, ".target", "100% shop/web port 80 1 ready")
 	b.click(t, `.ports a[href$="81"]`)
 	b.await(t, ".target", "port 81 no endpoints: 503")
@@ -123,7 +123,7 @@ func (b browser) textStaysText(t *testing.T) {
 	server := testbed.Serve(t, testbed.RouteSetYAML("shop/web", fmt.Sprintf(`routes:
 - {matches: [{headers: {x: {exact: %[1]q}}}], respond: {status: 200, body: %[1]q}, responseHeaders: {set: ["x=%[1]s"]}}
 - {redirect: {path: "/?%[1]s"}}`, markup)))
-	b.open(t, server, "")
+	b.open(t, server)
 	b.await(t, ".target", markup, markup)
 	for view, selector := range map[string]string{
 		"hosts?id=shop/web":                      ".condition",
@@ -148,7 +148,7 @@ func (b browser) manyHosts(t *testing.T) {
 	for i := range 10_000 {
 		yaml.WriteString(testbed.ServiceYAML(fmt.Sprintf("team-%d/app-%d", i%100, i), "ports: [{name: http, port: 80}]"))
 	}
-	b.open(t, testbed.Serve(t, yaml.String()), "")
+	b.open(t, testbed.Serve(t, yaml.String()))
 	b.await(t, "#host-list .note", "200 of 10,000 shown")
 	assert.Len(t, b.texts(t, "#host-list a"), 200)
 	b.write(t, "#host-search", "APP-9876.team")
