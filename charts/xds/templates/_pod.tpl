@@ -1,0 +1,50 @@
+{{/* The labels of a component, given its name. */}}
+{{- define "xds.labels" -}}
+{app.kubernetes.io/name: xds, app.kubernetes.io/component: {{ . }}}
+{{- end }}
+
+{{/* The watched namespaces as a JSON list. A gateway's token counts only if its Pod is seen. */}}
+{{- define "xds.namespaces" -}}
+{{- $all := .Values.namespaces }}
+{{- if and $all .Values.gateway.enabled }}{{ $all = append $all .Release.Namespace }}{{ end }}
+{{- $all | uniq | toJson }}
+{{- end }}
+
+{{/* What the pods of the server and the gateway share, given (list ROOT COMPONENT). */}}
+{{- define "xds.pod" -}}
+{{- $values := (first .).Values -}}
+enableServiceLinks: false
+imagePullSecrets: {{ toJson $values.imagePullSecrets }}
+nodeSelector: {{ toJson $values.nodeSelector }}
+tolerations: {{ toJson $values.tolerations }}
+priorityClassName: {{ quote $values.priorityClassName }}
+securityContext: {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
+topologySpreadConstraints:
+{{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+- topologyKey: {{ . }}
+  maxSkew: 1
+  whenUnsatisfiable: ScheduleAnyway
+  labelSelector:
+    matchLabels: {{ include "xds.labels" (last $) }}
+{{- end }}
+{{- end }}
+
+{{- define "xds.container" -}}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+{{- end }}
+
+{{/* A disruption budget, given (list ROOT NAME COMPONENT). */}}
+{{- define "xds.budget" -}}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ index . 1 }}
+  namespace: {{ quote (first .).Release.Namespace }}
+  labels: {{ include "xds.labels" (last .) }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{ include "xds.labels" (last .) }}
+{{- end }}

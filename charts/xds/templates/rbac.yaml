@@ -1,0 +1,76 @@
+{{- define "xds.meshRules" -}}
+- {apiGroups: [rio.cattle.io], resources: [routesets, services, stacks], verbs: [list, watch]}
+- {apiGroups: [rio.cattle.io], resources: [routesets/status, stacks/status], verbs: [patch, update]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+# A RouteSet that is a host of its own gets a Service, so that it resolves in DNS.
+- {apiGroups: [""], resources: [services], verbs: [list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+
+{{- /* A role and its binding to the server, up to the rules, given (list ROOT KIND NAME NAMESPACE). */}}
+{{- define "xds.role" -}}
+{{- $kind := index . 1 }}
+{{- $name := index . 2 -}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ $name }}
+  {{- with last . }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{ include "xds.labels" "server" }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+subjects:
+- {kind: ServiceAccount, name: xds, namespace: {{ quote (first .).Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ $name }}
+  {{- with last . }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{ include "xds.labels" "server" }}
+rules:
+{{- end -}}
+
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: xds
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{ include "xds.labels" "server" }}
+
+{{ include "xds.role" (list . "ClusterRole" "xds" "") }}
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+- {nonResourceURLs: [/openid/v1/jwks], verbs: [get]}
+# For the zone of each proxy.
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+{{- if .Values.injection.enabled }}
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [xds], verbs: [get, patch]}
+{{- end }}
+{{- if not .Values.namespaces }}
+- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+- {apiGroups: [networking.k8s.io], resources: [servicecidrs], verbs: [list]}
+{{ include "xds.meshRules" . }}
+{{- end }}
+
+{{- range include "xds.namespaces" . | fromJsonArray }}
+{{ include "xds.role" (list $ "Role" "xds-mesh" .) }}
+- {apiGroups: [""], resources: [namespaces], resourceNames: [{{ quote . }}], verbs: [get]}
+{{ include "xds.meshRules" . }}
+{{- end }}
+
+{{ include "xds.role" (list . "Role" "xds" .Release.Namespace) }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [xds-tls], verbs: [get, update]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [xds-ca], verbs: [get, update]}
+# RBAC cannot limit create to a name.
+- {apiGroups: [""], resources: [secrets, configmaps], verbs: [create]}
+
+{{- with .Values.gateway.secretsNamespace }}
+{{ include "xds.role" (list $ "Role" "xds-gateway-secrets" .) }}
+- {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
+{{- end }}

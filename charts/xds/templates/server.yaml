@@ -1,0 +1,106 @@
+{{- if and .Values.namespaces .Values.serviceCIDRs }}
+{{- fail "serviceCIDRs needs every Service to be watched, so it excludes namespaces" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: xds
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{ include "xds.labels" "server" }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels: {{ include "xds.labels" "server" }}
+  template:
+    metadata:
+      labels: {{ include "xds.labels" "server" }}
+      annotations: {{ toJson .Values.podAnnotations }}
+    spec:
+      serviceAccountName: xds
+      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 15 }}
+      {{- include "xds.pod" (list . "server") | nindent 6 }}
+      containers:
+      - name: xds
+        image: {{ quote .Values.image }}
+        command: [xds]
+        args:
+        - serve
+        - --xds-address=:18000
+        - --probe-address=:18002
+        - --tls-secret={{ .Release.Namespace }}/xds-tls
+        - --drain={{ .Values.drainSeconds }}s
+        - {{ print "--cluster-domain=" .Values.clusterDomain | quote }}
+        {{- range include "xds.namespaces" . | fromJsonArray }}
+        - {{ print "--namespace=" . | quote }}
+        {{- end }}
+        {{- range .Values.serviceCIDRs }}
+        - {{ print "--service-cidr=" . | quote }}
+        {{- end }}
+        {{- if .Values.clientCAConfigMap }}
+        - --client-ca=/etc/xds/client-ca/ca.crt
+        {{- end }}
+        {{- if .Values.injection.enabled }}
+        - --webhook-address=:18443
+        - --webhook-configuration=xds
+        - --inject-server=xds.{{ .Release.Namespace }}.svc:18000
+        - {{ print "--inject-image=" .Values.image | quote }}
+        - {{ print "--inject-envoy-image=" .Values.envoyImage | quote }}
+        {{- end }}
+        {{- if .Values.gateway.enabled }}
+        - --gateway-account={{ .Release.Namespace }}/xds-gateway
+        {{- end }}
+        {{- with .Values.gateway.domain }}
+        - {{ print "--gateway-domain=" . | quote }}
+        {{- end }}
+        {{- range $namespace, $domains := .Values.gateway.allow }}
+        {{- range $domains }}
+        - {{ print "--gateway-allow=" $namespace "=" . | quote }}
+        {{- end }}
+        {{- end }}
+        {{- with .Values.gateway.secretsNamespace }}
+        - {{ print "--gateway-secrets=" . | quote }}
+        {{- end }}
+        {{- range .Values.extraArgs }}
+        - {{ quote . }}
+        {{- end }}
+        env:
+        - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+        - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+        ports:
+        - {name: xds, containerPort: 18000}
+        - {name: metrics, containerPort: 18002}
+        {{- if .Values.injection.enabled }}
+        - {name: webhook, containerPort: 18443}
+        {{- end }}
+        # A new replica opens its ports once the API server has answered.
+        startupProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 2, failureThreshold: 300}
+        livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5, failureThreshold: 6}
+        readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 5, timeoutSeconds: 5}
+        # The Service must stop sending new connections here before the port closes.
+        lifecycle: {preStop: {sleep: {seconds: 5}}}
+        resources: {{ toJson .Values.resources }}
+        {{- include "xds.container" . | nindent 8 }}
+      {{- with .Values.clientCAConfigMap }}
+        volumeMounts:
+        - {name: client-ca, mountPath: /etc/xds/client-ca, readOnly: true}
+      volumes:
+      - {name: client-ca, configMap: {name: {{ quote . }}}}
+      {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: xds
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{ include "xds.labels" "server" }}
+spec:
+  selector: {{ include "xds.labels" "server" }}
+  ports:
+  - {name: tls-xds, port: 18000, targetPort: 18000}
+  {{- if .Values.injection.enabled }}
+  - {name: https-webhook, port: 443, targetPort: 18443}
+  {{- end }}
+---
+{{ include "xds.budget" (list . "xds" "server") }}
