@@ -47,9 +47,6 @@ func (s *Store) MutualTLS() *tls.Config {
 // Bundle returns, as PEM, the authorities that clients must trust. The caller must not change it.
 func (s *Store) Bundle() []byte { return s.serving.Load().bundle }
 
-// Leaf returns the certificate that is being served.
-func (s *Store) Leaf() *x509.Certificate { return s.serving.Load().certificate.Leaf }
-
 func (s *Store) serve(certPEM, keyPEM, bundle []byte) error {
 	certificate, err := tls.X509KeyPair(certPEM, keyPEM)
 	if err != nil {
