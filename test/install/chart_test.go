@@ -1,0 +1,157 @@
+package install
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/pkg/node"
+)
+
+var everything = []string{
+	"--set", "namespaces={shop},injection.enabled=true,gateway.enabled=true,gateway.secretsNamespace=edge",
+	"--set", "gateway.domain=apps.example,gateway.allow.shop={*.shop.example}",
+}
+
+func TestLint(t *testing.T) {
+	t.Parallel()
+	helm := func(verb string, flags ...string) error {
+		_, err := testbed.Output(exec.Command(testbed.Helm.Path(t), append([]string{verb, testbed.RepoPath(t, "charts/xds"), "--kube-version=1.30.0"}, flags...)...))
+		return err
+	}
+	require.NoError(t, helm("lint", "--strict"))
+	require.NoError(t, helm("lint", append([]string{"--strict", "--set", "clientCAConfigMap=clients"}, everything...)...))
+	require.ErrorContains(t, helm("template", "--set", "namespace=shop"), "namespace", "a misspelt value must not widen what is watched")
+	require.ErrorContains(t, helm("template", "--set", "namespaces={shop},serviceCIDRs={10.96.0.0/16}"), "excludes namespaces")
+}
+
+func TestEveryFeatureInOneNamespace(t *testing.T) {
+	t.Parallel()
+	r := install(t, []string{"shop", "bank", "edge"}, append([]string{"--skip-crds"}, everything...)...)
+	refusal := func(want string) {
+		t.Helper()
+		s := r.launch(t)
+		awaitLog(t, s.Process, want)
+		require.Error(t, s.Wait())
+		assert.Equal(t, 1, strings.Count("\n"+s.Log(), "\nxds: "), s.Log())
+	}
+	refusal("the cluster has no CRD for routesets.rio.cattle.io")
+	r.Kubectl(t, "create", "--validate=false", "-f", testbed.RepoPath(t, "charts/xds/crds"))
+	testbed.Eventually(t, func() error {
+		_, err := testbed.Output(r.Command(t, testbed.Kubectl, "wait", "--for=condition=Established", "crd", "--all"))
+		return err
+	})
+	s := r.start(t, 1)[0]
+
+	web, site := testbed.StartBackend(t, "shop/web"), newAuthority(t)
+	r.Apply(t, testbed.MeshYAML(web, testbed.StartBackend(t, "bank/vault"))+testbed.RouteSetYAML("shop/www", "routes: [{to: [{service: web}]}]"))
+	r.Kubectl(t, "annotate", "-n", "shop", "routeset", "www", "rio.cattle.io/publicDomain=www.shop.example")
+	keys := site.files(t, "www.shop.example", time.Hour)
+	files := newVolume(t, keys)
+	r.Kubectl(t, "create", "-n", "edge", "secret", "tls", "www", "--cert", files.path("tls.crt"), "--key", files.path("tls.key"))
+
+	t.Run("a sidecar sees only the watched namespace", func(t *testing.T) {
+		proxy := sidecar(t, testbed.Envoy, s.Addr, newVolume(t, map[string]string{"ca.crt": r.bundle(t), "token": r.token(t, r.pod(t, "shop", "front", nil), "xds")}))
+		proxy.AwaitBackend(t, "http://www/", web)
+		assert.Equal(t, http.StatusNotFound, proxy.Get(t, "http://vault.bank/").Status)
+		require.ErrorContains(t, newClient(t, s.Addr, r.bundle(t)).ask(t, r.token(t, r.pod(t, "bank", "teller", nil), "xds"), node.Sidecar), "does not watch")
+	})
+
+	t.Run("the server can write status and reach nothing else", func(t *testing.T) {
+		r.Kubectl(t, "wait", "-n", "shop", "routeset/www", "--for=condition=Programmed", "--timeout=90s")
+		r.Kubectl(t, "wait", "-n", "shop", "services.v1./www", "--for=create", "--timeout=90s")
+		for _, action := range []string{"list pods -n bank", "create services -n bank", "list secrets -n shop", "list secrets -n " + system, "update routesets -n shop"} {
+			out, _ := r.Command(t, testbed.Kubectl, strings.Fields("auth can-i --as system:serviceaccount:"+system+":xds "+action)...).Output()
+			assert.Equal(t, "no\n", string(out), action)
+		}
+	})
+
+	t.Run("the webhook has the authority and a certificate for the Service", func(t *testing.T) {
+		r.Kubectl(t, "wait", "mutatingwebhookconfiguration/xds", "--timeout=90s", "--for=jsonpath={.webhooks[0].clientConfig.caBundle}")
+		hook, err := r.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(t.Context(), "xds", metav1.GetOptions{})
+		require.NoError(t, err)
+		conn, err := tls.Dial("tcp", s.ip.String()+":18443", newClient(t, "", string(hook.Webhooks[0].ClientConfig.CABundle)).tls)
+		require.NoError(t, err)
+		conn.Close()
+	})
+
+	t.Run("the gateway serves HTTPS, and the dump holds no key", func(t *testing.T) {
+		ip := r.startGateway(t, s)
+		testbed.NewClient(t, ip+":8080").AwaitBackend(t, "http://www.shop.example/", web)
+		trust := newClient(t, "", site.certPEM).tls
+		trust.ServerName = "www.shop.example"
+		browser := &http.Client{Transport: &http.Transport{DialTLSContext: func(context.Context, string, string) (net.Conn, error) {
+			return tls.Dial("tcp", ip+":8443", trust)
+		}}}
+		testbed.Eventually(t, func() error {
+			response, err := browser.Get("https://www.shop.example/")
+			if err == nil {
+				response.Body.Close()
+				assert.Equal(t, http.StatusOK, response.StatusCode)
+			}
+			return err
+		})
+		for _, path := range []string{"/debug/snapshot", "/debug/snapshot?node=gateway." + system} {
+			dump := s.Debug(t, path)
+			assert.Equal(t, http.StatusOK, dump.Status)
+			assert.NotContains(t, dump.Body, strings.Split(keys["tls.key"], "\n")[1])
+			assert.NotContains(t, dump.Body, base64.StdEncoding.EncodeToString([]byte(keys["tls.key"])))
+		}
+	})
+	assert.NotRegexp(t, "(?i)forbidden|permission to", s.Log())
+
+	for _, lost := range []struct{ binding, want string }{
+		{"rolebinding xds-mesh -n shop", "no permission to read"},
+		{"clusterrolebinding xds", "grant create on tokenreviews"},
+		{"rolebinding xds -n " + system, "no permission to keep the Secret xds-system/xds-tls"},
+	} {
+		r.Kubectl(t, strings.Fields("delete "+lost.binding)...)
+		refusal(lost.want)
+	}
+}
+
+// startGateway runs the containers of the chart's gateway pod, and returns the pod's address.
+func (r release) startGateway(t *testing.T, s replica) string {
+	t.Helper()
+	template, ip := r.deployment(t, "xds-gateway").Spec.Template, testbed.BackendIP(t)
+	pod := testbed.NewPod(system, "gateway", template.Labels)
+	pod.Spec = template.Spec
+	pod = r.CreatePod(t, pod, ip)
+	// The path of a Unix socket must be short.
+	shared := filepath.Join("/run", ip.String())
+	require.NoError(t, os.Mkdir(shared, 0o700))
+	proof := newVolume(t, map[string]string{"ca.crt": r.bundle(t), "token": r.token(t, pod, "xds")})
+	local := strings.NewReplacer("/var/run/xds/proxy", shared, "/var/run/xds/proof", string(proof), "$(POD_NAME)", pod.Name,
+		"0.0.0.0", ip.String(), serverName+":18000", s.Addr)
+	command := func(program string, args ...string) *exec.Cmd {
+		cmd := exec.Command(program)
+		for _, arg := range args {
+			cmd.Args = append(cmd.Args, local.Replace(arg))
+		}
+		return cmd
+	}
+	setup := pod.Spec.InitContainers[0]
+	cmd := command(setup.Command[0], append(append(setup.Command[1:], setup.Args...), "--server-name="+serverName)...)
+	require.NoError(t, os.Symlink(testbed.XDS(t), filepath.Join(shared, "xds")))
+	cmd.Env = []string{"PATH=" + shared}
+	testbed.Exec(t, cmd)
+	envoy := pod.Spec.Containers[0]
+	probe := envoy.ReadinessProbe.HTTPGet
+	testbed.StartProcess(t, command(testbed.Envoy.Path(t), envoy.Args...)).Await(t, func() error {
+		return answers(t, ip.String()+":"+probe.Port.String(), "http://pod"+probe.Path)
+	})
+	return ip.String()
+}
