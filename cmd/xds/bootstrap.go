@@ -56,7 +56,7 @@ func newBootstrapCommand() *cobra.Command {
 	flags.Var(&o.AccessLog, "access-log", "the requests that Envoy logs to standard output")
 	complete(cmd, "access-log", "none", "failures", "all")
 	flags.StringVar(&o.AdminSocket, "admin-socket", "", "put the admin interface on this Unix socket instead")
-	flags.Var((*bindAddress)(&o.Ready), "ready", "answer GET /ready here once the proxy has its configuration")
+	flags.Var((*bindAddress)(&o.Ready), "ready", "serve GET /ready and /stats/prometheus here once the proxy has its configuration")
 	flags.Uint16Var(&o.CapturePort, "capture-port", 0, "take the connections that 'xds capture' redirects to this port")
 	flags.BoolVar(&o.CaptureIPv6, "capture-ipv6", false, "take redirected IPv6 connections too")
 	flags.BoolVar(&o.FailOpen, "fail-open", false, "with no server, start anyway and pass captured traffic through until there is one")

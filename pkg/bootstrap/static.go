@@ -6,11 +6,14 @@ import (
 	"time"
 
 	bootstrapv3 "github.com/envoyproxy/go-control-plane/envoy/config/bootstrap/v3"
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	overloadv3 "github.com/envoyproxy/go-control-plane/envoy/config/overload/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	connectionsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/resource_monitors/downstream_connections/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/routeset/xds/pkg/node"
@@ -36,6 +39,7 @@ func (o Options) addStatic(b *bootstrapv3.Bootstrap) {
 	}
 	if o.Ready.IsValid() {
 		static.Listeners = append(static.Listeners, readyListener(o.Ready))
+		static.Clusters = append(static.Clusters, adminCluster(b.GetAdmin().GetAddress()))
 	}
 	if o.Role == node.Gateway {
 		b.OverloadManager = &overloadv3.OverloadManager{ResourceMonitors: []*overloadv3.ResourceMonitor{{
@@ -47,7 +51,32 @@ func (o Options) addStatic(b *bootstrapv3.Bootstrap) {
 	}
 }
 
-// readyListener answers GET /ready. Envoy opens no listener until it has its configuration, so any answer means ready.
+// adminClusterName is not a name that a RouteSet's destination can have.
+const adminClusterName = "admin"
+
+func adminCluster(address *corev3.Address) *clusterv3.Cluster {
+	assignment := translate.StaticAssignment(adminClusterName, "", 0)
+	assignment.GetEndpoints()[0].GetLbEndpoints()[0].GetEndpoint().Address = address
+	return &clusterv3.Cluster{Name: adminClusterName, LoadAssignment: assignment}
+}
+
+// statsRoute lets GET /stats/prometheus, with no query, through to the admin interface, and nothing else.
+func statsRoute() *routev3.Route {
+	exactly := func(name, value string) *routev3.HeaderMatcher {
+		return &routev3.HeaderMatcher{Name: name, HeaderMatchSpecifier: &routev3.HeaderMatcher_StringMatch{
+			StringMatch: &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Exact{Exact: value}},
+		}}
+	}
+	return &routev3.Route{
+		Match: &routev3.RouteMatch{
+			PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"},
+			Headers:       []*routev3.HeaderMatcher{exactly(":method", http.MethodGet), exactly(":path", "/stats/prometheus")},
+		},
+		Action: &routev3.Route_Route{Route: &routev3.RouteAction{ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: adminClusterName}}},
+	}
+}
+
+// readyListener answers GET /ready and serves the statistics. Envoy opens no listener until it has its configuration, so any answer means ready.
 func readyListener(address netip.AddrPort) *listenerv3.Listener {
 	l := translate.Listener("ready", address.Addr().String(), address.Port(), translate.FilterChain("ready", &hcmv3.HttpConnectionManager{
 		StatPrefix:  "ready",
@@ -56,7 +85,7 @@ func readyListener(address netip.AddrPort) *listenerv3.Listener {
 			Name: "ready", Domains: []string{"*"}, Routes: []*routev3.Route{{
 				Match:  &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_Path{Path: "/ready"}},
 				Action: &routev3.Route_DirectResponse{DirectResponse: &routev3.DirectResponseAction{Status: http.StatusOK}},
-			}},
+			}, statsRoute()},
 		}}}},
 	}))
 	l.IgnoreGlobalConnLimit = true
