@@ -25,6 +25,9 @@ var (
 	}
 )
 
+// RefusedUpgrade is the one protocol that requests ask for and no route takes.
+const RefusedUpgrade = "spdy/3"
+
 // Caller returns a workload that rules may name.
 func (g Gen) Caller() mesh.Caller {
 	return mesh.Caller{
@@ -82,7 +85,7 @@ func (g Gen) addSpecialHeaders(r *explain.Request) {
 	case n < 6:
 		r.Method = "GET"
 		r.Headers.Set("Connection", Pick(g, "upgrade", "Upgrade", "keep-alive, Upgrade", "keep-alive"))
-		r.Headers.Set("Upgrade", Pick(g, "websocket", "websocket", "WebSocket", "h2c", "TLS/1.2", "spdy/3"))
+		r.Headers.Set("Upgrade", Pick(g, "websocket", "websocket", "WebSocket", "h2c", "TLS/1.2", RefusedUpgrade))
 	case n < 12:
 		r.Headers.Set("Content-Type", Pick(g, "application/grpc", "application/grpc+proto", "application/grpc-web", "text/plain"))
 	case n < 14:

@@ -45,8 +45,8 @@ func (x *exchange) check(tries []call) error {
 		// Of these two faults, a proxy that loads hosts on demand finds the unknown host first.
 		return x.checkStatus(http.StatusNotFound)
 	}
-	if x.request.Gateway && want.Reason == explain.Malformed {
-		// A gateway's refusal may carry the response edits of the rule that the request would have met. explain does not say so.
+	if want.Reason == explain.Malformed {
+		// The refusal may carry the response edits of the rule that the request would have met. explain does not say so.
 		return errors.Join(x.checkStatus(want.Status), same("tries", len(tries), 0))
 	}
 	if len(tries) > 0 {

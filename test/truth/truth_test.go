@@ -30,9 +30,16 @@ const (
 	clients          = 8
 )
 
-const gateway = "--gateway"
+// refusedUpgradesOnDemand is off because Envoy checks upgrades before it has loaded a host:
+// the first request for a host is served, where every later one gets 403.
+const refusedUpgradesOnDemand = false
 
-var proxyModes = []string{"--hosts=all", "--sotw", "--hosts=called", gateway}
+const (
+	onDemand = "--hosts=called"
+	gateway  = "--gateway"
+)
+
+var proxyModes = []string{"--hosts=all", "--sotw", onDemand, gateway}
 
 func TestExplainAgreesWithEnvoy(t *testing.T) {
 	reasons := map[explain.Reason]int{}
@@ -83,6 +90,9 @@ func newRound(t *testing.T, seed uint64) *round {
 		request := g.Request(caller, host)
 		if mode == gateway {
 			request = g.PublicRequest(host)
+		}
+		if mode == onDemand && !refusedUpgradesOnDemand && request.Headers.Get("Upgrade") == routegen.RefusedUpgrade {
+			request.Headers.Del("Upgrade")
 		}
 		request.Endpoints = explain.Complete
 		request.Headers.Set(idHeader, strconv.Itoa(i))
