@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,7 +14,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -154,8 +154,8 @@ func (c *client) call(t *testing.T, target, method string, pairs ...string) (o o
 	t.Helper()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	assert.NoError(t, c.in.Encode(call{target, cmp.Or(method, "/shop.Cart/Get"), append([]string{"id", rand.Text()}, pairs...)}))
-	if err := c.out.Decode(&o); err != nil {
+	sent := c.in.Encode(call{target, cmp.Or(method, "/shop.Cart/Get"), append([]string{"id", rand.Text()}, pairs...)})
+	if err := errors.Join(sent, c.out.Decode(&o)); err != nil {
 		t.Errorf("the client has ended: %v", err)
 		o.Code = codes.DataLoss
 	}
