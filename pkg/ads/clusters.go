@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/routeset/xds/pkg/cache"
 )
@@ -23,6 +24,8 @@ type clusterState struct {
 	unstamped  bool
 	// resumed says that the proxy came with resources from an earlier stream.
 	resumed bool
+	// namesDue is when to stop waiting for a SotW proxy to ask for endpoints.
+	namesDue instant
 }
 
 type spareCluster struct {
@@ -42,15 +45,19 @@ func (e *envoy) keep(r *cache.Resource) {
 // resumeClusters notes what a proxy holds. Its routes may name clusters that this server never knew.
 func (e *envoy) resumeClusters(r *request) {
 	e.resumed = e.resumed || len(r.held) > 0 || r.version != ""
+	if r.version != cache.Version(0) {
+		e.namesDue = clock() + instant(min(time.Second, e.server.options.Grace))
+	}
 	for name, version := range r.held {
 		e.keep(&cache.Resource{Name: name, Version: version})
 	}
 }
 
 // awaitsClusterNames reports whether a SotW proxy has yet to show which clusters it holds.
-// Leaving one out of a response would delete it.
+// Leaving one out of a response would delete it. One that started with no clusters asks for endpoints
+// after listeners, and one that still has none never does.
 func (e *envoy) awaitsClusterNames() bool {
-	return !e.delta && e.resumed && e.base == nil && !e.lanes[endpoints].subscribed && !e.lanes[listeners].subscribed
+	return !e.delta && e.resumed && e.base == nil && !e.lanes[endpoints].subscribed && (!e.lanes[listeners].subscribed || clock() < e.namesDue)
 }
 
 // resumeFromEndpoints learns a SotW proxy's clusters from the endpoints that it asks for.
@@ -171,6 +178,9 @@ func (e *envoy) clustersAnswered(rejection string) {
 func (e *envoy) settle() {
 	if !e.idle() || e.claimed != nil {
 		return
+	}
+	if e.served == 0 && e.loaded != nil {
+		e.loaded()
 	}
 	e.served = e.base.Sequence
 	if !e.unstamped {

@@ -28,6 +28,8 @@ type envoy struct {
 	base *cache.Snapshot
 	// served is the sequence number of the last snapshot whose round is complete.
 	served uint64
+	// loaded, if set, is called when the first round is complete.
+	loaded func()
 
 	clusterState
 	hostState
@@ -99,6 +101,9 @@ func (e *envoy) step(newest *cache.Snapshot) instant {
 		}
 	}
 	e.sendFrame(newest)
+	if e.awaitsClusterNames() && clock() < e.namesDue {
+		return e.namesDue
+	}
 	return e.retire()
 }
 

@@ -64,6 +64,7 @@ type Server struct {
 	metrics  *metrics
 	hub      *hub
 	called   *called
+	loading  turnstile
 	snapshot atomic.Pointer[cache.Snapshot]
 	ready    chan struct{}
 	draining atomic.Bool
@@ -77,7 +78,7 @@ func NewServer(options Options) *Server {
 	if options.Identify == nil {
 		options.Identify = Believe
 	}
-	return &Server{options: options, metrics: newMetrics(options.Metrics), hub: newHub(), called: newCalled(), ready: make(chan struct{})}
+	return &Server{options: options, metrics: newMetrics(options.Metrics), hub: newHub(), called: newCalled(), loading: newTurnstile(), ready: make(chan struct{})}
 }
 
 // Believe takes a client at its word. It never allows secrets.

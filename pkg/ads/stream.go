@@ -112,6 +112,14 @@ func (s *stream) run(ctx context.Context, conn grpc.ServerStream) error {
 	open := s.server.metrics.streams.WithLabelValues(protocolName(s.delta))
 	open.Inc()
 	defer open.Dec()
+	if e, ok := s.session.(*envoy); ok && !s.proxy.OnDemand && s.server.Snapshot().HostCount() > WholeMeshLimit {
+		loaded, err := s.server.loading.enter(ctx)
+		if err != nil {
+			return err
+		}
+		defer loaded()
+		e.loaded = loaded
+	}
 
 	for {
 		if err := s.turn(r); err != nil {
