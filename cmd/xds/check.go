@@ -31,11 +31,11 @@ func newCheckCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&grpc, "grpc", false, "also warn of what proxyless gRPC clients cannot do")
 	format := addOutputFlag(cmd, "text", "json", "github")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		model, findings, err := in.load(cmd)
+		l, err := in.read(cmd)
 		if err != nil {
 			return err
 		}
-		findings = append(findings, lint.All(model)...)
+		model, findings := l.model, append(l.findings, lint.All(l.model)...)
 		routeSets := 0
 		for h := range model.Hosts() {
 			if lint.OwnsRules(h) {

@@ -1,18 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/routeset/xds/pkg/cache"
-	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/diff"
-	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/node"
 	"github.com/routeset/xds/pkg/object"
@@ -92,8 +90,6 @@ func verdictError(verdict diff.Verdict, printing error) error {
 
 // sides compiles both sides of a diff.
 func (in *input) sides(cmd *cobra.Command, older, newer string, apply bool) (before, after *mesh.Model, err error) {
-	// The process ends soon, so memory is better spent than time.
-	debug.SetGCPercent(400)
 	before, kept, err := in.side(cmd, older)
 	if err != nil {
 		return nil, nil, err
@@ -111,32 +107,15 @@ func (in *input) sides(cmd *cobra.Command, older, newer string, apply bool) (bef
 }
 
 func (in *input) side(cmd *cobra.Command, name string) (*mesh.Model, []*object.Object, error) {
-	options, err := in.meshOptions()
-	if err != nil {
-		return nil, nil, err
-	}
+	source := *in
+	source.paths = []string{name}
 	if context, isCluster := strings.CutPrefix(name, clusterPrefix); isCluster {
-		source := *in
-		if context != "" {
-			source.kubeContext = context
-		}
-		config, err := source.restConfig()
-		if err != nil {
-			return nil, nil, err
-		}
-		objects, err := source.clusterSource(config).List(cmd.Context())
-		return pipeline.Model(options, true, objects), objects, err
+		source.paths, source.kubeContext = nil, cmp.Or(context, in.kubeContext)
 	}
-	fileOptions, err := in.manifestOptions(cmd)
-	if err != nil {
-		return nil, nil, err
-	}
-	objects, findings, err := manifest.Load([]string{name}, fileOptions)
-	model := pipeline.Model(options, false, objects)
-	if findings = append(findings, model.Invalid()...); err == nil && diag.Has(findings, diag.Invalid) {
-		diag.Sort(findings)
+	l, err := source.readValid(cmd)
+	if invalid, ok := errors.AsType[*watch.InvalidError](err); ok {
 		// Not wrapped, as exit code 1 would say that the sides differ.
-		err = fmt.Errorf("cannot compare %s:\n%s", name, (&watch.InvalidError{Diagnostics: findings}).Error())
+		err = fmt.Errorf("cannot compare %s:\n%s", name, invalid.Error())
 	}
-	return model, objects, err
+	return l.model, l.objects, err
 }

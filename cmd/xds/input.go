@@ -16,6 +16,7 @@ import (
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
 	"github.com/routeset/xds/pkg/pipeline"
 	"github.com/routeset/xds/pkg/watch"
 )
@@ -129,39 +130,50 @@ func (in *input) clusterSource(config *rest.Config) watch.Cluster {
 	return watch.Cluster{Config: config, Namespaces: in.namespaces, Secrets: in.options.Gateway.Secrets}
 }
 
-// load compiles the input once. The findings are those about whole files; the model has the rest.
-func (in *input) load(cmd *cobra.Command) (*mesh.Model, []diag.Diagnostic, error) {
+// loaded is the input, read once.
+type loaded struct {
+	objects []*object.Object
+	model   *mesh.Model
+	// findings are those about whole files; the model has the rest.
+	findings []diag.Diagnostic
+}
+
+func (in *input) read(cmd *cobra.Command) (l loaded, err error) {
 	// The process ends soon, so memory is better spent than time.
 	debug.SetGCPercent(400)
 	options, err := in.meshOptions()
 	if err != nil {
-		return nil, nil, err
+		return l, err
 	}
 	if in.fromCluster() {
-		config, err := in.restConfig()
-		if err != nil {
-			return nil, nil, err
+		var config *rest.Config
+		if config, err = in.restConfig(); err == nil {
+			l.objects, err = in.clusterSource(config).List(cmd.Context())
 		}
-		objects, err := in.clusterSource(config).List(cmd.Context())
-		return pipeline.Model(options, true, objects), nil, err
+	} else {
+		var fileOptions manifest.Options
+		if fileOptions, err = in.manifestOptions(cmd); err == nil {
+			l.objects, l.findings, err = manifest.Load(in.paths, fileOptions)
+		}
 	}
-	fileOptions, err := in.manifestOptions(cmd)
-	if err != nil {
-		return nil, nil, err
-	}
-	objects, findings, err := manifest.Load(in.paths, fileOptions)
-	return pipeline.Model(options, false, objects), findings, err
+	l.model = pipeline.Model(options, in.fromCluster(), l.objects)
+	return l, err
 }
 
-// model compiles the input once, and refuses files that `xds serve` would refuse.
-func (in *input) model(cmd *cobra.Command) (*mesh.Model, error) {
-	model, findings, err := in.load(cmd)
+// readValid also refuses files that `xds serve` would refuse.
+func (in *input) readValid(cmd *cobra.Command) (loaded, error) {
+	l, err := in.read(cmd)
 	if err != nil {
-		return nil, err
+		return l, err
 	}
-	if findings = slices.Concat(findings, model.Invalid()); !in.fromCluster() && diag.Has(findings, diag.Invalid) {
+	if findings := slices.Concat(l.findings, l.model.Invalid()); !in.fromCluster() && diag.Has(findings, diag.Invalid) {
 		diag.Sort(findings)
-		return nil, &watch.InvalidError{Diagnostics: findings}
+		return l, &watch.InvalidError{Diagnostics: findings}
 	}
-	return model, nil
+	return l, nil
+}
+
+func (in *input) model(cmd *cobra.Command) (*mesh.Model, error) {
+	l, err := in.readValid(cmd)
+	return l.model, err
 }

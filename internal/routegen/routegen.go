@@ -15,9 +15,6 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// originPatternsThatMatchAStar is off because Envoy allows every origin if a pattern matches the text "*".
-const originPatternsThatMatchAStar = false
-
 // Namespace holds the generated RouteSets.
 const Namespace = "shop"
 
@@ -206,10 +203,7 @@ func (g Gen) edits() v1beta1.HeaderEdits {
 }
 
 func (g Gen) cors() v1beta1.CORS {
-	patterns := []string{`https://.*\.example`, `.*`}
-	if originPatternsThatMatchAStar {
-		patterns = append(patterns, `[^/]+`)
-	}
+	patterns := []string{`https://.*\.example`, `.*`, `[^/]+`}
 	return v1beta1.CORS{
 		AllowOrigins: []v1beta1.StringMatch{Pick(g, v1beta1.StringMatch{Exact: new("*")}, g.stringMatch([]string{origins[0], "https://"}, patterns...))},
 		AllowMethods: maybe(g, 50, Pick(g, []string{"GET", "PUT"}, []string{"*"})), AllowHeaders: maybe(g, 50, Pick(g, []string{"x-a", "x-b"}, []string{"*"})),

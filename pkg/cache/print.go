@@ -5,25 +5,29 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"slices"
 
+	"go.yaml.in/yaml/v2"
 	"google.golang.org/protobuf/encoding/protojson"
-	"sigs.k8s.io/yaml"
+	kjson "sigs.k8s.io/json"
 
 	"github.com/routeset/xds/pkg/parallel"
 )
 
-// JSON is the resource as compact JSON with Envoy's field names.
-func (r *Resource) JSON() ([]byte, error) {
+// looseJSON is the resource with Envoy's field names. Its white space varies on purpose.
+func (r *Resource) looseJSON() ([]byte, error) {
 	m, err := r.Message()
 	if err != nil {
 		return nil, err
 	}
-	loose, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(m)
+	return protojson.MarshalOptions{UseProtoNames: true}.Marshal(m)
+}
+
+// JSON is the resource as compact JSON with Envoy's field names.
+func (r *Resource) JSON() ([]byte, error) {
+	loose, err := r.looseJSON()
 	if err != nil {
 		return nil, err
 	}
-	// protojson varies its white space on purpose.
 	var compact bytes.Buffer
 	err = json.Compact(&compact, loose)
 	return compact.Bytes(), err
@@ -37,7 +41,7 @@ func (d *Dump) WriteJSON(to io.Writer) error {
 		separator := ""
 		err := parallel.Stream(section.Resources, func(r *Resource) ([]byte, error) {
 			var indented bytes.Buffer
-			text, err := r.JSON()
+			text, err := r.looseJSON()
 			if err == nil {
 				err = json.Indent(&indented, text, "    ", "  ")
 			}
@@ -66,11 +70,16 @@ func (d *Dump) WriteYAML(to io.Writer) error {
 		}
 		w.WriteString(section.Name + ":\n")
 		err := parallel.Stream(section.Resources, func(r *Resource) ([]byte, error) {
-			text, err := r.JSON()
+			// Reading the JSON as YAML, as JSONToYAML does, would take longer than all the rest.
+			var value any
+			text, err := r.looseJSON()
+			if err == nil {
+				err = kjson.UnmarshalCaseSensitivePreserveInts(text, &value)
+			}
 			if err != nil {
 				return nil, err
 			}
-			return yaml.JSONToYAML(slices.Concat([]byte("["), text, []byte("]")))
+			return yaml.Marshal([]any{value})
 		}, func(text []byte) { w.Write(text) })
 		if err != nil {
 			return err

@@ -100,8 +100,8 @@ func Explain(m *mesh.Model, r Request) (*Result, error) {
 		return result, nil
 	}
 	req.port, result.Target = port.Number, &Target{host.ID, port.Number, port.Captured || req.gateway}
-	if req.gateway && strings.Contains(req.path, "//") {
-		result.Outcome = req.mergeSlashes()
+	if early, answered := req.guardGateway(); answered {
+		result.Outcome = early
 		return result, nil
 	}
 	route, match := result.choose(host, port, req, r.Brief)

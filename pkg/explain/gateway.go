@@ -56,11 +56,23 @@ func (r *request) offendsGateway() bool {
 		slices.ContainsFunc(slices.Collect(maps.Keys(r.headers)), func(name string) bool { return strings.Contains(name, "_") })
 }
 
-// mergeSlashes is a gateway's answer, ahead of all rules, to a path with repeated slashes.
-func (r *request) mergeSlashes() Outcome {
-	if r.refusesUpgrade() {
-		return answer(http.StatusForbidden, UpgradeRefused)
+// guardGateway drops what an outside caller may not say, and gives the answer to a request that no rule gets to see.
+func (r *request) guardGateway() (o Outcome, answered bool) {
+	if !r.gateway {
+		return o, false
 	}
-	merged := mesh.PathEdit{Whole: repeatedSlashes.ReplaceAllString(r.path, "/")}
-	return Outcome{Status: http.StatusPermanentRedirect, Reason: RepeatedSlashes, Location: r.location(&mesh.Redirect{}, merged)}
+	maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return mesh.IsProxyHeader(name) })
+	switch {
+	case mesh.FalsePort.Func()(r.authority), mesh.HiddenDots.Func()(r.path):
+		o = answer(http.StatusBadRequest, Malformed)
+	case strings.Contains(r.path, "//"):
+		merged := mesh.PathEdit{Whole: repeatedSlashes.ReplaceAllString(r.path, "/")}
+		o = Outcome{Status: http.StatusPermanentRedirect, Reason: RepeatedSlashes, Location: r.location(&mesh.Redirect{}, merged)}
+	default:
+		return o, false
+	}
+	if r.refusesUpgrade() {
+		o = answer(http.StatusForbidden, UpgradeRefused)
+	}
+	return o, true
 }

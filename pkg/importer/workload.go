@@ -11,11 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
 )
-
-// serviceLabels name a calling Pod, as a match's from.service reads them.
-var serviceLabels = []string{"rio.cattle.io/service", "app.kubernetes.io/name", "app"}
 
 // pod is the labels of a workload's pods.
 type pod struct {
@@ -109,7 +107,7 @@ func (c *converter) caller(namespace, home string, selector map[string]string) (
 	from := v1beta1.ServiceSource{Stack: namespace}
 	for _, label := range slices.Sorted(maps.Keys(selector)) {
 		switch value := selector[label]; {
-		case value != "" && slices.Contains(serviceLabels, label) && from.Service == "":
+		case value != "" && slices.Contains(mesh.NameLabels, label) && from.Service == "":
 			from.Service = value
 		case value != "" && slices.Contains(c.RevisionLabels, label) && from.Revision == "":
 			from.Revision = value
@@ -126,7 +124,7 @@ func (c *converter) caller(namespace, home string, selector map[string]string) (
 			continue
 		}
 		for _, p := range c.pods[ns] {
-			named := from.Service == "" || len(own) > 0 && p.has(own) || slices.ContainsFunc(serviceLabels, func(label string) bool { return p.labels[label] == from.Service })
+			named := from.Service == "" || len(own) > 0 && p.has(own) || slices.ContainsFunc(mesh.NameLabels, func(label string) bool { return p.labels[label] == from.Service })
 			if taken := named && (from.Revision == "" || from.Revision == c.revisionOf(p)); taken != p.has(selector) {
 				return from, fmt.Errorf("these labels and the nearest from condition disagree about %s", p.Ref)
 			}

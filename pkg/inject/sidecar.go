@@ -102,7 +102,7 @@ func (s sidecar) setup() corev1.Container {
 // proxy has no preStop hook. It carries only the pod's outgoing traffic, and the kubelet stops it after the pod's other containers.
 func (s sidecar) proxy() corev1.Container {
 	c := s.container(proxyContainer, s.EnvoyImage, "envoy")
-	c.Args = []string{"--config-path", Dir + "/" + BootstrapFile, "--concurrency", strconv.Itoa(s.workers), "--disable-hot-restart", "--log-level", "warn"}
+	c.Args = []string{"--config-path", Dir + "/" + BootstrapFile, "--concurrency", strconv.Itoa(s.workers), "--disable-hot-restart", "--log-level", "warn", "--file-flush-interval-msec", "1000"}
 	c.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	ready := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromInt32(ReadyPort)}}
 	c.StartupProbe = &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 1, TimeoutSeconds: 3, FailureThreshold: 600}

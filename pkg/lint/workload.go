@@ -20,9 +20,6 @@ type workloads struct {
 
 type label struct{ key, value string }
 
-// nameLabels are those by which mesh.Model.Caller names a pod.
-var nameLabels = []string{"rio.cattle.io/service", "app.kubernetes.io/name", "app"}
-
 func (l *Linter) workloadsOf(namespace string) *workloads {
 	return l.workloads.get(namespace, func() *workloads {
 		w := &workloads{all: slices.Collect(l.model.Pods(namespace)), byLabel: map[label][]*mesh.Pod{}}
@@ -127,7 +124,7 @@ func (l *Linter) callerRevisions(from mesh.Source, service *mesh.Service) []stri
 	if from.Service == "" {
 		pods = w.all
 	}
-	for _, key := range nameLabels {
+	for _, key := range mesh.NameLabels {
 		pods = append(slices.Clip(pods), w.byLabel[label{key, from.Service}]...)
 	}
 	for _, pod := range pods {
@@ -142,7 +139,7 @@ func (l *Linter) callerNames(namespace string) *names {
 	return w.callers.get(namespace, func() *names {
 		all := serviceNames(l.model, namespace)
 		for label := range w.byLabel {
-			if slices.Contains(nameLabels, label.key) {
+			if slices.Contains(mesh.NameLabels, label.key) {
 				all = append(all, label.value)
 			}
 		}

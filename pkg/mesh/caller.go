@@ -37,13 +37,13 @@ func (c Caller) String() string {
 	return c.Namespace + "/" + strings.Join(c.Services, ",") + ":" + c.Revision
 }
 
-// nameLabels let a pod that no Service selects be named.
-var nameLabels = []string{"rio.cattle.io/service", "app.kubernetes.io/name", "app"}
+// NameLabels let a pod that no Service selects be named.
+var NameLabels = []string{"rio.cattle.io/service", "app.kubernetes.io/name", "app"}
 
 // Caller says who a pod is. Its zone comes from the pod's topology label, if it has one.
 func (m *Model) Caller(pod *Pod) Caller {
 	c := Caller{Namespace: pod.Namespace, Revision: pod.Revision, Node: pod.Node, Zone: pod.Labels["topology.kubernetes.io/zone"]}
-	for _, label := range nameLabels {
+	for _, label := range NameLabels {
 		if name := pod.Labels[label]; name != "" {
 			c.Services = append(c.Services, name)
 		}

@@ -54,7 +54,7 @@ func split(m *Model, id ID) []string {
 	return all
 }
 
-func codes(m *Model) []string {
+func findings(m *Model) []string {
 	var all []string
 	for _, d := range m.Diagnostics() {
 		all = append(all, d.Code+" "+d.Object.Name+" "+d.Field)
@@ -127,7 +127,7 @@ func TestClaimedNames(t *testing.T) {
 	assert.Equal(t, []string{"shop/x-v2:80  100%"}, split(m, shop("x-v2")))
 	assert.Len(t, m.Host(shop("first")).Addresses, 1)
 	assert.Empty(t, m.Host(shop("second")).Addresses)
-	assert.Equal(t, []string{"name-claimed a-b spec.revisions[c]", "name-claimed x spec.revisions[v2]", "name-claimed second spec.clusterIP"}, codes(m))
+	assert.Equal(t, []string{"name-claimed a-b spec.revisions[c]", "name-claimed x spec.revisions[v2]", "name-claimed second spec.clusterIP"}, findings(m))
 }
 
 func TestExternalNames(t *testing.T) {
@@ -145,7 +145,7 @@ func TestExternalNames(t *testing.T) {
 	m := compile(t, documents...)
 	assert.Equal(t, []string{"shop/b:80  100%"}, split(m, shop("alias")), "as a host, an alias has its target's rules")
 	assert.Equal(t, []string{"shop/a:80  100%"}, split(m, shop("to-alias")), "as a destination, it is its target's Service")
-	assert.Equal(t, []string{"external-name to-outside spec.routes[0].to[0]", "external-name to-loop spec.routes[0].to[0]"}, codes(m))
+	assert.Equal(t, []string{"external-name to-outside spec.routes[0].to[0]", "external-name to-loop spec.routes[0].to[0]"}, findings(m))
 	assert.Empty(t, m.Host(shop("outside")).Ports)
 
 	options := DefaultOptions()

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"google.golang.org/grpc/codes"
 	"k8s.io/utils/ptr"
 
 	"github.com/routeset/xds/api/v1beta1"
@@ -96,6 +97,23 @@ var grpcToHTTP = [...]uint32{
 	http.StatusNotFound, http.StatusConflict, http.StatusForbidden, http.StatusTooManyRequests, http.StatusBadRequest,
 	http.StatusConflict, http.StatusBadRequest, http.StatusNotImplemented, http.StatusInternalServerError,
 	http.StatusServiceUnavailable, http.StatusInternalServerError, http.StatusUnauthorized,
+}
+
+// HTTPToGRPC is how gRPC reads an HTTP status.
+func HTTPToGRPC(status int) codes.Code {
+	switch status {
+	case http.StatusBadRequest:
+		return codes.Internal
+	case http.StatusUnauthorized:
+		return codes.Unauthenticated
+	case http.StatusForbidden:
+		return codes.PermissionDenied
+	case http.StatusNotFound:
+		return codes.Unimplemented
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return codes.Unavailable
+	}
+	return codes.Unknown
 }
 
 func percent(given *float64, otherwise int) float64 { return ptr.Deref(given, float64(otherwise)) }

@@ -139,7 +139,7 @@ func mirrorPolicy(m mesh.Mirror) *routev3.RouteAction_RequestMirrorPolicy {
 	policy := &routev3.RouteAction_RequestMirrorPolicy{
 		Cluster:                       ClusterName(m.Backend),
 		DisableShadowHostSuffixAppend: true,
-		RequestHeadersMutations:       []*mutationv3.HeaderMutation{setHeader("x-mirror", "true")},
+		RequestHeadersMutations:       []*mutationv3.HeaderMutation{setHeader(mesh.MirrorHeader, "true")},
 	}
 	if m.Percent < 100 {
 		policy.RuntimeFraction = &corev3.RuntimeFractionalPercent{DefaultValue: fractionalPercent(m.Percent)}

@@ -40,7 +40,7 @@ func (b *hostBuilder) publicHost(p *mesh.Publication) *routev3.VirtualHost {
 	if p.Port == 0 {
 		vh.Routes = append(vh.Routes, refuseFalsePort())
 	}
-	vh.Routes = append(vh.Routes, mergeSlashes())
+	vh.Routes = append(vh.Routes, refuseHiddenDots(), mergeSlashes())
 	for _, domain := range p.Domains {
 		for _, name := range []string{domain, domain + "."} {
 			if p.Port == 0 {
@@ -80,9 +80,12 @@ func (b *hostBuilder) publicRoutes(port *mesh.HostPort, addressed uint16, scheme
 	return all
 }
 
-// refuseFalsePort narrows the domain NAME:* to numbers. A backend would read NAME:@elsewhere as another site.
+func refuseHiddenDots() *routev3.Route {
+	return &routev3.Route{Name: "dot-segment", Match: routeMatch(&mesh.Match{}, mesh.HiddenDots), Action: respond(http.StatusBadRequest, "the path holds a dot segment\n")}
+}
+
 func refuseFalsePort() *routev3.Route {
-	host := mesh.Named{Name: "host", Matcher: mesh.Matcher{Kind: mesh.Regexp, Value: "[^:]*:[0-9]*[^0-9].*"}}
+	host := mesh.Named{Name: "host", Matcher: mesh.FalsePort}
 	return &routev3.Route{
 		Name: "bad-port", Match: routeMatch(&mesh.Match{Headers: []mesh.Named{host}}, mesh.Matcher{}),
 		Action: respond(http.StatusBadRequest, "the port in Host is not a number\n"),
@@ -146,9 +149,9 @@ func edgeManager(scheme string, p Profile) *hcmv3.HttpConnectionManager {
 func removeMeshHeaders() *corev3.TypedExtensionConfig {
 	return extension("outside", &earlyv3.HeaderMutation{Mutations: []*mutationv3.HeaderMutation{
 		{Action: &mutationv3.HeaderMutation_RemoveOnMatch_{RemoveOnMatch: &mutationv3.HeaderMutation_RemoveOnMatch{
-			KeyMatcher: stringMatcher(mesh.Matcher{Kind: mesh.Prefix, Value: "x-envoy-"}),
+			KeyMatcher: stringMatcher(mesh.Matcher{Kind: mesh.Prefix, Value: mesh.ProxyHeaderPrefix}),
 		}}},
-		removeHeader("x-mirror"),
+		removeHeader(mesh.MirrorHeader),
 	}})
 }
 

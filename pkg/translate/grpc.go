@@ -3,7 +3,6 @@ package translate
 import (
 	"cmp"
 	"math"
-	"net/http"
 	"strings"
 	"time"
 
@@ -40,7 +39,7 @@ func (b *hostBuilder) grpcTable(port *mesh.HostPort) *routev3.RouteConfiguration
 			route := &routev3.Route{Name: routeName(b.host, r.Rule), Match: match}
 			switch {
 			case r.Respond != nil:
-				grpcRefuse(route, r.Fault, httpToGRPC(r.Respond.Status))
+				grpcRefuse(route, r.Fault, mesh.HTTPToGRPC(r.Respond.Status))
 			case r.Redirect != nil:
 				grpcRefuse(route, r.Fault, codes.Unknown)
 			default:
@@ -56,23 +55,6 @@ func (b *hostBuilder) grpcTable(port *mesh.HostPort) *routev3.RouteConfiguration
 	return &routev3.RouteConfiguration{Name: name, VirtualHosts: []*routev3.VirtualHost{{Name: name, Domains: []string{"*"}, Routes: all}}}
 }
 
-// httpToGRPC is how gRPC reads an HTTP status.
-func httpToGRPC(status int) codes.Code {
-	switch status {
-	case http.StatusBadRequest:
-		return codes.Internal
-	case http.StatusUnauthorized:
-		return codes.Unauthenticated
-	case http.StatusForbidden:
-		return codes.PermissionDenied
-	case http.StatusNotFound:
-		return codes.Unimplemented
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return codes.Unavailable
-	}
-	return codes.Unknown
-}
-
 // grpcRefuse makes a route fail every call. Some clients reject a table that has a direct response, so it takes a fault.
 func grpcRefuse(route *routev3.Route, f mesh.Fault, code codes.Code) {
 	route.Action = &routev3.Route_Route{Route: &routev3.RouteAction{ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: UnresolvedCluster}}}
@@ -85,7 +67,7 @@ func grpcRefuse(route *routev3.Route, f mesh.Fault, code codes.Code) {
 // setGRPCFault spells an HTTP status as a gRPC one, since clients do not agree on how to read it.
 func setGRPCFault(route *routev3.Route, f mesh.Fault) {
 	if !f.GRPC {
-		f.GRPCStatus = uint32(httpToGRPC(int(f.HTTPStatus)))
+		f.GRPCStatus = uint32(mesh.HTTPToGRPC(int(f.HTTPStatus)))
 	}
 	setFilter(route, faultFilter, httpFault(f, true))
 }

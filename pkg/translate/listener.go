@@ -25,6 +25,7 @@ const HostWait = 15 * time.Second
 // The names of the HTTP filters.
 const (
 	byAddressFilter   = "by_address"
+	upgradeFilter     = "upgrades"
 	onDemandFilter    = "on_demand"
 	restoreHostFilter = "restore_host"
 	corsFilter        = "cors"
@@ -62,7 +63,7 @@ func FilterChain(name string, filter proto.Message) *listenerv3.FilterChain {
 func filterNames(p Profile, captured bool) []string {
 	var names []string
 	if p.OnDemand {
-		names = []string{onDemandFilter}
+		names = []string{upgradeFilter, onDemandFilter}
 	}
 	if captured {
 		names = append(append([]string{byAddressFilter}, names...), restoreHostFilter)
@@ -74,6 +75,7 @@ func filterNames(p Profile, captured bool) []string {
 func HTTPFilters(names ...string) []*hcmv3.HttpFilter {
 	configs := map[string]proto.Message{
 		byAddressFilter:   byAddress(),
+		upgradeFilter:     refuseUpgrades(),
 		onDemandFilter:    &ondemandv3.OnDemand{},
 		restoreHostFilter: restoreHost(),
 		corsFilter:        &corsv3.Cors{},

@@ -30,9 +30,8 @@ func routes(name string, r *mesh.Route, m *mesh.Match, port uint16) []*routev3.R
 	var all []*routev3.Route
 	if r.DenyWebsocket {
 		// Envoy checks upgrades before it has loaded a host, so its own switch would miss a first request.
-		match, upgrade := routeMatch(m, m.Path), headerMatcher("upgrade", mesh.Matcher{Kind: mesh.Exact, Value: "websocket"})
-		upgrade.GetStringMatch().IgnoreCase = true
-		match.Headers = append(match.Headers, upgrade)
+		match := routeMatch(m, m.Path)
+		match.Headers = append(match.Headers, websocketUpgrade())
 		all = append(all, &routev3.Route{Name: name, Match: match, Action: respond(http.StatusForbidden, "this route takes no WebSockets\n")})
 	}
 	for _, edit := range r.PathEdits(m.Path) {
@@ -61,7 +60,9 @@ func routes(name string, r *mesh.Route, m *mesh.Match, port uint16) []*routev3.R
 		if r.Fault != (mesh.Fault{}) {
 			setFilter(route, faultFilter, httpFault(r.Fault, false))
 		}
-		all = append(all, specialCases(route, r, m)...)
+		for _, narrow := range originCases(route, r.CORS) {
+			all = append(all, specialCases(narrow, r, m)...)
+		}
 	}
 	return all
 }

@@ -96,7 +96,7 @@ func TestPublishing(t *testing.T) {
 func testPaths(t *testing.T, gateway *testbed.Proxy) {
 	for path, want := range map[string]int{
 		"/admin/x": 403, "/x/../admin/x": 403, "/%61dmin/x": 403, "/x/%2e%2e/admin/x": 403, `/admin\x`: 403,
-		"/admin%2Fx": 400, "/admin%2fx": 400, "/admin%5Cx": 400, "/%2Fadmin/x": 400, "/ok?next=a%2Fb//c": 200,
+		"/ok/%2e%2e;/admin": 400, "/admin%2Fx": 400, "/admin%2fx": 400, "/admin%5Cx": 400, "/%2Fadmin/x": 400, "/ok?next=a%2Fb//c": 200,
 	} {
 		assert.Equal(t, want, gateway.Get(t, "http://shop.example.com"+path).Status, path)
 	}

@@ -30,10 +30,6 @@ const (
 	clients          = 8
 )
 
-// refusedUpgradesOnDemand is off because Envoy checks upgrades before it has loaded a host:
-// the first request for a host is served, where every later one gets 403.
-const refusedUpgradesOnDemand = false
-
 const (
 	onDemand = "--hosts=called"
 	gateway  = "--gateway"
@@ -90,9 +86,6 @@ func newRound(t *testing.T, seed uint64) *round {
 		request := g.Request(caller, host)
 		if mode == gateway {
 			request = g.PublicRequest(host)
-		}
-		if mode == onDemand && !refusedUpgradesOnDemand && request.Headers.Get("Upgrade") == routegen.RefusedUpgrade {
-			request.Headers.Del("Upgrade")
 		}
 		request.Endpoints = explain.Complete
 		request.Headers.Set(idHeader, strconv.Itoa(i))

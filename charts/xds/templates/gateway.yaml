@@ -54,7 +54,7 @@ spec:
       - name: envoy
         image: {{ quote .Values.envoyImage }}
         command: [envoy]
-        args: [--config-path, /var/run/xds/proxy/envoy.json, --concurrency, {{ quote .Values.gateway.workers }}, --disable-hot-restart, --log-level, warn]
+        args: [--config-path, /var/run/xds/proxy/envoy.json, --concurrency, {{ quote .Values.gateway.workers }}, --disable-hot-restart, --log-level, warn, --file-flush-interval-msec, "1000"]
         ports:
         - {name: http, containerPort: 8080}
         {{- if .Values.gateway.secretsNamespace }}

@@ -56,6 +56,19 @@ listeners:
                 status: '%RESPONSE_CODE%'
                 time: '%START_TIME%'
         http_filters:
+        - name: upgrades
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+            abort:
+              http_status: 403
+              percentage:
+                numerator: 100
+            headers:
+            - invert_match: true
+              name: upgrade
+              string_match:
+                exact: websocket
+                ignore_case: true
         - name: on_demand
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
@@ -204,6 +217,9 @@ routes:
       '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
       disabled: true
     on_demand:
+      '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+      disabled: true
+    upgrades:
       '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
       disabled: true
   vhds:

@@ -20,6 +20,19 @@ listeners:
                   value: '%REQ(:AUTHORITY)%'
             - remove: x-mesh-dialled
         http_filters:
+        - name: upgrades
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+            abort:
+              http_status: 403
+              percentage:
+                numerator: 100
+            headers:
+            - invert_match: true
+              name: upgrade
+              string_match:
+                exact: websocket
+                ignore_case: true
         - name: on_demand
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
@@ -290,6 +303,19 @@ listeners:
             default_source_code:
               inline_string: function envoy_on_request(r) local h = r:headers(); h:replace(":authority",
                 h:get("x-mesh-dialled") or "") end
+        - name: upgrades
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+            abort:
+              http_status: 403
+              percentage:
+                numerator: 100
+            headers:
+            - invert_match: true
+              name: upgrade
+              string_match:
+                exact: websocket
+                ignore_case: true
         - name: on_demand
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
@@ -461,6 +487,9 @@ routes:
     restore_host:
       '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
       disabled: true
+    upgrades:
+      '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+      disabled: true
   vhds:
     config_source:
       ads: {}
@@ -498,6 +527,9 @@ virtualHosts:
         '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
         config: {}
       restore_host:
+        '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+        config: {}
+      upgrades:
         '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
         config: {}
   - match:

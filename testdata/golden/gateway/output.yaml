@@ -176,6 +176,15 @@ virtualHosts:
             regex: '[^:]*:[0-9]*[^0-9].*'
       prefix: ""
     name: bad-port
+  - direct_response:
+      body:
+        inline_string: |
+          the path holds a dot segment
+      status: 400
+    match:
+      safe_regex:
+        regex: .*/\.\.?;.*
+    name: dot-segment
   - match:
       safe_regex:
         regex: .*//.*
