@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,7 +36,7 @@ func newCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		model, findings := l.model, append(l.findings, lint.All(l.model)...)
+		model, findings := l.model, slices.Concat(l.findings, lint.All(l.model))
 		routeSets := 0
 		for h := range model.Hosts() {
 			if lint.OwnsRules(h) {

@@ -96,14 +96,15 @@ func (g Gen) addSpecialHeaders(r *explain.Request) {
 }
 
 func (g Gen) path() string {
-	path := Pick(g, paths...)
+	var path strings.Builder
+	path.WriteString(Pick(g, paths...))
 	if g.Chance(10) {
-		path += Pick(g, oddSegments...)
+		path.WriteString(Pick(g, oddSegments...))
 	}
 	for range Pick(g, 0, 0, 0, 1, 1, 2, 3) {
-		path += "/" + Pick(g, "a", "b", Pick(g, oddSegments...), Pick(g, oddSegments...))
+		path.WriteString("/" + Pick(g, "a", "b", Pick(g, oddSegments...), Pick(g, oddSegments...)))
 	}
-	return path
+	return path.String()
 }
 
 func (g Gen) value() string {

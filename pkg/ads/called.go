@@ -1,7 +1,6 @@
 package ads
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -21,11 +20,11 @@ const (
 // called remembers the hosts that each workload has called. Proxies that reconnect refill it after a restart.
 type called struct {
 	mu        sync.Mutex
-	workloads *simplelru.LRU[string, map[mesh.ID]struct{}]
+	workloads *simplelru.LRU[string, []mesh.ID]
 }
 
 func newCalled() *called {
-	workloads, _ := simplelru.NewLRU[string, map[mesh.ID]struct{}](maxWorkloads, nil) // It fails only for a size below 1.
+	workloads, _ := simplelru.NewLRU[string, []mesh.ID](maxWorkloads, nil) // It fails only for a size below 1.
 	return &called{workloads: workloads}
 }
 
@@ -38,13 +37,9 @@ func (c *called) add(caller mesh.Caller, id mesh.ID) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	hosts, found := c.workloads.Get(workloadOf(caller))
-	if !found {
-		hosts = map[mesh.ID]struct{}{}
-		c.workloads.Add(workloadOf(caller), hosts)
-	}
-	if len(hosts) < maxCalledHosts {
-		hosts[id] = struct{}{}
+	workload := workloadOf(caller)
+	if hosts, _ := c.workloads.Get(workload); len(hosts) < maxCalledHosts && !slices.Contains(hosts, id) {
+		c.workloads.Add(workload, append(hosts, id))
 	}
 }
 
@@ -52,7 +47,9 @@ func (c *called) add(caller mesh.Caller, id mesh.ID) {
 func (c *called) hosts(caller mesh.Caller, s *cache.Snapshot) []mesh.ID {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	hosts, _ := c.workloads.Get(workloadOf(caller))
-	maps.DeleteFunc(hosts, func(id mesh.ID, _ struct{}) bool { return s.Host(id) == nil })
-	return slices.Collect(maps.Keys(hosts))
+	hosts, found := c.workloads.Get(workloadOf(caller))
+	if hosts = slices.DeleteFunc(hosts, func(id mesh.ID) bool { return s.Host(id) == nil }); found {
+		c.workloads.Add(workloadOf(caller), hosts)
+	}
+	return slices.Clone(hosts)
 }

@@ -179,7 +179,7 @@ func (e *envoy) settle() {
 	if !e.idle() || e.claimed != nil {
 		return
 	}
-	if e.served == 0 && e.loaded != nil {
+	if e.served == 0 {
 		e.loaded()
 	}
 	e.served = e.base.Sequence

@@ -28,7 +28,7 @@ type envoy struct {
 	base *cache.Snapshot
 	// served is the sequence number of the last snapshot whose round is complete.
 	served uint64
-	// loaded, if set, is called when the first round is complete.
+	// loaded is called when the first round is complete.
 	loaded func()
 
 	clusterState
@@ -39,8 +39,8 @@ type envoy struct {
 	framed cache.FrameSet
 }
 
-func newEnvoy(s *stream) *envoy {
-	e := &envoy{stream: s, scope: scope{stream: s}, endpoints: assignments{stream: s, watching: true}, table: routes}
+func newEnvoy(s *stream, loaded func()) *envoy {
+	e := &envoy{stream: s, loaded: loaded, scope: scope{stream: s}, endpoints: assignments{stream: s, watching: true}, table: routes}
 	if s.delta {
 		e.table = virtualHosts
 	}

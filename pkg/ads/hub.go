@@ -1,6 +1,7 @@
 package ads
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -33,13 +34,14 @@ type topic struct {
 // stream sends follows from the snapshots, so one that starts to watch a topic
 // must look at the newest snapshot again afterwards.
 type hub struct {
-	mu       sync.Mutex
-	all      map[*stream]struct{}
-	watchers map[topic]map[*stream]struct{}
+	mu  sync.Mutex
+	all map[*stream]struct{}
+	// watchers lists the streams of each topic in the order of their serial numbers.
+	watchers map[topic][]*stream
 }
 
 func newHub() *hub {
-	return &hub{all: map[*stream]struct{}{}, watchers: map[topic]map[*stream]struct{}{}}
+	return &hub{all: map[*stream]struct{}{}, watchers: map[topic][]*stream{}}
 }
 
 func (h *hub) join(s *stream) {
@@ -64,15 +66,15 @@ func (h *hub) streams() []*stream {
 func (h *hub) watch(s *stream, t topic, on bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	switch watchers := h.watchers[t]; {
-	case on && watchers == nil:
-		h.watchers[t] = map[*stream]struct{}{s: {}}
+	watchers := h.watchers[t]
+	switch at, found := slices.BinarySearchFunc(watchers, s, func(a, b *stream) int { return cmp.Compare(a.serial, b.serial) }); {
+	case on == found:
 	case on:
-		watchers[s] = struct{}{}
+		h.watchers[t] = slices.Insert(watchers, at, s)
+	case len(watchers) == 1:
+		delete(h.watchers, t)
 	default:
-		if delete(watchers, s); len(watchers) == 0 {
-			delete(h.watchers, t)
-		}
+		h.watchers[t] = slices.Delete(watchers, at, at+1)
 	}
 }
 
@@ -80,7 +82,7 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	wake := func(t topic) {
-		for s := range h.watchers[t] {
+		for _, s := range h.watchers[t] {
 			s.notify()
 		}
 	}

@@ -37,7 +37,7 @@ type Identity struct {
 	Caller mesh.Caller
 	// Gateway allows the gateway role. Secrets allows TLS keys to be sent, and needs proof.
 	Gateway, Secrets bool
-	// Stale, if not nil, is closed when the identity no longer holds. The stream then ends, and the client comes back.
+	// Stale, if not nil, is closed when the identity no longer holds. The stream then ends within a second, and the client comes back.
 	Stale <-chan struct{}
 }
 
@@ -68,6 +68,7 @@ type Server struct {
 	snapshot atomic.Pointer[cache.Snapshot]
 	ready    chan struct{}
 	draining atomic.Bool
+	serials  atomic.Uint64
 }
 
 // NewServer returns a server that sends nothing until the first Publish. It needs Run.
@@ -153,9 +154,12 @@ func (s *Server) Run(ctx context.Context) {
 		}
 		now := clock()
 		for _, st := range s.hub.streams() {
-			if waiting := st.waitingSince.Load(); waiting != 0 && now-instant(waiting) > instant(s.options.AckTimeout) {
+			switch waiting := instant(st.waitingSince.Load()); {
+			case waiting != 0 && now-waiting > instant(s.options.AckTimeout):
 				st.cancel(status.Errorf(codes.DeadlineExceeded, "a response went unanswered for %s", s.options.AckTimeout))
-			} else if now >= instant(st.due.Load()) {
+			case st.isStale():
+				st.cancel(errStale)
+			case now >= instant(st.due.Load()):
 				st.notify()
 			}
 		}

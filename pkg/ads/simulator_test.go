@@ -193,8 +193,7 @@ func (p *proxy) connect() {
 	p.stream, p.requests, p.updates, p.paused = p.server.newStream(p.delta, func(error) {}), nil, nil, nil
 	n := node.Claims{ID: "test", Workload: "shop/front", Hosts: p.hosts}.Node()
 	n.UserAgentVersionType = &corev3.Node_UserAgentBuildVersion{UserAgentBuildVersion: &corev3.BuildVersion{Version: &typev3.SemanticVersion{MajorNumber: 1, MinorNumber: 40}}}
-	_, err := p.stream.open(context.Background(), &request{node: n})
-	require.NoError(p.t, err)
+	require.NoError(p.t, p.stream.open(context.Background(), &request{node: n}, func() {}))
 	p.server.hub.join(p.stream)
 	for k := range kinds {
 		if !p.asking[k] {
@@ -273,13 +272,11 @@ func (p *proxy) turn(r *request) {
 
 // wake, send and receive each take one step, and report whether there was one to take.
 func (p *proxy) wake() bool {
-	select {
-	case <-p.stream.wake:
+	woken := p.stream.woken.Swap(false)
+	if woken {
 		p.turn(nil)
-		return true
-	default:
-		return false
 	}
+	return woken
 }
 
 func (p *proxy) send() bool {

@@ -47,8 +47,9 @@ type TypeStatus struct {
 // Proxies describes every connected client, by ID. What lags is judged against the
 // snapshot that is newest at the time, which is at least as new as any seen before the call.
 func (s *Server) Proxies() []Proxy {
-	all := []Proxy{}
-	for _, st := range s.hub.streams() {
+	streams := s.hub.streams()
+	all := make([]Proxy, 0, len(streams))
+	for _, st := range streams {
 		if p, open := st.describe(); open {
 			all = append(all, p)
 		}
@@ -71,6 +72,7 @@ func (s *stream) describe() (p Proxy, open bool) {
 	slices.SortFunc(p.Lagging, mesh.ID.Compare)
 	p.Lagging = slices.Compact(p.Lagging)
 	p.InSync = !p.Starting && len(p.Lagging) == 0
+	p.Types = make([]TypeStatus, 0, kinds-1)
 	for k := range kinds {
 		if l := &s.lanes[k]; l.subscribed {
 			p.Types = append(p.Types, TypeStatus{k.String(), l.offered, l.accepted, l.busy(), l.rejection})

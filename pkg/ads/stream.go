@@ -1,6 +1,7 @@
 package ads
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -33,9 +34,12 @@ type session interface {
 	close()
 }
 
-// stream is one client. Only its own goroutine changes it.
+// stream is one client. It has one goroutine, which waits for requests, and borrows another for each wake:
+// at 10,000 streams, stacks are a large part of the server's memory.
 type stream struct {
 	server    *Server
+	serial    uint64
+	conn      grpc.ServerStream
 	delta     bool
 	claims    node.Claims
 	proxy     translate.Proxy
@@ -43,12 +47,17 @@ type stream struct {
 	connected time.Time
 
 	cancel context.CancelCauseFunc
-	wake   chan struct{}
+	// woken says that a turn is due. Without a conn, nothing takes it unasked.
+	woken atomic.Bool
+	// working is held for a turn and its sends. Live says that turns may be taken.
+	working sync.Mutex
+	live    bool
 	// For Server.Run: when to wake the stream, and since when it has been waiting for its client, or 0.
 	due, waitingSince atomic.Int64
 
 	// mu lets others read the fields below. It is never held while sending.
 	mu      sync.Mutex
+	stale   <-chan struct{}
 	lanes   [kinds]lane
 	nonce   uint64
 	session session
@@ -59,9 +68,48 @@ type stream struct {
 const idleWake = 30 * time.Second
 
 func (s *stream) notify() {
+	if !s.woken.Swap(true) && s.conn != nil {
+		go func() {
+			if err := s.work(nil); err != nil {
+				s.cancel(err)
+			}
+		}()
+	}
+}
+
+// work takes one turn and sends its responses.
+func (s *stream) work(r *request) error {
+	s.working.Lock()
+	defer s.working.Unlock()
+	if r == nil {
+		s.woken.Store(false)
+	}
+	if !s.live {
+		return nil
+	}
+	if err := s.turn(r); err != nil {
+		return err
+	}
+	return s.flush()
+}
+
+func (s *stream) setLive(live bool) {
+	s.working.Lock()
+	defer s.working.Unlock()
+	if s.live = live; !live {
+		s.session.close()
+	}
+}
+
+// isStale reports whether the client's identity no longer holds.
+func (s *stream) isStale() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	select {
-	case s.wake <- struct{}{}:
+	case <-s.stale:
+		return true
 	default:
+		return false
 	}
 }
 
@@ -70,7 +118,7 @@ func (s *stream) watch(t topic, on bool) { s.server.hub.watch(s, t, on) }
 var errStale = status.Error(codes.Unavailable, "the client's identity has changed")
 
 func (s *Server) newStream(delta bool, cancel context.CancelCauseFunc) *stream {
-	return &stream{server: s, delta: delta, cancel: cancel, wake: make(chan struct{}, 1), connected: time.Now()}
+	return &stream{server: s, delta: delta, cancel: cancel, serial: s.serials.Add(1), connected: time.Now()}
 }
 
 func (s *Server) serve(conn grpc.ServerStream, delta bool) error {
@@ -79,13 +127,13 @@ func (s *Server) serve(conn grpc.ServerStream, delta bool) error {
 	if p, ok := peer.FromContext(ctx); ok {
 		st.address = p.Addr.String()
 	}
-	st.waitingSince.Store(int64(clock()))
+	st.conn = conn
 	s.hub.join(st)
 	defer s.hub.leave(st)
 	if s.Draining() {
 		return errDraining
 	}
-	err := st.run(ctx, conn)
+	err := st.run(ctx)
 	if errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) || status.Code(err) == codes.Canceled {
 		return nil
 	}
@@ -95,99 +143,73 @@ func (s *Server) serve(conn grpc.ServerStream, delta bool) error {
 	return err
 }
 
-func (s *stream) run(ctx context.Context, conn grpc.ServerStream) error {
-	requests := make(chan *request)
-	go s.read(ctx, conn, requests)
-	var r *request
+func (s *stream) run(ctx context.Context) (err error) {
+	defer func() { err = cmp.Or(context.Cause(ctx), err) }()
 	select {
 	case <-ctx.Done():
-		return context.Cause(ctx)
-	case r = <-requests:
+		return ctx.Err()
+	case <-s.server.ready:
 	}
-	stale, err := s.open(ctx, r)
+	loaded, err := s.server.loading.enter(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.session.close()
+	defer loaded()
+	s.waitingSince.Store(int64(clock()))
+	r, err := receive(s.conn, s.delta)
+	if err != nil {
+		return err
+	}
+	if err := s.open(ctx, r, loaded); err != nil {
+		return err
+	}
+	s.setLive(true)
+	defer func() {
+		// A wake may be stuck sending, and holds the lock until this.
+		s.cancel(err)
+		s.setLive(false)
+	}()
 	open := s.server.metrics.streams.WithLabelValues(protocolName(s.delta))
 	open.Inc()
 	defer open.Dec()
-	if e, ok := s.session.(*envoy); ok && !s.proxy.OnDemand && s.server.Snapshot().HostCount() > WholeMeshLimit {
-		loaded, err := s.server.loading.enter(ctx)
-		if err != nil {
-			return err
-		}
-		defer loaded()
-		e.loaded = loaded
-	}
-
-	for {
-		if err := s.turn(r); err != nil {
-			return err
-		}
-		if err := s.flush(conn); err != nil {
-			return errors.Join(context.Cause(ctx), err)
-		}
-		r = nil
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-stale:
-			return errStale
-		case r = <-requests:
-		case <-s.wake:
+	for err == nil {
+		if err = s.work(r); err == nil {
+			r, err = receive(s.conn, s.delta)
 		}
 	}
+	return err
 }
 
-func (s *stream) read(ctx context.Context, conn grpc.ServerStream, requests chan<- *request) {
-	for {
-		r, err := receive(conn, s.delta)
-		if err != nil {
-			s.cancel(err)
-			return
-		}
-		select {
-		case requests <- r:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// open learns who the client is from its first request.
-func (s *stream) open(ctx context.Context, first *request) (stale <-chan struct{}, err error) {
+// open learns who the client is from its first request. Loaded is for when it has its first routes.
+func (s *stream) open(ctx context.Context, first *request, loaded func()) error {
 	claims, err := node.Read(first.node)
 	if err != nil {
-		return nil, status.Error(codes.InvalidArgument, err.Error())
+		return status.Error(codes.InvalidArgument, err.Error())
 	}
 	s.waitingSince.Store(0)
-	select {
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case <-s.server.ready:
-	}
 	identity, err := s.server.options.Identify(ctx, claims)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.claims = claims
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if claims.Role == node.Gateway && !identity.Gateway {
-		return nil, status.Errorf(codes.PermissionDenied, "%s may not act as a gateway", identity.Caller)
+		return status.Errorf(codes.PermissionDenied, "%s may not act as a gateway", identity.Caller)
 	}
 	s.proxy = translate.Proxy{Caller: identity.Caller, Profile: translate.ProfileOf(claims, s.delta, identity.Secrets)}
 	switch {
 	case claims.Role != node.GRPC:
-		s.session = newEnvoy(s)
+		s.session = newEnvoy(s, loaded)
 	case s.delta:
-		return nil, status.Error(codes.InvalidArgument, "gRPC clients are served state of the world only")
+		return status.Error(codes.InvalidArgument, "gRPC clients are served state of the world only")
 	default:
+		loaded()
 		s.session = newGRPCClient(s)
 	}
-	return identity.Stale, nil
+	s.stale = identity.Stale
+	return nil
 }
 
 // turn takes in a request, if there is one, and queues what follows from it and from the newest snapshot.
@@ -225,11 +247,11 @@ func (s *stream) turn(r *request) error {
 	return nil
 }
 
-func (s *stream) flush(conn grpc.ServerStream) error {
+func (s *stream) flush() error {
 	for _, r := range s.out {
 		s.server.metrics.pushes[r.kind].Inc()
 		s.server.metrics.bytes[r.kind].Add(float64(r.buffers.Len()))
-		if err := conn.SendMsg(r); err != nil {
+		if err := s.conn.SendMsg(r); err != nil {
 			return err
 		}
 	}

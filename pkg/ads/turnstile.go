@@ -10,7 +10,7 @@ import (
 // maxHold is how long a stream may keep others waiting, so slow clients cannot starve the rest.
 const maxHold = 200 * time.Millisecond
 
-// turnstile lets a few streams at a time load a large mesh whole. When thousands
+// turnstile lets a few streams at a time load their first routes. When thousands
 // connect at once, all finish sooner than if each got a sliver, and in far less memory.
 type turnstile chan struct{}
 

@@ -67,17 +67,18 @@ func (c *comparison) record(where string, example Example, repeated bool) bool {
 	if change.Differences == nil {
 		return false
 	}
-	key := fmt.Sprint(ruleIndex(change.Before), change.Before.Reason, ruleIndex(change.After), change.After.Reason)
+	var key strings.Builder
+	fmt.Fprint(&key, ruleIndex(change.Before), change.Before.Reason, ruleIndex(change.After), change.After.Reason)
 	for _, d := range change.Differences {
-		key += "," + d.Name
+		key.WriteString("," + d.Name)
 	}
-	at, known := c.seen[key]
+	at, known := c.seen[key.String()]
 	if !known {
 		if c.seen == nil {
 			c.seen = map[string]int{}
 		}
 		at = len(c.found.Changes)
-		c.seen[key], c.found.Changes = at, append(c.found.Changes, change)
+		c.seen[key.String()], c.found.Changes = at, append(c.found.Changes, change)
 	}
 	kept := &c.found.Changes[at]
 	if kept.RepeatedHeader && !repeated {

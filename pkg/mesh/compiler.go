@@ -1,7 +1,6 @@
 package mesh
 
 import (
-	"maps"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -100,7 +99,7 @@ func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
 	changed.Services = rebuild(&c.model.services, work.services, c.service, equal)
 	for _, id := range changed.Services {
 		work.endpoints.add(id)
-		maps.Copy(work.hosts, c.serviceReaders.readers[id])
+		work.hosts.add(c.serviceReaders.readers[id]...)
 	}
 	changed.Endpoints = rebuild(&c.model.endpoints, work.endpoints, c.endpoints, (*Endpoints).equal)
 	changed.Hosts = rebuild(&c.model.hosts, work.hosts, c.host, func(_, _ *Host) bool { return false })
@@ -188,19 +187,8 @@ func (c *Compiler) touch(o *object.Object, coming bool, work *stale) {
 	}
 	work.services.add(id)
 	work.hosts.add(id)
-	maps.Copy(work.hosts, c.routeSetReaders.readers[id])
+	work.hosts.add(c.routeSetReaders.readers[id]...)
 	work.hosts.add(revisionHosts(o)...)
-}
-
-// claim adds an ID to an ordered list, or takes it out.
-func claim(claims []ID, id ID, coming bool) []ID {
-	at, found := slices.BinarySearchFunc(claims, id, ID.Compare)
-	if coming && !found {
-		return slices.Insert(claims, at, id)
-	} else if !coming && found {
-		return slices.Delete(claims, at, at+1)
-	}
-	return claims
 }
 
 // assignAddresses gives each touched cluster IP to the first Service that has it.
@@ -222,34 +210,4 @@ func (c *Compiler) assignAddresses(work *stale) {
 
 func (c *Compiler) object(kind object.Kind, id ID) *object.Object {
 	return c.objects[object.Ref{Kind: kind, Namespace: id.Namespace, Name: id.Name}]
-}
-
-// index records what each reader read when it was last built.
-type index struct {
-	reads   map[ID][]ID
-	readers map[ID]set
-}
-
-func newIndex() index { return index{reads: map[ID][]ID{}, readers: map[ID]set{}} }
-
-// record replaces what a reader has read.
-func (x index) record(reader ID, reads []ID) {
-	if slices.Equal(x.reads[reader], reads) {
-		return
-	}
-	for _, id := range x.reads[reader] {
-		if delete(x.readers[id], reader); len(x.readers[id]) == 0 {
-			delete(x.readers, id)
-		}
-	}
-	delete(x.reads, reader)
-	for _, id := range reads {
-		if x.readers[id] == nil {
-			x.readers[id] = set{}
-		}
-		x.readers[id].add(reader)
-	}
-	if len(reads) > 0 {
-		x.reads[reader] = reads
-	}
 }

@@ -1,8 +1,6 @@
 package mesh
 
 import (
-	"maps"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/routeset/xds/pkg/object"
@@ -16,10 +14,9 @@ type Pod struct {
 	ID
 	// Template is set for a pod template, whose name is KIND/NAME.
 	Template bool
-	Labels   map[string]string
+	*object.PodFacts
 	// Revision is what the labels say. Service.Revision says what it counts as under one service.
-	Revision                  string
-	UID, Node, ServiceAccount string
+	Revision string
 }
 
 // revision reads a revision from labels.
@@ -48,7 +45,7 @@ func (c *Compiler) storePods(changes []object.Change, work *stale) []ID {
 	}
 	changed := rebuild(&c.model.pods, touched, func(id ID) *Pod { return pods[id] }, equal)
 	for _, id := range changed {
-		maps.Copy(work.endpoints, c.podReaders.readers[id])
+		work.endpoints.add(c.podReaders.readers[id]...)
 	}
 	return changed
 }
@@ -57,12 +54,14 @@ func (c *Compiler) pod(id ID, o *object.Object) *Pod {
 	if o == nil {
 		return nil
 	}
-	var pod *Pod
+	pod := &Pod{ID: id}
 	switch value := o.Value.(type) {
+	case *object.PodFacts:
+		pod.PodFacts = value
 	case *corev1.Pod:
-		pod = &Pod{ID: id, Labels: value.Labels, UID: string(value.UID), Node: value.Spec.NodeName, ServiceAccount: value.Spec.ServiceAccountName}
+		pod.PodFacts = object.FactsOf(value)
 	case *corev1.PodTemplate:
-		pod = &Pod{ID: id, Labels: value.Template.Labels, Template: true}
+		pod.PodFacts, pod.Template = &object.PodFacts{Labels: value.Template.Labels}, true
 	default:
 		return nil
 	}

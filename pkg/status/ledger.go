@@ -41,18 +41,17 @@ type record struct {
 	edited time.Time
 }
 
-// index is a set of values for each key.
-type index[K, V comparable] map[K]map[V]struct{}
+// index is a set of values for each key. Most sets are tiny, so they are lists.
+type index[K, V comparable] map[K][]V
 
 func (x index[K, V]) add(key K, value V) {
-	if x[key] == nil {
-		x[key] = map[V]struct{}{}
+	if !slices.Contains(x[key], value) {
+		x[key] = append(x[key], value)
 	}
-	x[key][value] = struct{}{}
 }
 
 func (x index[K, V]) remove(key K, value V) {
-	if delete(x[key], value); len(x[key]) == 0 {
+	if x[key] = slices.DeleteFunc(x[key], func(v V) bool { return v == value }); len(x[key]) == 0 {
 		delete(x, key)
 	}
 }

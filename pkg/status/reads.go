@@ -113,7 +113,7 @@ func (r *reads) affected(model *mesh.Model, changed mesh.Changed, routed bool) i
 			if r.shapes[id] = r.shape(model.Endpoints(id)); r.shapes[id] == before {
 				continue
 			}
-			for ref := range r.readers[id] {
+			for _, ref := range r.readers[id] {
 				if !yield(ref) {
 					return
 				}

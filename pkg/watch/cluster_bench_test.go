@@ -37,7 +37,7 @@ func benchmarkStore(b *testing.B, count int, convert func(kuberuntime.Object) *o
 }
 
 func BenchmarkStore50000Pods(b *testing.B) {
-	benchmarkStore(b, 50_000, builtIn(object.Pod, podTrimmer()), func(i int) kuberuntime.Object {
+	benchmarkStore(b, 50_000, podConverter(), func(i int) kuberuntime.Object {
 		app, ip := fmt.Sprint("app-", i/5), fmt.Sprint("192.0.2.", i%256)
 		return &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{

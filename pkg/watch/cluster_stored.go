@@ -76,6 +76,10 @@ func rio(kind object.Kind, blank func() runtime.Object) func(runtime.Object) *ob
 		meta := value.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
 		*meta = describedMeta(&s.ObjectMeta)
 		meta.Generation = s.Generation
+		if routes, ok := value.(*v1beta1.RouteSet); ok {
+			// Decoding leaves up to half of this large slice unused.
+			routes.Spec.Routes = slices.Clip(slices.Clone(routes.Spec.Routes))
+		}
 		return &object.Object{Ref: object.Ref{Kind: kind, Namespace: s.Namespace, Name: s.Name}, Value: value, Problems: problems}
 	}
 }

@@ -122,11 +122,7 @@ func TestCluster(t *testing.T) {
 	t.Run("the first batch holds every kind, trimmed", func(t *testing.T) {
 		c := Cluster{Config: kube.Config, Secrets: "shop"}
 		v := followCluster(t, c)
-		assert.Equal(t, &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: "web-1", Namespace: "shop", UID: pod.UID, Labels: pod.Labels},
-			Spec:       corev1.PodSpec{ServiceAccountName: "default", NodeName: pod.Spec.NodeName},
-			Status:     corev1.PodStatus{Phase: corev1.PodRunning, PodIP: "192.0.2.1", PodIPs: []corev1.PodIP{{IP: "192.0.2.1"}}},
-		}, v.objects[inShop(object.Pod, "web-1")].Value)
+		assert.Equal(t, &object.PodFacts{Labels: pod.Labels, UID: string(pod.UID), Node: pod.Spec.NodeName, ServiceAccount: "default"}, v.objects[inShop(object.Pod, "web-1")].Value)
 		routes := v.objects[inShop(object.RouteSet, "web")].Value.(*v1beta1.RouteSet)
 		assert.NotEmpty(t, routes.UID)
 		assert.Equal(t, metav1.ObjectMeta{Name: "web", Namespace: "shop", UID: routes.UID, Generation: 1, Annotations: map[string]string{"team": "a"}}, routes.ObjectMeta)
@@ -156,7 +152,7 @@ func TestCluster(t *testing.T) {
 		kube.Kubectl(t, "-n", "shop", "label", "pod", "web-1", "version=v2")
 		kube.Kubectl(t, "-n", "shop", "delete", "pod", "marker", "--force")
 		v.awaitGone(t, inShop(object.Pod, "marker"))
-		assert.Equal(t, "v2", v.objects[inShop(object.Pod, "web-1")].Value.(*corev1.Pod).Labels["version"])
+		assert.Equal(t, "v2", v.objects[inShop(object.Pod, "web-1")].Value.(*object.PodFacts).Labels["version"])
 	})
 
 	t.Run("a stored fault is a problem of its object", func(t *testing.T) {

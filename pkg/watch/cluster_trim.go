@@ -35,7 +35,7 @@ func namespacedResources() []resource {
 		{custom("stacks"), "", rio(object.Stack, func() runtime.Object { return &v1beta1.Stack{} })},
 		{core("services"), "", builtIn(object.Service, trimService)},
 		{discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), "", builtIn(object.EndpointSlice, trimSlice)},
-		{core("pods"), "", builtIn(object.Pod, podTrimmer())},
+		{core("pods"), "", podConverter()},
 	}
 }
 
@@ -84,7 +84,7 @@ func trimSlice(s *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
 	}
 	for i, e := range s.Endpoints {
 		if ref := e.TargetRef; ref != nil {
-			e.TargetRef = &corev1.ObjectReference{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, UID: ref.UID}
+			e.TargetRef = &corev1.ObjectReference{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 		}
 		e.DeprecatedTopology = nil
 		kept.Endpoints[i] = e
@@ -92,20 +92,16 @@ func trimSlice(s *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
 	return kept
 }
 
-// podTrimmer gives the replicas of a workload one map of labels between them.
-func podTrimmer() func(*corev1.Pod) *corev1.Pod {
+// podConverter gives the replicas of a workload one map of labels between them.
+func podConverter() func(runtime.Object) *object.Object {
 	// Lists come in name order, which keeps replicas together, so a small cache does.
 	recent, _ := lru.New[string, map[string]string](1024) // It fails only for a size below 1.
-	return func(p *corev1.Pod) *corev1.Pod {
-		kept := &corev1.Pod{
-			ObjectMeta: labelledMeta(&p.ObjectMeta),
-			Spec:       corev1.PodSpec{NodeName: p.Spec.NodeName, HostNetwork: p.Spec.HostNetwork, ServiceAccountName: p.Spec.ServiceAccountName},
-			Status:     corev1.PodStatus{Phase: p.Status.Phase, PodIP: p.Status.PodIP, PodIPs: p.Status.PodIPs},
-		}
-		kept.DeletionTimestamp = p.DeletionTimestamp
+	return func(item runtime.Object) *object.Object {
+		p := item.(*corev1.Pod)
+		facts := object.FactsOf(p)
 		if shared, ok, _ := recent.PeekOrAdd(labels.Set(p.Labels).String(), p.Labels); ok {
-			kept.Labels = shared
+			facts.Labels = shared
 		}
-		return kept
+		return &object.Object{Ref: object.Ref{Kind: object.Pod, Namespace: p.Namespace, Name: p.Name}, Value: facts}
 	}
 }
