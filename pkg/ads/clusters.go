@@ -81,9 +81,6 @@ func (e *envoy) resumeFromEndpoints(r *request) {
 // newClusters lists the clusters that the moves need and the proxy lacks. It must run before base and scope move on.
 func (e *envoy) newClusters(moves []move) []*cache.Resource {
 	var added []*cache.Resource
-	if e.base == nil && !e.resumed {
-		added = make([]*cache.Resource, 0, len(moves))
-	}
 	seen := make(map[*cache.Resource]struct{}, len(moves))
 	for _, m := range moves {
 		if m.want == nil {
@@ -137,17 +134,13 @@ func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
 		e.send(r)
 		return
 	}
-	seen := map[string]struct{}{}
 	add := func(c *cache.Resource) {
-		if _, dup := seen[c.Name]; !dup && e.refused[c.Name] == "" {
-			seen[c.Name] = struct{}{}
+		if e.refused[c.Name] == "" {
 			r.add(c, false)
 		}
 	}
-	for host := range e.scope.hosts(e.base) {
-		for _, c := range host.For(&e.proxy).Clusters {
-			add(c)
-		}
+	for _, c := range e.scope.view(e.base).Clusters {
+		add(c)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.spare)) {
 		add(e.spare[name].Resource)

@@ -159,7 +159,12 @@ func (e *envoy) stage(target *cache.Snapshot) {
 	}
 	moves := e.moves(ids, target, whole && !wasWhole)
 
-	added := e.newClusters(moves)
+	var added []*cache.Resource
+	if first && whole && !e.resumed {
+		added = target.Whole(&e.proxy).Clusters
+	} else {
+		added = e.newClusters(moves)
+	}
 	if first || whole != wasWhole {
 		placeholder := move{want: cache.Placeholder(whole)}
 		if !first {
@@ -200,24 +205,23 @@ func (m move) id() mesh.ID {
 func (e *envoy) moves(ids []mesh.ID, target *cache.Snapshot, all bool) []move {
 	slices.SortFunc(ids, mesh.ID.Compare)
 	var moves []move
-	add := func(id mesh.ID, host *cache.Host) {
-		m := move{want: host.For(&e.proxy)}
-		if e.base != nil && e.scope.has(id) {
-			m.held = e.base.Host(id).For(&e.proxy)
+	held := func(id mesh.ID) *cache.Bundle {
+		if e.base == nil || !e.scope.has(id) {
+			return nil
 		}
-		if m != (move{}) {
-			moves = append(moves, m)
-		}
+		return e.base.Host(id).For(&e.proxy)
 	}
 	if all {
 		moves = make([]move, 0, target.HostCount()+1)
-		for host := range target.Hosts() {
-			add(host.Model.ID, host)
+		for _, want := range target.Whole(&e.proxy).Bundles {
+			moves = append(moves, move{held(want.ID), want})
 		}
 	}
 	for i, id := range ids {
 		if host := target.Host(id); (i == 0 || id != ids[i-1]) && (!all || host == nil) {
-			add(id, host)
+			if m := (move{held(id), host.For(&e.proxy)}); m != (move{}) {
+				moves = append(moves, m)
+			}
 		}
 	}
 	return moves

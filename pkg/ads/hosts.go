@@ -186,9 +186,9 @@ func (e *envoy) wholeTable() *response {
 			r.share(&vh.Entry)
 		}
 	}
-	for host := range e.scope.hosts(e.base) {
-		if _, waits := waiting[host.Model.ID]; !waits {
-			add(host.For(&e.proxy))
+	for _, b := range e.scope.view(e.base).Bundles {
+		if _, waits := waiting[b.ID]; !waits {
+			add(b)
 		}
 	}
 	delete(waiting, mesh.ID{})

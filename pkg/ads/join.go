@@ -4,13 +4,13 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 )
 
-// A response with a whole mesh's clusters or endpoints has thousands of tiny buffers, and gRPC
+// A response with a whole mesh has thousands of small buffers, and gRPC
 // pays for each. Streams in the same state list the same ones, so runs of them are joined once.
 const (
 	runLength = 64
 	// maxSmall is the size above which a buffer is worth its own place.
-	maxSmall = 512
-	maxRuns  = 512
+	maxSmall = 2048
+	maxRuns  = 256
 )
 
 // run is a row of small shared buffers.

@@ -111,6 +111,14 @@ func (sc *scope) hosts(s *cache.Snapshot) iter.Seq[*cache.Host] {
 	return slices.Values(hosts)
 }
 
+// view is the hosts in scope as the proxy sees them.
+func (sc *scope) view(s *cache.Snapshot) *cache.Whole {
+	if sc.whole {
+		return s.Whole(&sc.stream.proxy)
+	}
+	return cache.Gather(sc.hosts(s), &sc.stream.proxy)
+}
+
 // changed lists, maybe more than once, the hosts that differ between two snapshots and
 // are in scope or now belong there. It looks at the changes or at the scope, whichever is smaller.
 func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {

@@ -326,8 +326,10 @@ func (p *proxy) take(u update, answer *request) {
 	if !p.delta && u.kind != endpoints {
 		clear(p.held[u.kind])
 	}
+	seen := map[string]bool{}
 	for _, r := range u.resources {
-		p.held[u.kind][r.name] = r
+		require.False(p.t, seen[r.name] && r.message != nil, "%s is in one response twice", r.name)
+		seen[r.name], p.held[u.kind][r.name] = true, r
 		for _, alias := range r.aliases {
 			p.aliases[alias] = false
 		}

@@ -27,6 +27,7 @@ type Snapshot struct {
 	// users maps a cluster's name, a NUL and a host's ID to that ID.
 	users  tree.Map[mesh.ID]
 	frames *frames
+	wholes *wholes
 	named  *lru.Cache[pureKey, *Resource]
 }
 
@@ -73,7 +74,7 @@ type Cache struct {
 // New returns a cache that has no snapshot yet.
 func New() *Cache {
 	return &Cache{
-		last:     Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, frames: newFrames(), named: newPure()},
+		last:     Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, frames: newFrames(), wholes: &wholes{}, named: newPure()},
 		clusters: map[string]*cluster{}, httpPorts: map[uint16]int{},
 	}
 }
@@ -98,6 +99,9 @@ func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, since time.Time)
 	}
 	s.Model, s.Sequence = model, s.Sequence+1
 	s.HostLog = s.HostLog.append(c.updateHosts(&s, changed.Hosts, since))
+	if s.HostLog != c.last.HostLog {
+		s.wholes = &wholes{}
+	}
 
 	services := s.services.Edit()
 	for _, id := range changed.Endpoints {

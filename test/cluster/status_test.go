@@ -113,7 +113,9 @@ func testPermissions(t *testing.T, s site) {
 	s.route(t, "entry", "[{to: [{service: web, revision: v1}]}]")
 	reader := s.serve(t, "reader", "--read-only")
 	reader.Proxy(t, s.name("front")).AwaitBackend(t, "http://entry/", v1)
-	assert.Empty(t, s.kubectl(t, "get", "leases,events", "-o", "name"))
+	assert.Empty(t, s.kubectl(t, "get", "leases", "-o", "name"))
+	// The API server writes Events of its own about Services.
+	assert.Empty(t, s.kubectl(t, "get", "events", "--field-selector", "involvedObject.kind=RouteSet", "-o", "name"))
 	assert.Zero(t, s.routeSet(t, "entry").Status)
 
 	s.grant(t, readRules)

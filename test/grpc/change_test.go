@@ -102,9 +102,7 @@ func TestHostComesAndGoes(t *testing.T) {
 		client := startClient(t, kind, server, front)
 		for _, target := range []string{"late.shop:80", "web.shop:81", "not.a.mesh.name"} {
 			// A client that gave up waiting would say that a resource does not exist.
-			o := client.call(t, target, "")
-			assert.Equal(t, codes.Unavailable, o.Code, target)
-			assert.Regexp(t, `(?i)could not find VirtualHost for "?`+target, o.Message)
+			client.awaitRefusal(t, target, `(?i)could not find VirtualHost for "?`+target)
 		}
 		first, second := startBackend(t, "shop/late#1"), startBackend(t, "shop/late#2")
 		for _, state := range []struct{ yaml, want string }{

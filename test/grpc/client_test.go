@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -160,6 +161,20 @@ func (c *client) call(t *testing.T, target, method string, pairs ...string) (o o
 		o.Code = codes.DataLoss
 	}
 	return o
+}
+
+// awaitRefusal checks that calls fail as UNAVAILABLE, and waits for the cause.
+// A call that races with grpc-go's resolver says only that there are no addresses.
+func (c *client) awaitRefusal(t *testing.T, target, cause string) {
+	t.Helper()
+	testbed.Eventually(t, func() error {
+		o := c.call(t, target, "")
+		require.Equal(t, codes.Unavailable, o.Code, o.Message)
+		if !regexp.MustCompile(cause).MatchString(o.Message) {
+			return fmt.Errorf("%s fails with %q", target, o.Message)
+		}
+		return nil
+	})
 }
 
 // await waits until a call's outcome reads as want.

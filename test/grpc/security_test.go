@@ -20,9 +20,7 @@ func TestCertificate(t *testing.T) {
 	eachClient(t, proxyless, func(t *testing.T, kind string) {
 		o := startClient(t, kind, server, authority.BootstrapFlags(t, "shop/front")...).call(t, "web.shop:80", "")
 		assert.Equal(t, v2, o.String(), o.Message)
-		o = startClient(t, kind, server, front, "--ca", testcert.File(t, authority.CertPEM)).call(t, "web.shop:80", "")
-		assert.Equal(t, "Unavailable", o.String())
-		assert.Contains(t, o.Message, "client certificate")
+		startClient(t, kind, server, front, "--ca", testcert.File(t, authority.CertPEM)).awaitRefusal(t, "web.shop:80", "client certificate")
 	})
 }
 

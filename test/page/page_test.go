@@ -70,7 +70,7 @@ func (b browser) example(t *testing.T) {
 	b.click(t, `header a[href="#explain"]`)
 	b.await(t, "#view .note", "Describe a request")
 	b.write(t, "[name=url]", "ftp://web\r")
-	b.await(t, ".refusal", "use http://")
+	b.await(t, ".refusal", "routes only http://")
 
 	b.click(t, `header a[href="#proxies"]`)
 	b.await(t, "#view .note", "0 proxies")

@@ -41,10 +41,6 @@ func (x *exchange) check(tries []call) error {
 		}
 		return errors.Join(same("an abort", want.Fault.AbortPercent > 0, true), same("tries", len(tries), 0), x.checkAbort(), x.checkResponse(nil))
 	}
-	if want.Target == nil && want.Reason == explain.UpgradeRefused && x.got.headers.Get("X-Mesh-Reason") == "unknown-host" {
-		// Of these two faults, a proxy that loads hosts on demand finds the unknown host first.
-		return x.checkStatus(http.StatusNotFound)
-	}
 	if want.Reason == explain.Malformed {
 		// The refusal may carry the response edits of the rule that the request would have met. explain does not say so.
 		return errors.Join(x.checkStatus(want.Status), same("tries", len(tries), 0))

@@ -84,6 +84,8 @@ spec:
           - --disable-hot-restart
           - --log-level
           - warn
+          - --file-flush-interval-msec
+          - "1000"
           resources:
             limits:
               cpu: "2"

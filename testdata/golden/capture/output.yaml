@@ -57,6 +57,19 @@ listeners:
         local_reply_config:
           mappers:
           - filter:
+              header_filter:
+                header:
+                  invert_match: true
+                  name: upgrade
+                  string_match:
+                    exact: websocket
+                    ignore_case: true
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: refused
+          - filter:
               response_flag_filter:
                 flags:
                 - FI
@@ -347,6 +360,19 @@ listeners:
           allow_connect: true
         local_reply_config:
           mappers:
+          - filter:
+              header_filter:
+                header:
+                  invert_match: true
+                  name: upgrade
+                  string_match:
+                    exact: websocket
+                    ignore_case: true
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: refused
           - filter:
               response_flag_filter:
                 flags:
