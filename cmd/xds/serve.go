@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	runtimedebug "runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -87,6 +89,10 @@ func (s *server) run(cmd *cobra.Command) error {
 	s.log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: s.level}))
 	slog.SetDefault(s.log)
 	klog.SetSlogLogger(s.log)
+	// Most of the heap lives long, and Go's default would reserve as much again.
+	if os.Getenv("GOGC") == "" {
+		runtimedebug.SetGCPercent(50)
+	}
 	source, err := s.setUp(cmd)
 	if err != nil {
 		return err

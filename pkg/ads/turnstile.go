@@ -8,13 +8,13 @@ import (
 )
 
 // maxHold is how long a stream may keep others waiting, so slow clients cannot starve the rest.
-const maxHold = 200 * time.Millisecond
+const maxHold = 500 * time.Millisecond
 
-// turnstile lets a few streams at a time load their first routes. When thousands
-// connect at once, all finish sooner than if each got a sliver, and in far less memory.
+// turnstile bounds the streams that are loading their first routes, and so the memory
+// that it takes when thousands connect at once. A narrower one costs throughput.
 type turnstile chan struct{}
 
-func newTurnstile() turnstile { return make(turnstile, 16*runtime.GOMAXPROCS(0)) }
+func newTurnstile() turnstile { return make(turnstile, 64*runtime.GOMAXPROCS(0)) }
 
 // enter waits for a place. Leave may be called more than once.
 func (t turnstile) enter(ctx context.Context) (leave func(), err error) {
