@@ -63,7 +63,7 @@ func FilterChain(name string, filter proto.Message) *listenerv3.FilterChain {
 func filterNames(p Profile, captured bool) []string {
 	var names []string
 	if p.OnDemand {
-		names = []string{upgradeFilter, onDemandFilter}
+		names = []string{onDemandFilter, upgradeFilter}
 	}
 	if captured {
 		names = append(append([]string{byAddressFilter}, names...), restoreHostFilter)

@@ -56,6 +56,9 @@ listeners:
                 status: '%RESPONSE_CODE%'
                 time: '%START_TIME%'
         http_filters:
+        - name: on_demand
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
         - name: upgrades
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
@@ -69,9 +72,6 @@ listeners:
               string_match:
                 exact: websocket
                 ignore_case: true
-        - name: on_demand
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
         - name: cors
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors

@@ -20,6 +20,9 @@ listeners:
                   value: '%REQ(:AUTHORITY)%'
             - remove: x-mesh-dialled
         http_filters:
+        - name: on_demand
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
         - name: upgrades
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
@@ -33,9 +36,6 @@ listeners:
               string_match:
                 exact: websocket
                 ignore_case: true
-        - name: on_demand
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
         - name: cors
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
@@ -316,6 +316,9 @@ listeners:
             default_source_code:
               inline_string: function envoy_on_request(r) local h = r:headers(); h:replace(":authority",
                 h:get("x-mesh-dialled") or "") end
+        - name: on_demand
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
         - name: upgrades
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
@@ -329,9 +332,6 @@ listeners:
               string_match:
                 exact: websocket
                 ignore_case: true
-        - name: on_demand
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
         - name: restore_host
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
