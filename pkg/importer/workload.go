@@ -25,15 +25,6 @@ func (p pod) has(selector map[string]string) bool {
 	return labels.SelectorFromValidatedSet(selector).Matches(labels.Set(p.labels))
 }
 
-func (c *converter) revisionOf(p pod) string {
-	for _, label := range c.RevisionLabels {
-		if revision := p.labels[label]; revision != "" {
-			return revision
-		}
-	}
-	return "latest"
-}
-
 func (c *converter) selector(service name) map[string]string {
 	if s := c.services[service]; s != nil {
 		return s.Spec.Selector
@@ -95,8 +86,8 @@ func (c *converter) revision(service name, selector map[string]string) (string, 
 		}
 	}
 	for _, p := range c.pods[service.namespace] {
-		if len(own) > 0 && revision != "" && p.has(own) && p.has(selector) != (c.revisionOf(p) == revision) {
-			return "", fmt.Errorf("the subset and revision %s disagree about %s, which is revision %s", revision, p.Ref, c.revisionOf(p))
+		if len(own) > 0 && revision != "" && p.has(own) && p.has(selector) != (c.RevisionOf(p.labels) == revision) {
+			return "", fmt.Errorf("the subset and revision %s disagree about %s, which is revision %s", revision, p.Ref, c.RevisionOf(p.labels))
 		}
 	}
 	return revision, nil
@@ -125,7 +116,7 @@ func (c *converter) caller(namespace, home string, selector map[string]string) (
 		}
 		for _, p := range c.pods[ns] {
 			named := from.Service == "" || len(own) > 0 && p.has(own) || slices.ContainsFunc(mesh.NameLabels, func(label string) bool { return p.labels[label] == from.Service })
-			if taken := named && (from.Revision == "" || from.Revision == c.revisionOf(p)); taken != p.has(selector) {
+			if taken := named && (from.Revision == "" || from.Revision == c.RevisionOf(p.labels)); taken != p.has(selector) {
 				return from, fmt.Errorf("these labels and the nearest from condition disagree about %s", p.Ref)
 			}
 		}

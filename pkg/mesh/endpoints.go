@@ -130,7 +130,7 @@ func (c *Compiler) endpoints(id ID) *Endpoints {
 			}
 			for i := range slice.Endpoints {
 				from := &slice.Endpoints[i]
-				revision := s.Revision(c.model.Options.revision(slice.Labels))
+				revision := s.Revision(c.model.Options.RevisionOf(slice.Labels))
 				if ref := from.TargetRef; ref != nil && ref.Kind == "Pod" {
 					podID := ID{cmp.Or(ref.Namespace, id.Namespace), ref.Name}
 					if first, seen := families[podID]; seen && first != ipv6 {

@@ -19,8 +19,8 @@ type Pod struct {
 	Revision string
 }
 
-// revision reads a revision from labels.
-func (o Options) revision(labels map[string]string) string {
+// RevisionOf reads a revision from labels.
+func (o Options) RevisionOf(labels map[string]string) string {
 	for _, label := range o.RevisionLabels {
 		if value := labels[label]; value != "" {
 			return value
@@ -65,6 +65,6 @@ func (c *Compiler) pod(id ID, o *object.Object) *Pod {
 	default:
 		return nil
 	}
-	pod.Revision = c.model.Options.revision(pod.Labels)
+	pod.Revision = c.model.Options.RevisionOf(pod.Labels)
 	return pod
 }

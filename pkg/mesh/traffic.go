@@ -15,6 +15,9 @@ import (
 // DefaultRetries counts the retries of a rule that names no number.
 const DefaultRetries = 2
 
+// DefaultBackoff bounds the wait before a first retry, for a rule that names no bound.
+const DefaultBackoff = v1beta1.DefaultBackoffMillis * time.Millisecond
+
 // BufferLimit is the largest body that is retried or, if its length is declared, mirrored.
 const BufferLimit = 1 << 20
 
@@ -49,7 +52,7 @@ func retry(r v1beta1.Retry) *Retry {
 		Base: millis(r.Backoff.BaseMillis), Max: millis(r.Backoff.MaxMillis),
 	}
 	if out.Base == 0 && out.Max > 0 {
-		out.Base = min(25*time.Millisecond, out.Max)
+		out.Base = min(DefaultBackoff, out.Max)
 	}
 	switch {
 	case out.Attempts == 0:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"strings"
-	"time"
 
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
@@ -107,7 +106,7 @@ func grpcAction(r *mesh.Route) *routev3.RouteAction {
 	if len(on) > 0 {
 		action.RetryPolicy = &routev3.RetryPolicy{
 			RetryOn: strings.Join(on, ","), NumRetries: optionalCount(r.Retry.Attempts),
-			RetryBackOff: &routev3.RetryPolicy_RetryBackOff{BaseInterval: durationpb.New(cmp.Or(r.Retry.Base, 25*time.Millisecond)), MaxInterval: optionalDuration(r.Retry.Max)},
+			RetryBackOff: &routev3.RetryPolicy_RetryBackOff{BaseInterval: durationpb.New(cmp.Or(r.Retry.Base, mesh.DefaultBackoff)), MaxInterval: optionalDuration(r.Retry.Max)},
 		}
 	}
 	return action
