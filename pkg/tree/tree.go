@@ -1,15 +1,19 @@
-// Package tree gives a persistent radix tree the shape of an ordered map with string keys.
+// Package tree gives a copy-on-write B-tree the shape of a persistent, ordered map with string keys.
 package tree
 
 import (
 	"iter"
+	"strings"
 
-	iradix "github.com/hashicorp/go-immutable-radix/v2"
+	"github.com/tidwall/btree"
 )
+
+// degree sets the size of a node. A change copies one on each level.
+const degree = 16
 
 // Map is a persistent map: a copy is cheap, and changing one leaves the other as it was.
 // The zero Map is empty.
-type Map[V any] struct{ tree *iradix.Tree[V] }
+type Map[V any] struct{ tree *btree.Map[string, V] }
 
 // Len counts the entries.
 func (m Map[V]) Len() int {
@@ -22,7 +26,7 @@ func (m Map[V]) Len() int {
 // Get returns the value at key, or the zero value.
 func (m Map[V]) Get(key string) (value V) {
 	if m.tree != nil {
-		value, _ = m.tree.Root().Get([]byte(key))
+		value, _ = m.tree.Get(key)
 	}
 	return value
 }
@@ -31,7 +35,7 @@ func (m Map[V]) Get(key string) (value V) {
 func (m Map[V]) Values(prefix string) iter.Seq[V] {
 	return func(yield func(V) bool) {
 		if m.tree != nil {
-			m.tree.Root().WalkPrefix([]byte(prefix), func(_ []byte, v V) bool { return !yield(v) })
+			m.tree.Ascend(prefix, func(key string, v V) bool { return strings.HasPrefix(key, prefix) && yield(v) })
 		}
 	}
 }
@@ -39,19 +43,21 @@ func (m Map[V]) Values(prefix string) iter.Seq[V] {
 // Edit starts a batch of changes, which copies each touched node once.
 func (m Map[V]) Edit() Editor[V] {
 	if m.tree == nil {
-		return Editor[V]{iradix.New[V]().Txn()}
+		return Editor[V]{btree.NewMap[string, V](degree)}
 	}
-	return Editor[V]{m.tree.Txn()}
+	// Copy writes to its receiver, and other goroutines may be reading m's.
+	root := *m.tree
+	return Editor[V]{root.Copy()}
 }
 
 // Editor is a Map that is being changed.
-type Editor[V any] struct{ txn *iradix.Txn[V] }
+type Editor[V any] struct{ tree *btree.Map[string, V] }
 
 // Set stores a value.
-func (e Editor[V]) Set(key string, value V) { e.txn.Insert([]byte(key), value) }
+func (e Editor[V]) Set(key string, value V) { e.tree.Set(key, value) }
 
 // Delete removes a key.
-func (e Editor[V]) Delete(key string) { e.txn.Delete([]byte(key)) }
+func (e Editor[V]) Delete(key string) { e.tree.Delete(key) }
 
-// Done returns the changed Map.
-func (e Editor[V]) Done() Map[V] { return Map[V]{e.txn.CommitOnly()} }
+// Done returns the changed Map. The Editor must not be used again.
+func (e Editor[V]) Done() Map[V] { return Map[V](e) }
