@@ -48,7 +48,7 @@ func (f *reportingFlags) setUp(ctx context.Context, s *server) error {
 		return err
 	}
 	reporter, err := status.New(status.Options{
-		Config: s.cluster, Namespace: namespace, Name: name, LeaseDuration: f.leaseDuration, Proxies: s.ads.Proxies, Log: s.log,
+		Config: s.cluster, Namespace: namespace, Name: name, LeaseDuration: f.leaseDuration, Proxies: s.ads.Select, Log: s.log,
 	})
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unique"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -20,11 +21,11 @@ const (
 // called remembers the hosts that each workload has called. Proxies that reconnect refill it after a restart.
 type called struct {
 	mu        sync.Mutex
-	workloads *simplelru.LRU[string, []mesh.ID]
+	workloads *simplelru.LRU[string, []unique.Handle[mesh.ID]]
 }
 
 func newCalled() *called {
-	workloads, _ := simplelru.NewLRU[string, []mesh.ID](maxWorkloads, nil) // It fails only for a size below 1.
+	workloads, _ := simplelru.NewLRU[string, []unique.Handle[mesh.ID]](maxWorkloads, nil) // It fails only for a size below 1.
 	return &called{workloads: workloads}
 }
 
@@ -35,11 +36,11 @@ func (c *called) add(caller mesh.Caller, id mesh.ID) {
 	if len(caller.Services) == 0 {
 		return
 	}
+	workload, host := workloadOf(caller), unique.Make(id)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	workload := workloadOf(caller)
-	if hosts, _ := c.workloads.Get(workload); len(hosts) < maxCalledHosts && !slices.Contains(hosts, id) {
-		c.workloads.Add(workload, append(hosts, id))
+	if hosts, _ := c.workloads.Get(workload); len(hosts) < maxCalledHosts && !slices.Contains(hosts, host) {
+		c.workloads.Add(workload, append(hosts, host))
 	}
 }
 
@@ -48,8 +49,12 @@ func (c *called) hosts(caller mesh.Caller, s *cache.Snapshot) []mesh.ID {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	hosts, found := c.workloads.Get(workloadOf(caller))
-	if hosts = slices.DeleteFunc(hosts, func(id mesh.ID) bool { return s.Host(id) == nil }); found {
+	if hosts = slices.DeleteFunc(hosts, func(id unique.Handle[mesh.ID]) bool { return s.Host(id.Value()) == nil }); found {
 		c.workloads.Add(workloadOf(caller), hosts)
 	}
-	return slices.Clone(hosts)
+	ids := make([]mesh.ID, len(hosts))
+	for i, id := range hosts {
+		ids[i] = id.Value()
+	}
+	return ids
 }

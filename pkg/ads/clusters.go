@@ -121,29 +121,38 @@ func (e *envoy) spareDropped(moves []move) {
 	}
 }
 
+// sendClusters tells the proxy how its clusters change. A SotW response has to list them all.
 func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
-	r := &response{kind: clusters}
-	e.offered = added
-	if e.delta {
-		for _, c := range added {
-			r.add(c, true)
-		}
-		for _, name := range removed {
-			r.remove(name)
-		}
-		e.send(r)
+	if e.offered = added; !e.delta {
+		e.sendAllClusters(e.base.Whole(&e.proxy))
 		return
 	}
-	add := func(c *cache.Resource) {
-		if e.refused[c.Name] == "" {
-			r.add(c, false)
-		}
+	r := &response{kind: clusters}
+	for _, c := range added {
+		r.add(c, cache.Delta)
 	}
-	for _, c := range e.scope.view(e.base).Clusters {
-		add(c)
+	for _, name := range removed {
+		r.remove(name)
+	}
+	e.send(r)
+}
+
+// sendAllClusters sends the clusters of the whole mesh and the spare ones, less those that were refused.
+func (e *envoy) sendAllClusters(whole *cache.Whole) {
+	r := &response{kind: clusters}
+	var singly []*cache.Resource
+	if len(e.refused) == 0 {
+		r.addParts(whole.ClusterParts(e.framing()))
+	} else {
+		singly = slices.Clone(whole.Clusters())
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.spare)) {
-		add(e.spare[name].Resource)
+		singly = append(singly, e.spare[name].Resource)
+	}
+	for _, c := range singly {
+		if e.refused[c.Name] == "" {
+			r.add(c, e.framing())
+		}
 	}
 	e.sendUnlessHeld(r)
 }

@@ -61,7 +61,7 @@ func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
 		next[resource.Name] = resource.Version
 		differs := c.versions[resource.Name] != resource.Version
 		if changed = changed || differs; differs || !s.delta {
-			r.add(resource, s.delta)
+			r.add(resource, s.framing())
 		}
 	}
 	for name := range c.versions {

@@ -26,13 +26,15 @@ var errTooManyNames = status.Errorf(codes.ResourceExhausted, "a stream may subsc
 // assignments keeps the endpoints that a client subscribes to current.
 type assignments struct {
 	stream *stream
-	// subscribed is sorted, so the clusters of one service lie together.
+	// subscribed is sorted, so the clusters of one service lie together. It may be shared, so it is never changed in place.
 	subscribed []name
 	// base is the snapshot whose endpoints the client was sent, but for owed and withheld.
 	base *cache.Snapshot
 	// owed lists the names that need an answer, and held the versions that the client came with.
 	owed []string
 	held map[string]string
+	// roster, unless it is nil, needs an answer too.
+	roster *cache.Roster
 	// withheld has the clusters that were emptied while a route in the proxy might
 	// still name them, each with the sequence number of the snapshot that did it.
 	withheld map[string]uint64
@@ -53,8 +55,25 @@ func (a *assignments) ofService(service string) []name {
 	return a.subscribed[from:to]
 }
 
+// adopt takes in a first subscription at little cost if it includes a roster, and reports whether it did.
+func (a *assignments) adopt(roster *cache.Roster, r *request) bool {
+	if len(a.held)+len(r.held)+len(r.unsubscribe) > 0 || len(roster.Names) == 0 || tooMany(r.names) {
+		return false
+	}
+	others, all := roster.Within(r.names)
+	if all {
+		a.subscribed, a.roster, a.base = roster.Names, roster, nil
+		a.subscribe(others)
+	}
+	return all
+}
+
+func tooMany(names []string) bool {
+	return len(names) > MaxSubscriptions || slices.ContainsFunc(names, func(n string) bool { return len(n) > maxNameBytes })
+}
+
 func (a *assignments) request(r *request) error {
-	if len(r.names) > MaxSubscriptions || slices.ContainsFunc(r.names, func(n string) bool { return len(n) > maxNameBytes }) {
+	if tooMany(r.names) {
 		return errTooManyNames
 	}
 	if len(r.held) > 0 {
@@ -71,7 +90,7 @@ func (a *assignments) request(r *request) error {
 		case !found:
 			added = append(added, cluster)
 		case delta:
-			a.owed = append(a.owed, cluster)
+			a.owed = append(a.owed, a.subscribed[i].Value())
 		default:
 			kept[i] = true
 		}
@@ -97,11 +116,11 @@ func (a *assignments) subscribe(added []string) {
 	slices.Sort(added)
 	added = slices.Compact(added)
 	merged, rest := make([]name, 0, len(a.subscribed)+len(added)), a.subscribed
-	for _, cluster := range added {
+	for i, cluster := range added {
 		before, _ := slices.BinarySearchFunc(rest, cluster, compareName)
 		n := unique.Make(cluster)
 		merged, rest = append(append(merged, rest[:before]...), n), rest[before:]
-		if a.watching {
+		if added[i] = n.Value(); a.watching {
 			a.watch(n.Value(), true)
 		}
 	}
@@ -122,7 +141,7 @@ func (a *assignments) unsubscribe(gone []string) {
 		_, found := slices.BinarySearch(gone, cluster)
 		return found
 	}
-	a.subscribed = slices.DeleteFunc(a.subscribed, func(n name) bool { return isGone(n.Value()) })
+	a.subscribed = slices.DeleteFunc(slices.Clone(a.subscribed), func(n name) bool { return isGone(n.Value()) })
 	a.owed = slices.DeleteFunc(a.owed, isGone)
 	for _, cluster := range gone {
 		delete(a.withheld, cluster)
@@ -157,7 +176,7 @@ func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty emptyRu
 		a.base = newest
 	}
 	s, l := a.stream, &a.stream.lanes[endpoints]
-	if len(a.owed) == 0 && (l.busy() && !urgent || a.base == newest && len(a.withheld) == 0) {
+	if len(a.owed) == 0 && a.roster == nil && (l.busy() && !urgent || a.base == newest && len(a.withheld) == 0) {
 		return
 	}
 	r := &response{kind: endpoints}
@@ -176,7 +195,7 @@ func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty emptyRu
 		}
 	}
 	awaited := a.answer(r, newest, mayEmpty)
-	a.base, a.owed, a.held = newest, nil, nil
+	a.base, a.owed, a.held, a.roster = newest, nil, nil, nil
 	if len(r.buffers) > 0 {
 		s.send(r)
 	}
@@ -192,17 +211,20 @@ func (a *assignments) owes(cluster string) bool {
 
 // answer adds the owed assignments that the client lacks, and reports whether there were any.
 func (a *assignments) answer(r *response, newest *cache.Snapshot, mayEmpty emptyRule) bool {
-	before := r.resources
+	before := len(r.buffers)
+	if a.roster != nil {
+		r.addParts(a.roster.Assignments(newest, a.stream.proxy.Caller, a.stream.framing()))
+	}
 	for _, cluster := range a.owed {
 		next := newest.Assignment(cluster, a.stream.proxy.Caller)
 		if version, holds := a.held[cluster]; !holds {
 			delete(a.withheld, cluster)
-			r.add(next.Resource, a.stream.delta)
+			r.add(next.Resource, a.stream.framing())
 		} else if version != next.Version {
 			a.replace(r, next, newest, mayEmpty)
 		}
 	}
-	return r.resources > before
+	return len(r.buffers) > before
 }
 
 // replace adds an assignment in place of one that the client has, and reports whether it did.
@@ -220,7 +242,7 @@ func (a *assignments) replace(r *response, next *cache.Assignment, newest *cache
 		return false
 	}
 	delete(a.withheld, next.Name)
-	r.add(next.Resource, a.stream.delta)
+	r.add(next.Resource, a.stream.framing())
 	return true
 }
 

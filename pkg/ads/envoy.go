@@ -59,6 +59,9 @@ func (e *envoy) request(r *request, first, settled bool) error {
 		if first && !e.delta {
 			e.resumeFromEndpoints(r)
 		}
+		if e.scope.whole && len(e.endpoints.subscribed) == 0 && e.endpoints.adopt(e.base.Roster(e.proxy.Profile), r) {
+			return nil
+		}
 		return e.endpoints.request(r)
 	case listeners:
 		e.listeners.request(r, first, e.delta)
@@ -74,7 +77,7 @@ func (e *envoy) request(r *request, first, settled bool) error {
 	case routes:
 		if table := e.server.Snapshot().Frame(e.proxy.Profile).Table; slices.Contains(r.names, table.Name) && r.held[table.Name] != table.Version {
 			response := &response{kind: routes}
-			response.add(table, true)
+			response.add(table, cache.Delta)
 			e.send(response)
 		}
 	default:
@@ -157,12 +160,14 @@ func (e *envoy) stage(target *cache.Snapshot) {
 	} else if !whole && !e.resumed {
 		ids = append(ids, e.server.called.hosts(e.proxy.Caller, target)...)
 	}
-	moves := e.moves(ids, target, whole && !wasWhole)
+	var all *cache.Whole
+	if whole && !wasWhole {
+		all = target.Whole(&e.proxy)
+	}
+	moves, fresh := e.moves(ids, target, all), first && whole && !e.resumed
 
 	var added []*cache.Resource
-	if first && whole && !e.resumed {
-		added = target.Whole(&e.proxy).Clusters
-	} else {
+	if !fresh {
 		added = e.newClusters(moves)
 	}
 	if first || whole != wasWhole {
@@ -181,7 +186,10 @@ func (e *envoy) stage(target *cache.Snapshot) {
 	e.base = target
 	e.spareDropped(moves)
 	e.owe(moves)
-	if first || len(added) > 0 {
+	if fresh {
+		e.offered = all.Clusters()
+		e.sendAllClusters(all)
+	} else if first || len(added) > 0 {
 		e.sendClusters(added, nil)
 	}
 }
@@ -201,8 +209,8 @@ func (m move) id() mesh.ID {
 	return m.held.ID
 }
 
-// moves lists how hosts change from base to target: the given ones, and every one if all is set.
-func (e *envoy) moves(ids []mesh.ID, target *cache.Snapshot, all bool) []move {
+// moves lists how hosts change from base to target: the given ones, and every one of all unless it is nil.
+func (e *envoy) moves(ids []mesh.ID, target *cache.Snapshot, all *cache.Whole) []move {
 	slices.SortFunc(ids, mesh.ID.Compare)
 	var moves []move
 	held := func(id mesh.ID) *cache.Bundle {
@@ -211,14 +219,14 @@ func (e *envoy) moves(ids []mesh.ID, target *cache.Snapshot, all bool) []move {
 		}
 		return e.base.Host(id).For(&e.proxy)
 	}
-	if all {
+	if all != nil {
 		moves = make([]move, 0, target.HostCount()+1)
-		for _, want := range target.Whole(&e.proxy).Bundles {
+		for want := range all.Bundles() {
 			moves = append(moves, move{held(want.ID), want})
 		}
 	}
 	for i, id := range ids {
-		if host := target.Host(id); (i == 0 || id != ids[i-1]) && (!all || host == nil) {
+		if host := target.Host(id); (i == 0 || id != ids[i-1]) && (all == nil || host == nil) {
 			if m := (move{held(id), host.For(&e.proxy)}); m != (move{}) {
 				moves = append(moves, m)
 			}

@@ -36,7 +36,7 @@ func newGRPCClient(s *stream) *grpcClient {
 }
 
 func (g *grpcClient) request(r *request, first, settled bool) error {
-	if len(r.names) > maxNamed && r.kind != endpoints || slices.ContainsFunc(r.names, func(n string) bool { return len(n) > maxNameBytes }) {
+	if len(r.names) > maxNamed && r.kind != endpoints || tooMany(r.names) {
 		return errTooManyNames
 	}
 	if first {

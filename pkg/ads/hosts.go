@@ -3,8 +3,6 @@ package ads
 import (
 	"slices"
 
-	"google.golang.org/grpc/mem"
-
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -144,23 +142,14 @@ func (e *envoy) stuckNames(cluster string) bool {
 }
 
 func (e *envoy) virtualHosts() *response {
-	r := &response{kind: virtualHosts, buffers: make(mem.BufferSlice, 0, len(e.inFlight)+1)}
-	for _, m := range e.inFlight {
-		if m.want != nil {
-			for _, vh := range m.want.VirtualHosts {
-				if aliases := e.aliases[vh.Name]; len(aliases) > 0 {
-					r.addAliased(vh, aliases)
-				} else if versionIn(m.held, vh.Name) != vh.Version {
-					r.add(vh, true)
-				}
-			}
-		}
-		if m.held != nil {
-			for _, vh := range m.held.VirtualHosts {
-				if versionIn(m.want, vh.Name) == "" {
-					r.remove(vh.Name)
-				}
-			}
+	r := &response{kind: virtualHosts}
+	// A new proxy holds nothing, so its first moves come to the whole mesh.
+	if e.scope.whole && !e.opened && !e.resumed && len(e.stuck)+len(e.aliases) == 0 {
+		r.addParts(e.base.Whole(&e.proxy).VirtualHostParts(cache.Delta))
+		e.addMove(r, move{want: cache.Placeholder(true)})
+	} else {
+		for _, m := range e.inFlight {
+			e.addMove(r, m)
 		}
 	}
 	for _, alias := range e.absent {
@@ -168,6 +157,25 @@ func (e *envoy) virtualHosts() *response {
 	}
 	e.absent = nil
 	return r
+}
+
+func (e *envoy) addMove(r *response, m move) {
+	if m.want != nil {
+		for _, vh := range m.want.VirtualHosts {
+			if aliases := e.aliases[vh.Name]; len(aliases) > 0 {
+				r.addAliased(vh, aliases)
+			} else if versionIn(m.held, vh.Name) != vh.Version {
+				r.add(vh, cache.Delta)
+			}
+		}
+	}
+	if m.held != nil {
+		for _, vh := range m.held.VirtualHosts {
+			if versionIn(m.want, vh.Name) == "" {
+				r.remove(vh.Name)
+			}
+		}
+	}
 }
 
 // wholeTable is the route table of a SotW proxy, with the hosts that must wait as they were.
@@ -182,13 +190,16 @@ func (e *envoy) wholeTable() *response {
 	r := &response{kind: routes}
 	add := func(b *cache.Bundle) {
 		for _, vh := range b.VirtualHosts {
-			r.hash += vh.Hash
-			r.share(&vh.Entry)
+			r.add(vh, cache.Entry)
 		}
 	}
-	for _, b := range e.scope.view(e.base).Bundles {
-		if _, waits := waiting[b.ID]; !waits {
-			add(b)
+	if whole := e.base.Whole(&e.proxy); len(waiting) == 0 {
+		r.addParts(whole.VirtualHostParts(cache.Entry))
+	} else {
+		for b := range whole.Bundles() {
+			if _, waits := waiting[b.ID]; !waits {
+				add(b)
+			}
 		}
 	}
 	delete(waiting, mesh.ID{})

@@ -2,7 +2,6 @@ package ads
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 	"sync"
@@ -34,47 +33,58 @@ type topic struct {
 // stream sends follows from the snapshots, so one that starts to watch a topic
 // must look at the newest snapshot again afterwards.
 type hub struct {
-	mu  sync.Mutex
-	all map[*stream]struct{}
-	// watchers lists the streams of each topic in the order of their serial numbers.
+	mu sync.Mutex
+	// Each list of streams is in the order of their serial numbers.
+	all      []*stream
 	watchers map[topic][]*stream
 }
 
 func newHub() *hub {
-	return &hub{all: map[*stream]struct{}{}, watchers: map[topic][]*stream{}}
+	return &hub{watchers: map[topic][]*stream{}}
 }
 
 func (h *hub) join(s *stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.all[s] = struct{}{}
+	h.all = enlist(h.all, s, true)
 }
 
 func (h *hub) leave(s *stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delete(h.all, s)
+	h.all = enlist(h.all, s, false)
 }
 
 func (h *hub) streams() []*stream {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return slices.Collect(maps.Keys(h.all))
+	return slices.Clone(h.all)
 }
 
 // watch starts or stops waking a stream for a topic.
 func (h *hub) watch(s *stream, t topic, on bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	watchers := h.watchers[t]
-	switch at, found := slices.BinarySearchFunc(watchers, s, func(a, b *stream) int { return cmp.Compare(a.serial, b.serial) }); {
-	case on == found:
-	case on:
-		h.watchers[t] = slices.Insert(watchers, at, s)
-	case len(watchers) == 1:
+	if watchers := enlist(h.watchers[t], s, on); len(watchers) > 0 {
+		h.watchers[t] = watchers
+	} else {
 		delete(h.watchers, t)
+	}
+}
+
+// enlist adds a stream to a list, or takes it out.
+func enlist(list []*stream, s *stream, on bool) []*stream {
+	// The stream that is subscribing is usually the newest.
+	if n := len(list); on && (n == 0 || list[n-1].serial < s.serial) {
+		return append(list, s)
+	}
+	switch at, found := slices.BinarySearchFunc(list, s, func(a, b *stream) int { return cmp.Compare(a.serial, b.serial) }); {
+	case on == found:
+		return list
+	case on:
+		return slices.Insert(list, at, s)
 	default:
-		h.watchers[t] = slices.Delete(watchers, at, at+1)
+		return slices.Delete(list, at, at+1)
 	}
 }
 
@@ -87,7 +97,7 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 		}
 	}
 	if (last.HostCount() <= WholeMeshLimit) != (next.HostCount() <= WholeMeshLimit) || next.Frames() != last.Frames() {
-		for s := range h.all {
+		for _, s := range h.all {
 			s.notify()
 		}
 		return

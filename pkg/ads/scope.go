@@ -4,6 +4,7 @@ import (
 	"iter"
 	"net/netip"
 	"slices"
+	"unique"
 
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
@@ -20,7 +21,7 @@ type scope struct {
 	stream *stream
 	whole  bool
 	// names also has hosts that are absent. Envoy asks only once, so one that appears must be sent unasked.
-	names map[mesh.ID]present
+	names hostSet
 	// addresses were asked for, and bring in whichever host has them.
 	addresses map[netip.Addr]struct{}
 	absent    int
@@ -28,25 +29,46 @@ type scope struct {
 	overflowed bool
 }
 
-type present bool
+// hostSet is in the order of its IDs, which all streams share. A map would take five times the memory.
+type hostSet []member
+
+type member struct {
+	id      unique.Handle[mesh.ID]
+	present bool
+}
+
+func (set hostSet) index(id mesh.ID) (int, bool) {
+	return slices.BinarySearchFunc(set, id, func(m member, id mesh.ID) int { return m.id.Value().Compare(id) })
+}
+
+func (set hostSet) ids(yield func(mesh.ID) bool) {
+	for _, m := range set {
+		if !yield(m.id.Value()) {
+			return
+		}
+	}
+}
 
 func (sc *scope) has(id mesh.ID) bool {
-	_, named := sc.names[id]
-	return sc.whole || named
+	if sc.whole {
+		return true
+	}
+	_, named := sc.names.index(id)
+	return named
 }
 
 // remember adds a name, or notes whether its host is there now.
-func (sc *scope) remember(id mesh.ID, there present) {
-	was, known := sc.names[id]
-	if known && was == there {
+func (sc *scope) remember(id mesh.ID, there bool) {
+	at, known := sc.names.index(id)
+	if known && sc.names[at].present == there {
 		return
 	}
-	if known && !bool(was) {
+	if known && there {
 		sc.absent--
 	}
 	if !there && sc.absent >= maxAbsent {
 		if known {
-			delete(sc.names, id)
+			sc.names = slices.Delete(sc.names, at, at+1)
 			sc.stream.watch(topic{kind: onHost, id: id}, false)
 		}
 		sc.overflow()
@@ -55,12 +77,11 @@ func (sc *scope) remember(id mesh.ID, there present) {
 	if !there {
 		sc.absent++
 	}
-	if sc.names == nil {
-		sc.names = map[mesh.ID]present{}
+	if !known {
+		sc.names = slices.Insert(sc.names, at, member{id: unique.Make(id)})
+		sc.stream.watch(topic{kind: onHost, id: sc.names[at].id.Value()}, true)
 	}
-	if sc.names[id] = there; !known {
-		sc.stream.watch(topic{kind: onHost, id: id}, true)
-	}
+	sc.names[at].present = there
 }
 
 func (sc *scope) rememberAddress(address netip.Addr) {
@@ -102,21 +123,12 @@ func (sc *scope) hosts(s *cache.Snapshot) iter.Seq[*cache.Host] {
 		return s.Hosts()
 	}
 	hosts := make([]*cache.Host, 0, len(sc.names))
-	for id := range sc.names {
+	for id := range sc.names.ids {
 		if h := s.Host(id); h != nil {
 			hosts = append(hosts, h)
 		}
 	}
-	slices.SortFunc(hosts, func(a, b *cache.Host) int { return a.Model.Compare(b.Model.ID) })
 	return slices.Values(hosts)
-}
-
-// view is the hosts in scope as the proxy sees them.
-func (sc *scope) view(s *cache.Snapshot) *cache.Whole {
-	if sc.whole {
-		return s.Whole(&sc.stream.proxy)
-	}
-	return cache.Gather(sc.hosts(s), &sc.stream.proxy)
 }
 
 // changed lists, maybe more than once, the hosts that differ between two snapshots and
@@ -125,13 +137,13 @@ func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 	var ids []mesh.ID
 	if sc.whole || sc.overflowed || to.HostLog.Count(from.HostLog) <= len(sc.names)+len(sc.addresses) {
 		for id := range to.HostLog.Since(from.HostLog) {
-			if sc.has(id) || sc.attracts(from.Host(id), to.Host(id)) {
+			if sc.has(id) || sc.attracts(id, from, to) {
 				ids = append(ids, id)
 			}
 		}
 		return ids
 	}
-	for id := range sc.names {
+	for id := range sc.names.ids {
 		if from.Host(id) != to.Host(id) {
 			ids = append(ids, id)
 		}
@@ -145,7 +157,11 @@ func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 }
 
 // attracts reports whether a change gives a host a name that the proxy has asked for.
-func (sc *scope) attracts(before, after *cache.Host) bool {
+func (sc *scope) attracts(id mesh.ID, from, to *cache.Snapshot) bool {
+	if !sc.overflowed && len(sc.addresses) == 0 {
+		return false
+	}
+	before, after := from.Host(id), to.Host(id)
 	return gainsName(before, after) && (sc.overflowed || slices.ContainsFunc(after.Model.Addresses, func(a netip.Addr) bool {
 		_, asked := sc.addresses[a]
 		return asked
@@ -162,7 +178,7 @@ func (sc *scope) namesCluster(s *cache.Snapshot, cluster string) bool {
 		}
 		// For a cluster that many hosts name, a small scope is the shorter list.
 		if seen++; !sc.whole && seen > len(sc.names) {
-			for id := range sc.names {
+			for id := range sc.names.ids {
 				if names(id) {
 					return true
 				}
@@ -174,7 +190,7 @@ func (sc *scope) namesCluster(s *cache.Snapshot, cluster string) bool {
 }
 
 func (sc *scope) close() {
-	for id := range sc.names {
+	for id := range sc.names.ids {
 		sc.stream.watch(topic{kind: onHost, id: id}, false)
 	}
 	for address := range sc.addresses {

@@ -13,7 +13,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 
@@ -104,6 +106,8 @@ func (s *Server) GRPC(extra ...grpc.ServerOption) *grpc.Server {
 		grpc.MaxConcurrentStreams(64),
 		// Idle connections are the rule, so they hold almost no buffers.
 		grpc.ReadBufferSize(1 << 10),
+		// Pooled buffers come in few sizes, and would triple what thousands of reconnecting proxies have sent ahead.
+		experimental.BufferPool(mem.NopBufferPool{}),
 		// A fixed window spares each small request the pings that would measure the link.
 		grpc.StaticStreamWindowSize(1 << 20),
 		grpc.StaticConnWindowSize(1 << 20),

@@ -193,7 +193,9 @@ func (p *proxy) connect() {
 	p.stream, p.requests, p.updates, p.paused = p.server.newStream(p.delta, func(error) {}), nil, nil, nil
 	n := node.Claims{ID: "test", Workload: "shop/front", Hosts: p.hosts}.Node()
 	n.UserAgentVersionType = &corev3.Node_UserAgentBuildVersion{UserAgentBuildVersion: &corev3.BuildVersion{Version: &typev3.SemanticVersion{MajorNumber: 1, MinorNumber: 40}}}
-	require.NoError(p.t, p.stream.open(context.Background(), &request{node: n}, func() {}))
+	encoded, err := proto.Marshal(n)
+	require.NoError(p.t, err)
+	require.NoError(p.t, p.stream.open(context.Background(), &request{node: encoded}, func() {}))
 	p.server.hub.join(p.stream)
 	for k := range kinds {
 		if !p.asking[k] {
@@ -429,6 +431,7 @@ func (p *proxy) settle() []string {
 }
 
 func (p *proxy) status() Proxy {
-	status, _ := p.stream.describe()
+	var status Proxy
+	require.True(p.t, p.stream.describe(&status))
 	return status
 }

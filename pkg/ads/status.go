@@ -46,40 +46,45 @@ type TypeStatus struct {
 
 // Proxies describes every connected client, by ID. What lags is judged against the
 // snapshot that is newest at the time, which is at least as new as any seen before the call.
-func (s *Server) Proxies() []Proxy {
-	streams := s.hub.streams()
-	all := make([]Proxy, 0, len(streams))
-	for _, st := range streams {
-		if p, open := st.describe(); open {
+func (s *Server) Proxies() []Proxy { return s.Select(func(string) bool { return true }) }
+
+// Select is Proxies, less the clients that are in sync and whose ID is not wanted. Those cost little.
+// It asks about each client in sync once, the longest connected first.
+func (s *Server) Select(wanted func(id string) bool) []Proxy {
+	all := []Proxy{}
+	var p Proxy
+	for _, st := range s.hub.streams() {
+		if st.describe(&p) && (!p.InSync || wanted(p.ID)) {
 			all = append(all, p)
+			p.Types = nil
 		}
 	}
 	slices.SortFunc(all, func(a, b Proxy) int { return cmp.Or(cmp.Compare(a.ID, b.ID), a.Connected.Compare(b.Connected)) })
 	return all
 }
 
-func (s *stream) describe() (p Proxy, open bool) {
+// describe overwrites p and its Types, and reports whether the client has said who it is.
+func (s *stream) describe(p *Proxy) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.session == nil {
-		return p, false
+		return false
 	}
-	p = Proxy{
+	*p = Proxy{
 		ID: s.claims.ID, Role: s.claims.Role, Caller: s.proxy.Caller, Address: s.address, Connected: s.connected,
-		Agent: s.claims.Agent.Name + " " + s.claims.Agent.Version, Protocol: protocolName(s.delta),
+		Agent: s.agent, Protocol: protocolName(s.delta), Types: slices.Grow(p.Types[:0], int(kinds)),
 	}
-	s.session.describe(s.server.Snapshot(), &p)
+	s.session.describe(s.server.Snapshot(), p)
 	slices.SortFunc(p.Lagging, mesh.ID.Compare)
 	p.Lagging = slices.Compact(p.Lagging)
 	p.InSync = !p.Starting && len(p.Lagging) == 0
-	p.Types = make([]TypeStatus, 0, kinds-1)
 	for k := range kinds {
 		if l := &s.lanes[k]; l.subscribed {
 			p.Types = append(p.Types, TypeStatus{k.String(), l.offered, l.accepted, l.busy(), l.rejection})
 			p.InSync = p.InSync && !l.busy() && l.rejection == ""
 		}
 	}
-	return p, true
+	return true
 }
 
 // Dump returns the resources of the client with a node ID, or nil if none is connected. It never holds secrets.
@@ -114,7 +119,7 @@ func (e *envoy) describe(newest *cache.Snapshot, p *Proxy) {
 	if p.Starting {
 		return
 	}
-	for _, m := range slices.Concat(e.inFlight, e.todo, e.moves(e.scope.changed(e.base, newest), newest, false)) {
+	for _, m := range slices.Concat(e.inFlight, e.todo, e.moves(e.scope.changed(e.base, newest), newest, nil)) {
 		if m.differs() && m.id() != (mesh.ID{}) {
 			p.Lagging = append(p.Lagging, m.id())
 		}

@@ -10,10 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/node"
@@ -37,14 +39,14 @@ type session interface {
 // stream is one client. It has one goroutine, which waits for requests, and borrows another for each wake:
 // at 10,000 streams, stacks are a large part of the server's memory.
 type stream struct {
-	server    *Server
-	serial    uint64
-	conn      grpc.ServerStream
-	delta     bool
-	claims    node.Claims
-	proxy     translate.Proxy
-	address   string
-	connected time.Time
+	server         *Server
+	serial         uint64
+	conn           grpc.ServerStream
+	delta          bool
+	claims         node.Claims
+	proxy          translate.Proxy
+	address, agent string
+	connected      time.Time
 
 	cancel context.CancelCauseFunc
 	// woken says that a turn is due. Without a conn, nothing takes it unasked.
@@ -156,11 +158,11 @@ func (s *stream) run(ctx context.Context) (err error) {
 	}
 	defer loaded()
 	s.waitingSince.Store(int64(clock()))
-	r, err := receive(s.conn, s.delta)
+	r, err := s.receive()
 	if err != nil {
 		return err
 	}
-	if err := s.open(ctx, r, loaded); err != nil {
+	if err := aside(func() error { return s.open(ctx, r, loaded) }); err != nil {
 		return err
 	}
 	s.setLive(true)
@@ -173,17 +175,45 @@ func (s *stream) run(ctx context.Context) (err error) {
 	open.Inc()
 	defer open.Dec()
 	for err == nil {
-		if err = s.work(r); err == nil {
-			r, err = receive(s.conn, s.delta)
+		if r.isPlainAnswer() {
+			err = s.work(r)
+		} else {
+			err = aside(func() error { return s.work(r) })
+		}
+		if err == nil {
+			r, err = s.receive()
 		}
 	}
 	return err
 }
 
+// aside does deep work on a goroutine of its own. A stream's goroutine waits so far
+// down in gRPC that the runtime would never shrink a stack which that work had grown.
+func aside(do func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- do() }()
+	return <-done
+}
+
+func (s *stream) receive() (*request, error) {
+	r := &request{delta: s.delta}
+	return r, s.conn.RecvMsg(r)
+}
+
+// framing is how the stream's protocol lists resources.
+func (s *stream) framing() cache.Framing {
+	if s.delta {
+		return cache.Delta
+	}
+	return cache.SotW
+}
+
 // open learns who the client is from its first request. Loaded is for when it has its first routes.
 func (s *stream) open(ctx context.Context, first *request, loaded func()) error {
-	claims, err := node.Read(first.node)
-	if err != nil {
+	var n corev3.Node
+	err := proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(first.node, &n)
+	claims, unclear := node.Read(&n)
+	if err = cmp.Or(err, unclear); err != nil {
 		return status.Error(codes.InvalidArgument, err.Error())
 	}
 	s.waitingSince.Store(0)
@@ -191,7 +221,7 @@ func (s *stream) open(ctx context.Context, first *request, loaded func()) error 
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.claims = claims
+	s.claims, s.agent = claims, claims.Agent.Name+" "+claims.Agent.Version
 	if err != nil {
 		return err
 	}

@@ -1,16 +1,10 @@
 package ads
 
 import (
-	"fmt"
 	"strconv"
 
-	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
-	rpcstatus "google.golang.org/genproto/googleapis/rpc/status"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/routeset/xds/pkg/cache"
 )
@@ -40,62 +34,11 @@ var kindNames = [kinds]struct{ short, url string }{
 func (k kind) String() string { return kindNames[k].short }
 
 // kindOf returns kinds for a type that is not served.
-func kindOf(url string) (k kind) {
-	for k < kinds && kindNames[k].url != url {
+func kindOf(url []byte) (k kind) {
+	for k < kinds && kindNames[k].url != string(url) {
 		k++
 	}
 	return k
-}
-
-// request is a request of either protocol.
-type request struct {
-	node  *corev3.Node
-	kind  kind
-	nonce uint64
-	// rejection is not empty in a NACK.
-	rejection string
-	// names are added to the subscription in delta, and replace it in SotW.
-	names, unsubscribe []string
-	// What the client holds: a version for each name in delta, and one for the whole type in SotW.
-	held    map[string]string
-	version string
-}
-
-// maxRejection bounds what is kept of a client's message.
-const maxRejection = 2048
-
-func receive(conn grpc.ServerStream, delta bool) (*request, error) {
-	var r *request
-	var message interface {
-		proto.Message
-		GetNode() *corev3.Node
-		GetTypeUrl() string
-		GetResponseNonce() string
-		GetErrorDetail() *rpcstatus.Status
-	} = &discoveryv3.DiscoveryRequest{}
-	if delta {
-		message = &discoveryv3.DeltaDiscoveryRequest{}
-	}
-	if err := conn.RecvMsg(message); err != nil {
-		return nil, err
-	}
-	switch m := message.(type) {
-	case *discoveryv3.DeltaDiscoveryRequest:
-		r = &request{names: m.GetResourceNamesSubscribe(), unsubscribe: m.GetResourceNamesUnsubscribe(), held: m.GetInitialResourceVersions()}
-	case *discoveryv3.DiscoveryRequest:
-		r = &request{names: m.GetResourceNames(), version: m.GetVersionInfo()}
-	}
-	r.node, r.kind = message.GetNode(), kindOf(message.GetTypeUrl())
-	if nonce := message.GetResponseNonce(); nonce != "" {
-		r.nonce, _ = strconv.ParseUint(nonce, 10, 64) // A foreign nonce answers nothing, as 0 does.
-	}
-	if detail := message.GetErrorDetail(); detail != nil {
-		r.rejection = fmt.Sprintf("%.*s", maxRejection, detail.GetMessage())
-		if r.rejection == "" {
-			r.rejection = "rejected without a message"
-		}
-	}
-	return r, nil
 }
 
 // response is a response that is already encoded, mostly in buffers that all streams share.
@@ -104,8 +47,6 @@ type response struct {
 	buffers mem.BufferSlice
 	// hash sums those of the resources, and is the version of a SotW response.
 	hash uint64
-	// small counts the buffers at the end that could be joined, and resources all that were added.
-	small, resources int
 }
 
 // share appends bytes that outlive the response, without copying or allocating.
@@ -113,29 +54,20 @@ func (r *response) share(b *[]byte) {
 	if r.buffers == nil {
 		r.buffers = make(mem.BufferSlice, 0, 4)
 	}
-	r.buffers, r.small = append(r.buffers, (*mem.SliceBuffer)(b)), 0
+	r.buffers = append(r.buffers, (*mem.SliceBuffer)(b))
 }
 
 func (r *response) append(b []byte) { r.share(&b) }
 
-func (r *response) add(resource *cache.Resource, delta bool) {
-	b, small := &resource.SotW, r.small
-	if delta {
-		b = &resource.Delta
-	}
+func (r *response) add(resource *cache.Resource, f cache.Framing) {
 	r.hash += resource.Hash
-	r.resources++
-	if r.share(b); len(*b) <= maxSmall {
-		r.small = small + 1
-	}
-	if r.small == runLength {
-		var last run
-		start := len(r.buffers) - runLength
-		for i, buffer := range r.buffers[start:] {
-			last[i] = (*[]byte)(buffer.(*mem.SliceBuffer))
-		}
-		r.buffers = r.buffers[:start]
-		r.share(last.joined())
+	r.share(resource.Framed(f))
+}
+
+func (r *response) addParts(parts []cache.Part) {
+	for i := range parts {
+		r.hash += parts[i].Hash
+		r.share(&parts[i].Bytes)
 	}
 }
 
@@ -200,5 +132,5 @@ func (codec) Marshal(v any) (mem.BufferSlice, error) { return v.(*response).buff
 func (codec) Unmarshal(data mem.BufferSlice, v any) error {
 	buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
 	defer buffer.Free()
-	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(buffer.ReadOnlyData(), v.(proto.Message))
+	return v.(*request).decode(buffer.ReadOnlyData())
 }

@@ -20,6 +20,8 @@ type Assignment struct {
 type service struct {
 	endpoints *mesh.Endpoints
 	since     time.Time
+	// sequence is that of the first snapshot to have it.
+	sequence uint64
 
 	mu          sync.RWMutex
 	assignments map[assignmentKey]*Assignment
@@ -65,10 +67,13 @@ func (s *Snapshot) Assignment(cluster string, caller mesh.Caller) *Assignment {
 	return a
 }
 
-// SameEndpoints reports cheaply that a cluster's service has not changed between two snapshots.
-func (s *Snapshot) SameEndpoints(other *Snapshot, cluster string) bool {
+// SameEndpoints reports cheaply that a cluster's service has not changed since an earlier snapshot.
+func (s *Snapshot) SameEndpoints(earlier *Snapshot, cluster string) bool {
 	key := translate.ClusterService(cluster)
-	return s.services.Get(key) == other.services.Get(key)
+	if svc := s.services.Get(key); svc != nil {
+		return svc.sequence <= earlier.Sequence
+	}
+	return earlier.services.Get(key) == nil
 }
 
 func assign(cluster string, endpoints []mesh.Endpoint, since time.Time) *Assignment {

@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,19 +27,15 @@ func (d *Dump) Sections() []Section {
 
 // Dump gathers a proxy's resources for some of the snapshot's hosts.
 func (s *Snapshot) Dump(p *translate.Proxy, hosts []*Host) *Dump {
-	d := &Dump{}
-	clusters := map[string]*Resource{}
-	for _, b := range parallel.Map(hosts, func(h *Host) *Bundle { return h.For(p) }) {
+	bundles := parallel.Map(hosts, func(h *Host) *Bundle { return h.For(p) })
+	d := &Dump{Clusters: clustersOf(bundles)}
+	for _, b := range bundles {
 		d.VirtualHosts = append(d.VirtualHosts, b.VirtualHosts...)
-		for _, c := range b.Clusters {
-			clusters[c.Name] = c
-		}
 	}
-	slices.SortFunc(d.VirtualHosts, func(a, b *Resource) int { return strings.Compare(a.Name, b.Name) })
-	for _, name := range slices.Sorted(maps.Keys(clusters)) {
-		d.Clusters = append(d.Clusters, clusters[name])
-		if backend, err := translate.ParseClusterName(name); err == nil && backend.DNS == "" {
-			d.Endpoints = append(d.Endpoints, s.Assignment(name, p.Caller).Resource)
+	slices.SortFunc(d.VirtualHosts, byName)
+	for _, c := range d.Clusters {
+		if hasAssignment(c.Name) {
+			d.Endpoints = append(d.Endpoints, s.Assignment(c.Name, p.Caller).Resource)
 		}
 	}
 	if p.Role != node.GRPC {

@@ -25,10 +25,10 @@ type Snapshot struct {
 	hosts    tree.Map[*Host]
 	services tree.Map[*service]
 	// users maps a cluster's name, a NUL and a host's ID to that ID.
-	users  tree.Map[mesh.ID]
-	frames *frames
-	wholes *wholes
-	named  *lru.Cache[pureKey, *Resource]
+	users   tree.Map[mesh.ID]
+	frames  *frames
+	commons *commons
+	named   *lru.Cache[pureKey, *Resource]
 }
 
 // Host returns a host, or nil if there is none or it takes no HTTP.
@@ -74,7 +74,7 @@ type Cache struct {
 // New returns a cache that has no snapshot yet.
 func New() *Cache {
 	return &Cache{
-		last:     Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, frames: newFrames(), wholes: &wholes{}, named: newPure()},
+		last:     Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, frames: newFrames(), commons: &commons{}, named: newPure()},
 		clusters: map[string]*cluster{}, httpPorts: map[uint16]int{},
 	}
 }
@@ -100,13 +100,13 @@ func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, since time.Time)
 	s.Model, s.Sequence = model, s.Sequence+1
 	s.HostLog = s.HostLog.append(c.updateHosts(&s, changed.Hosts, since))
 	if s.HostLog != c.last.HostLog {
-		s.wholes = &wholes{}
+		s.commons = &commons{}
 	}
 
 	services := s.services.Edit()
 	for _, id := range changed.Endpoints {
 		if endpoints := model.Endpoints(id); endpoints != nil {
-			services.Set(id.String(), &service{endpoints: endpoints, since: since})
+			services.Set(id.String(), &service{endpoints: endpoints, since: since, sequence: s.Sequence})
 		} else {
 			services.Delete(id.String())
 		}
@@ -134,7 +134,7 @@ func (c *Cache) updateHosts(s *Snapshot, compiled []mesh.ID, since time.Time) (c
 		case before != nil && before.Model.Equal(&model.Routing):
 			continue
 		default:
-			after = &Host{Model: model, options: &options, since: since, clusters: c.clustersOf(model)}
+			after = &Host{Model: model, options: &options, since: since, clusters: c.namedBy(model)}
 			hosts.Set(key, after)
 		}
 		for name, used := range after.clustersNotIn(before) {
@@ -153,7 +153,7 @@ func (c *Cache) updateHosts(s *Snapshot, compiled []mesh.ID, since time.Time) (c
 	return changed
 }
 
-func (c *Cache) clustersOf(h *mesh.Host) map[string]*cluster {
+func (c *Cache) namedBy(h *mesh.Host) map[string]*cluster {
 	named := map[string]*cluster{}
 	for i := range h.Ports {
 		for j := range h.Ports[i].Routes {

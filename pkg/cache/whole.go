@@ -1,80 +1,149 @@
 package cache
 
 import (
+	"cmp"
 	"iter"
+	"slices"
+	"sort"
 	"sync"
 
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/translate"
 )
 
-// Whole is every host as some proxies see it, in order, with each cluster that they name.
+// Whole is every host as one proxy sees it. Most of it is shared, so making
+// one costs only the hosts of the proxy's namespace and those with conditions on the caller.
 type Whole struct {
-	Bundles  []*Bundle
-	Clusters []*Resource
+	common *common
+	// local stands in for the common bundles from an index on.
+	from  int
+	local []*Bundle
+	// conditional has the hosts that common lacks, and more the clusters that only they name.
+	conditional []*Bundle
+	more        []*Resource
 }
 
-// wholes keeps the Whole of each class of proxies, for as long as no host changes.
-type wholes struct {
-	mu sync.Mutex
-	// all stands for every host at once: it has all their conditions on the caller. It is nil until first used.
-	all     *mesh.Host
-	byClass map[class]func() *Whole
+// common is the hosts that have no condition on the caller, as they look from outside their namespaces.
+type common struct {
+	hosts   []*Host
+	bundles []*Bundle
+	// starts has the index of each bundle's first virtual host, and last their number.
+	starts                 []int
+	virtualHosts, clusters *row
+	named                  map[*Resource]bool
+	roster                 func() *Roster
+	// conditional has the other hosts.
+	conditional []*Host
 }
 
-// class is a set of proxies that are in one audience for every host.
-type class struct {
-	translate.Audience
-	namespace string
+// commons keeps the common hosts of each kind of proxy, for as long as no host changes.
+type commons struct {
+	mu         sync.Mutex
+	byAudience map[translate.Audience]func() *common
 }
 
-// maxWholeBundles bounds the memory of wholes, at about 16 bytes each.
-const maxWholeBundles = 1 << 19
-
-// Whole returns the whole mesh as a proxy sees it.
-func (s *Snapshot) Whole(p *translate.Proxy) *Whole {
-	w := s.wholes
-	w.mu.Lock()
-	if w.all == nil {
-		w.all = &mesh.Host{Routing: mesh.Routing{Sources: s.sources()}}
-	}
-	key := class{p.Audience(w.all), p.Caller.Namespace}
-	build := w.byClass[key]
+func (s *Snapshot) common(p translate.Profile) *common {
+	stranger := &translate.Proxy{Profile: p}
+	audience := stranger.Audience(&mesh.Host{})
+	c := s.commons
+	c.mu.Lock()
+	build := c.byAudience[audience]
 	if build == nil {
-		if w.byClass == nil || len(w.byClass)*s.HostCount() >= maxWholeBundles {
-			w.byClass = map[class]func() *Whole{}
+		if c.byAudience == nil {
+			c.byAudience = map[translate.Audience]func() *common{}
 		}
-		build = sync.OnceValue(func() *Whole { return Gather(s.Hosts(), p) })
-		w.byClass[key] = build
+		build = sync.OnceValue(func() *common { return s.gather(stranger) })
+		c.byAudience[audience] = build
 	}
-	w.mu.Unlock()
+	c.mu.Unlock()
 	return build()
 }
 
-func (s *Snapshot) sources() []mesh.Source {
-	var all []mesh.Source
-	seen := map[mesh.Source]bool{}
+func (s *Snapshot) gather(stranger *translate.Proxy) *common {
+	c := &common{starts: []int{0}, named: map[*Resource]bool{}}
+	var virtualHosts []*Resource
 	for h := range s.Hosts() {
-		for _, source := range h.Model.Sources {
-			if !seen[source] {
-				seen[source], all = true, append(all, source)
-			}
+		if len(h.Model.Sources) > 0 {
+			c.conditional = append(c.conditional, h)
+			continue
 		}
+		b := h.For(stranger)
+		virtualHosts = append(virtualHosts, b.VirtualHosts...)
+		c.hosts, c.bundles, c.starts = append(c.hosts, h), append(c.bundles, b), append(c.starts, len(virtualHosts))
 	}
-	return all
+	clusters := clustersOf(c.bundles)
+	for _, cluster := range clusters {
+		c.named[cluster] = true
+	}
+	c.virtualHosts, c.clusters = newRow(virtualHosts), newRow(clusters)
+	c.roster = sync.OnceValue(func() *Roster { return newRoster(clusters) })
+	return c
 }
 
-// Gather is some hosts as a proxy sees them.
-func Gather(hosts iter.Seq[*Host], p *translate.Proxy) *Whole {
-	w, seen := &Whole{}, map[*Resource]bool{}
-	for h := range hosts {
-		b := h.For(p)
-		w.Bundles = append(w.Bundles, b)
-		for _, c := range b.Clusters {
-			if !seen[c] {
-				seen[c], w.Clusters = true, append(w.Clusters, c)
+// clustersOf lists the clusters that some bundles name, once each and in name order.
+func clustersOf(bundles []*Bundle) []*Resource {
+	var all []*Resource
+	for _, b := range bundles {
+		all = append(all, b.Clusters...)
+	}
+	slices.SortFunc(all, byName)
+	return slices.Clip(slices.Compact(all))
+}
+
+func byName(a, b *Resource) int { return cmp.Compare(a.Name, b.Name) }
+
+// Whole returns the whole mesh as a proxy sees it.
+func (s *Snapshot) Whole(p *translate.Proxy) *Whole {
+	c := s.common(p.Profile)
+	// Hosts are in the order of their IDs as text, which keeps a namespace together.
+	prefix := mesh.ID{Namespace: p.Caller.Namespace}.String()
+	w := &Whole{common: c, from: sort.Search(len(c.bundles), func(i int) bool { return c.bundles[i].ID.String() >= prefix })}
+	for _, h := range c.hosts[w.from:] {
+		if h.Model.Namespace != p.Caller.Namespace {
+			break
+		}
+		w.local = append(w.local, h.For(p))
+	}
+	for _, h := range c.conditional {
+		w.conditional = append(w.conditional, h.For(p))
+	}
+	w.more = slices.DeleteFunc(clustersOf(w.conditional), func(cluster *Resource) bool { return c.named[cluster] })
+	return w
+}
+
+// Bundles yields every host.
+func (w *Whole) Bundles() iter.Seq[*Bundle] {
+	return func(yield func(*Bundle) bool) {
+		shared := w.common.bundles
+		for _, some := range [][]*Bundle{shared[:w.from], w.local, shared[w.from+len(w.local):], w.conditional} {
+			for _, b := range some {
+				if !yield(b) {
+					return
+				}
 			}
 		}
 	}
-	return w
 }
+
+// Clusters lists each cluster that the hosts name. The caller must not change the list.
+func (w *Whole) Clusters() []*Resource { return append(w.common.clusters.resources, w.more...) }
+
+// ClusterParts is Clusters, ready to send.
+func (w *Whole) ClusterParts(f Framing) []Part {
+	shared := w.common.clusters
+	return appendParts(shared.appendPart(nil, 0, len(shared.resources), f), w.more, f)
+}
+
+// VirtualHostParts is the virtual hosts of Bundles, ready to send.
+func (w *Whole) VirtualHostParts(f Framing) []Part {
+	c := w.common
+	parts := c.virtualHosts.appendPart(nil, 0, c.starts[w.from], f)
+	parts = c.virtualHosts.appendPart(parts, c.starts[w.from+len(w.local)], c.starts[len(c.bundles)], f)
+	for _, b := range slices.Concat(w.local, w.conditional) {
+		parts = appendParts(parts, b.VirtualHosts, f)
+	}
+	return parts
+}
+
+// Roster returns the clusters whose endpoints every proxy of a profile asks for if it holds all hosts.
+func (s *Snapshot) Roster(p translate.Profile) *Roster { return s.common(p).roster() }

@@ -68,6 +68,11 @@ func (e *Endpoints) Place(c Caller) Place {
 	return p
 }
 
+// Hinted reports whether callers in different places may get different endpoints.
+func (e *Endpoints) Hinted() bool {
+	return slices.ContainsFunc(e.All, func(x Endpoint) bool { return x.hints != nil })
+}
+
 // Of returns every endpoint of a backend, whatever its health.
 func (e *Endpoints) Of(b Backend) []Endpoint {
 	var found []Endpoint

@@ -3,7 +3,6 @@
 package mesh
 
 import (
-	"cmp"
 	"iter"
 	"net/netip"
 	"strings"
@@ -29,7 +28,10 @@ func (id *ID) UnmarshalText(text []byte) error {
 
 // Compare orders by namespace and then name.
 func (id ID) Compare(o ID) int {
-	return cmp.Or(cmp.Compare(id.Namespace, o.Namespace), cmp.Compare(id.Name, o.Name))
+	if order := strings.Compare(id.Namespace, o.Namespace); order != 0 {
+		return order
+	}
+	return strings.Compare(id.Name, o.Name)
 }
 
 // Options are the operator's choices.

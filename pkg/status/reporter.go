@@ -34,8 +34,8 @@ type Options struct {
 	Namespace, Name string
 	// LeaseDuration is how long a silent replica still counts, in whole seconds.
 	LeaseDuration time.Duration
-	// Proxies is [ads.Server.Proxies].
-	Proxies func() []ads.Proxy
+	// Proxies is [ads.Server.Select].
+	Proxies func(wanted func(id string) bool) []ads.Proxy
 	Log     *slog.Logger
 }
 

@@ -90,9 +90,9 @@ func stateOf(p *ads.Proxy) State {
 	return Lagging
 }
 
-// newRoster lists as many proxies as fit in budget bytes of JSON.
-func newRoster(all []ads.Proxy, budget int) Roster {
-	r := Roster{Connected: len(all), Proxies: []Proxy{}}
+// newRoster lists as many proxies as fit in budget bytes of JSON. It only counts the others, which are in sync.
+func newRoster(all []ads.Proxy, others, budget int) Roster {
+	r := Roster{Connected: len(all) + others, InSync: others, Proxies: []Proxy{}}
 	for _, state := range worstFirst {
 		for i := range all {
 			if stateOf(&all[i]) != state {
@@ -110,7 +110,7 @@ func newRoster(all []ads.Proxy, budget int) Roster {
 			}
 		}
 	}
-	r.Omitted = len(all) - len(r.Proxies)
+	r.Omitted = r.Connected - len(r.Proxies)
 	return r
 }
 
@@ -197,5 +197,5 @@ func ReadServer(ctx context.Context, address string) (Replica, error) {
 	if err := json.NewDecoder(response.Body).Decode(&all); err != nil {
 		return Replica{}, fmt.Errorf("%s is not a list of proxies: %w", request.URL, err)
 	}
-	return Replica{Name: address, Reported: time.Now().UTC(), Roster: newRoster(all, math.MaxInt)}, nil
+	return Replica{Name: address, Reported: time.Now().UTC(), Roster: newRoster(all, 0, math.MaxInt)}, nil
 }

@@ -13,7 +13,7 @@ import (
 
 // witness answers questions about this replica's proxies. Only stir is safe for concurrent use.
 type witness struct {
-	proxies func() []ads.Proxy
+	proxies func(wanted func(id string) bool) []ads.Proxy
 	// stirred says that a proxy or the snapshot may have changed since the last look.
 	stirred atomic.Bool
 
@@ -27,10 +27,14 @@ type witness struct {
 	// unsettled are the proxies that were not in sync then, with those that left lately in that state.
 	unsettled []suspect
 	serving   bool
-	// unlisted waits to replace listed, the roster as JSON.
-	unlisted []ads.Proxy
-	listed   string
+	// unlisted waits to replace listed, the roster as JSON. It lacks passedOver proxies that were in sync.
+	unlisted   []ads.Proxy
+	passedOver int
+	listed     string
 }
+
+// minRosterEntry is less than the bytes that any proxy takes in a roster.
+const minRosterEntry = 90
 
 type suspect struct {
 	ads.Proxy
@@ -86,7 +90,7 @@ func (w *witness) testify(now time.Time, model *mesh.Model, questions []question
 }
 
 func (w *witness) look(now time.Time, model *mesh.Model) {
-	start, all := time.Now(), w.proxies()
+	start := time.Now()
 	// A proxy that left while it lagged is probably on its way to a replica that has already answered.
 	left := map[string]suspect{}
 	for _, s := range w.unsettled {
@@ -94,7 +98,15 @@ func (w *witness) look(now time.Time, model *mesh.Model) {
 			left[s.ID] = s
 		}
 	}
-	w.unsettled = nil
+	w.unsettled, w.passedOver = nil, 0
+	room := maxRosterBytes / minRosterEntry
+	all := w.proxies(func(id string) bool {
+		delete(left, id)
+		if room--; room < 0 {
+			w.passedOver++
+		}
+		return room >= 0
+	})
 	for _, p := range all {
 		if delete(left, p.ID); !p.InSync {
 			w.unsettled = append(w.unsettled, suspect{p, now})
@@ -177,7 +189,7 @@ func (a *answer) add(proxy, rejection string) {
 // roster lists the proxies of the last look, as JSON.
 func (w *witness) roster() string {
 	if w.unlisted != nil || w.listed == "" {
-		w.listed, w.unlisted = encode(newRoster(w.unlisted, maxRosterBytes)), nil
+		w.listed, w.unlisted = encode(newRoster(w.unlisted, w.passedOver, maxRosterBytes)), nil
 	}
 	return w.listed
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,7 +47,7 @@ func TestAReplicaIsBehindUntilItHasTheGenerationAndItsServices(t *testing.T) {
 	}
 	questions := []question{about(compile(routeSet(web, 2), service), web)}
 	behind := func(model *mesh.Model) bool {
-		w := witness{proxies: func() []ads.Proxy { return nil }}
+		w := witness{proxies: selecting(func() []ads.Proxy { return nil })}
 		return w.testify(time.Now(), model, questions, false).Answers[0].Behind
 	}
 	assert.True(t, behind(nil))
@@ -59,7 +60,7 @@ func TestAReplicaIsBehindUntilItHasTheGenerationAndItsServices(t *testing.T) {
 func TestWhichProxiesHoldAnAnswerBack(t *testing.T) {
 	model, asked := compile(routeSet(web, 1)), time.Unix(1e9, 0)
 	var proxies []ads.Proxy
-	w := witness{proxies: func() []ads.Proxy { return proxies }}
+	w := witness{proxies: selecting(func() []ads.Proxy { return proxies })}
 	at := func(second int, connected ...ads.Proxy) []string {
 		proxies = connected
 		w.stir()
@@ -78,7 +79,7 @@ func TestWhichProxiesHoldAnAnswerBack(t *testing.T) {
 
 func TestIdleProxiesAreNotPolled(t *testing.T) {
 	model, looks, now := compile(routeSet(web, 1)), 0, time.Now()
-	w := witness{proxies: func() []ads.Proxy { looks++; return []ads.Proxy{{ID: "p", InSync: true}} }}
+	w := witness{proxies: selecting(func() []ads.Proxy { looks++; return []ads.Proxy{{ID: "p", InSync: true}} })}
 	for range 10 {
 		now = now.Add(time.Minute)
 		w.testify(now, model, nil, true)
@@ -106,7 +107,7 @@ func TestALeaseFitsWhateverTheMeshHolds(t *testing.T) {
 	for i := range maxQuestions {
 		questions = append(questions, about(model, proxies[4*i].Lagging[0]))
 	}
-	w := witness{proxies: func() []ads.Proxy { return proxies }}
+	w := witness{proxies: selecting(func() []ads.Proxy { return proxies })}
 	r := w.testify(time.Now(), model, questions, true)
 	r.Questions = questions
 	require.NotEmpty(t, r.Answers[0].Rejection)
@@ -121,7 +122,9 @@ func TestACutListKeepsTheWorstAndSaysSo(t *testing.T) {
 	}
 	proxies[9999] = ads.Proxy{ID: "last\x1b[2J", Lagging: []mesh.ID{web}, Rejected: map[mesh.ID]string{web: "too\nlarge"}}
 	var replica Replica
-	require.NoError(t, json.Unmarshal([]byte(encode(newRoster(proxies, maxRosterBytes))), &replica.Roster))
+	w := witness{proxies: selecting(func() []ads.Proxy { return proxies })}
+	w.look(time.Now(), nil)
+	require.NoError(t, json.Unmarshal([]byte(w.roster()), &replica.Roster))
 	assert.Equal(t, 9999, replica.InSync)
 	assert.Equal(t, Rejected, replica.Proxies[0].State)
 
@@ -149,8 +152,15 @@ func BenchmarkTestify(b *testing.B) {
 	for i := range proxies {
 		proxies[i] = ads.Proxy{ID: fmt.Sprint("p", i), Lagging: []mesh.ID{web}}
 	}
-	w := witness{proxies: func() []ads.Proxy { return proxies }}
+	w := witness{proxies: selecting(func() []ads.Proxy { return proxies })}
 	for b.Loop() {
 		w.testify(time.Now(), model, []question{about(model, web)}, true)
+	}
+}
+
+// selecting stands in for ads.Server.Select.
+func selecting(all func() []ads.Proxy) func(func(string) bool) []ads.Proxy {
+	return func(wanted func(string) bool) []ads.Proxy {
+		return slices.DeleteFunc(append([]ads.Proxy{}, all()...), func(p ads.Proxy) bool { return p.InSync && !wanted(p.ID) })
 	}
 }

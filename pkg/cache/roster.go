@@ -1,0 +1,90 @@
+package cache
+
+import (
+	"slices"
+	"sync"
+	"unique"
+
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// Roster is a set of clusters whose endpoints many proxies subscribe to. They share its names and most of its answer.
+type Roster struct {
+	// Names is in order, and must not be changed.
+	Names []unique.Handle[string]
+	index map[string]int
+
+	mu sync.Mutex
+	// answer is as of the point in the endpoint log that has this total. The point itself would keep the log alive.
+	answer *rosterAnswer
+	total  int
+}
+
+type rosterAnswer struct {
+	shared *row
+	// placed has the clusters whose endpoints depend on where the caller runs.
+	placed []string
+}
+
+// newRoster takes clusters in name order.
+func newRoster(clusters []*Resource) *Roster {
+	r := &Roster{index: make(map[string]int, len(clusters))}
+	for _, c := range clusters {
+		if hasAssignment(c.Name) {
+			r.index[c.Name], r.Names = len(r.Names), append(r.Names, unique.Make(c.Name))
+		}
+	}
+	return r
+}
+
+// hasAssignment reports whether a cluster gets its endpoints from the server.
+func hasAssignment(cluster string) bool {
+	backend, err := translate.ParseClusterName(cluster)
+	return err == nil && backend.DNS == ""
+}
+
+// Within reports whether some names, in any order, include all of the roster's. If so it lists the others.
+func (r *Roster) Within(names []string) (others []string, all bool) {
+	if len(names) < len(r.Names) {
+		return nil, false
+	}
+	seen := make([]bool, len(r.Names))
+	for _, name := range names {
+		if i, found := r.index[name]; found {
+			seen[i] = true
+		} else {
+			others = append(others, name)
+		}
+	}
+	return others, !slices.Contains(seen, false)
+}
+
+// Assignments returns a caller's endpoints for each cluster of the roster, ready to send.
+func (r *Roster) Assignments(s *Snapshot, caller mesh.Caller, f Framing) []Part {
+	answer := r.answerAt(s)
+	parts := answer.shared.appendPart(nil, 0, len(answer.shared.resources), f)
+	for _, cluster := range answer.placed {
+		parts = appendParts(parts, []*Resource{s.Assignment(cluster, caller).Resource}, f)
+	}
+	return parts
+}
+
+func (r *Roster) answerAt(s *Snapshot) *rosterAnswer {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.answer != nil && r.total == s.EndpointLog.total {
+		return r.answer
+	}
+	r.answer, r.total = &rosterAnswer{}, s.EndpointLog.total
+	shared := make([]*Resource, 0, len(r.Names))
+	for _, name := range r.Names {
+		if svc := s.services.Get(translate.ClusterService(name.Value())); svc != nil && svc.endpoints.Hinted() {
+			r.answer.placed = append(r.answer.placed, name.Value())
+		} else {
+			shared = append(shared, s.Assignment(name.Value(), mesh.Caller{}).Resource)
+		}
+	}
+	r.answer.shared = newRow(shared)
+	return r.answer
+}
