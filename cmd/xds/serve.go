@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	runtimedebug "runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -89,9 +88,8 @@ func (s *server) run(cmd *cobra.Command) error {
 	s.log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: s.level}))
 	slog.SetDefault(s.log)
 	klog.SetSlogLogger(s.log)
-	// Most of the heap lives long, and Go's default would reserve as much again.
 	if os.Getenv("GOGC") == "" {
-		runtimedebug.SetGCPercent(50)
+		s.tasks = append(s.tasks, paceCollector)
 	}
 	source, err := s.setUp(cmd)
 	if err != nil {

@@ -42,6 +42,8 @@ type assignments struct {
 	gate uint64
 	// watching is off while the stream is woken by every change anyway.
 	watching bool
+	// watched passes at least the services that are being watched.
+	watched cache.Sieve
 }
 
 func (a *assignments) index(cluster string) (int, bool) {
@@ -154,7 +156,9 @@ func (a *assignments) unsubscribe(gone []string) {
 func (a *assignments) watch(cluster string, on bool) {
 	var id mesh.ID
 	id.Namespace, id.Name, _ = strings.Cut(translate.ClusterService(cluster), "/")
-	a.stream.watch(topic{kind: onEndpoints, id: id}, on)
+	if a.stream.watch(topic{kind: onEndpoints, id: id}, on); on {
+		a.watched.Add(id)
+	}
 }
 
 func (a *assignments) setWatching(on bool) {
@@ -246,11 +250,18 @@ func (a *assignments) replace(r *response, next *cache.Assignment, newest *cache
 	return true
 }
 
+// changesPerLookup is about how many changes can be passed over in the time that it takes to look up one name.
+const changesPerLookup = 16
+
 // changed lists the subscribed clusters of the services that changed since base.
-// It looks at the changes or at the subscription, whichever is smaller.
+// It looks at the changes or at the subscription, whichever is quicker.
 func (a *assignments) changed(newest *cache.Snapshot) []string {
 	var found []string
-	if newest.EndpointLog.Count(a.base.EndpointLog) > len(a.subscribed) {
+	var sieve *cache.Sieve
+	if a.watching {
+		sieve = &a.watched
+	}
+	if newest.EndpointLog.Count(a.base.EndpointLog) > changesPerLookup*len(a.subscribed) {
 		for _, n := range a.subscribed {
 			if !newest.SameEndpoints(a.base, n.Value()) {
 				found = append(found, n.Value())
@@ -258,7 +269,7 @@ func (a *assignments) changed(newest *cache.Snapshot) []string {
 		}
 		return found
 	}
-	for id := range newest.EndpointLog.Since(a.base.EndpointLog) {
+	for id := range newest.EndpointLog.Since(a.base.EndpointLog, sieve) {
 		for _, n := range a.ofService(id.String()) {
 			found = append(found, n.Value())
 		}

@@ -103,7 +103,7 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 		return
 	}
 	named := false
-	for id := range next.HostLog.Since(last.HostLog) {
+	for id := range next.HostLog.Since(last.HostLog, nil) {
 		wake(topic{kind: onHost, id: id})
 		if host := next.Host(id); gainsName(last.Host(id), host) {
 			named = true
@@ -112,7 +112,7 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 			}
 		}
 	}
-	for id := range next.EndpointLog.Since(last.EndpointLog) {
+	for id := range next.EndpointLog.Since(last.EndpointLog, nil) {
 		wake(topic{kind: onEndpoints, id: id})
 	}
 	if named {

@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // request is a request of either protocol.
 type request struct {
-	delta bool
 	// node is still encoded, as only that of the first request is read.
 	node  []byte
 	kind  kind
@@ -28,9 +30,6 @@ type request struct {
 	version string
 }
 
-// isPlainAnswer reports whether the request does no more than answer a response.
-func (r *request) isPlainAnswer() bool { return r.nonce != 0 && len(r.names)+len(r.node) == 0 }
-
 // maxRejection bounds what is kept of a client's message.
 const maxRejection = 2048
 
@@ -44,14 +43,13 @@ var (
 
 var errNotUTF8 = errors.New("a string is not UTF-8")
 
-// decode reads a request. The generated decoder makes several allocations for each name, and a proxy may send thousands.
-func (r *request) decode(message []byte) error {
-	at := &sotwLayout
-	if r.delta {
+// decodeRequest reads a request. The generated decoder makes several allocations for each name, and a proxy may send thousands.
+func decodeRequest(message []byte, delta bool) (*request, error) {
+	r, at := &request{kind: kinds}, &sotwLayout
+	if delta {
 		at = &deltaLayout
 	}
 	var names, held int
-	r.kind = kinds
 	err := eachField(message, func(number protowire.Number, from, to int) error {
 		switch number {
 		case at.typeURL:
@@ -63,21 +61,22 @@ func (r *request) decode(message []byte) error {
 		}
 		return nil
 	})
+	if err == nil {
+		d := decoder{message: message}
+		if r.kind == endpoints && names > 0 {
+			d.copied = string(message)
+		}
+		// An empty field takes two bytes, so a count that no client needs must not size anything.
+		r.names = slices.Grow(r.names, min(names, MaxSubscriptions))
+		if held > 0 {
+			r.held = make(map[string]string, min(held, MaxSubscriptions))
+		}
+		err = d.fill(r, at)
+	}
 	if err != nil {
-		return err
+		return nil, status.Errorf(codes.InvalidArgument, "a request is malformed: %v", err)
 	}
-	// Empty fields take two bytes each, so counts that no client needs must not size anything.
-	d := decoder{message: message}
-	if names > 0 {
-		r.names = make([]string, 0, min(names, MaxSubscriptions))
-	}
-	if held > 0 {
-		r.held = make(map[string]string, min(held, MaxSubscriptions))
-	}
-	if r.kind == endpoints && names > 0 {
-		d.copied = string(message)
-	}
-	return d.fill(r, at)
+	return r, nil
 }
 
 // decoder reads the fields of one message.

@@ -22,6 +22,8 @@ type scope struct {
 	whole  bool
 	// names also has hosts that are absent. Envoy asks only once, so one that appears must be sent unasked.
 	names hostSet
+	// named passes at least those.
+	named cache.Sieve
 	// addresses were asked for, and bring in whichever host has them.
 	addresses map[netip.Addr]struct{}
 	absent    int
@@ -79,6 +81,7 @@ func (sc *scope) remember(id mesh.ID, there bool) {
 	}
 	if !known {
 		sc.names = slices.Insert(sc.names, at, member{id: unique.Make(id)})
+		sc.named.Add(id)
 		sc.stream.watch(topic{kind: onHost, id: sc.names[at].id.Value()}, true)
 	}
 	sc.names[at].present = there
@@ -132,11 +135,15 @@ func (sc *scope) hosts(s *cache.Snapshot) iter.Seq[*cache.Host] {
 }
 
 // changed lists, maybe more than once, the hosts that differ between two snapshots and
-// are in scope or now belong there. It looks at the changes or at the scope, whichever is smaller.
+// are in scope or now belong there. It looks at the changes or at the scope, whichever is quicker.
 func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 	var ids []mesh.ID
-	if sc.whole || sc.overflowed || to.HostLog.Count(from.HostLog) <= len(sc.names)+len(sc.addresses) {
-		for id := range to.HostLog.Since(from.HostLog) {
+	if sc.whole || sc.overflowed || to.HostLog.Count(from.HostLog) <= changesPerLookup*(len(sc.names)+len(sc.addresses)) {
+		var sieve *cache.Sieve
+		if !sc.whole && !sc.attractive() {
+			sieve = &sc.named
+		}
+		for id := range to.HostLog.Since(from.HostLog, sieve) {
 			if sc.has(id) || sc.attracts(id, from, to) {
 				ids = append(ids, id)
 			}
@@ -156,9 +163,12 @@ func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 	return ids
 }
 
+// attractive reports whether a host whose ID the proxy has never named could come into scope.
+func (sc *scope) attractive() bool { return sc.overflowed || len(sc.addresses) > 0 }
+
 // attracts reports whether a change gives a host a name that the proxy has asked for.
 func (sc *scope) attracts(id mesh.ID, from, to *cache.Snapshot) bool {
-	if !sc.overflowed && len(sc.addresses) == 0 {
+	if !sc.attractive() {
 		return false
 	}
 	before, after := from.Host(id), to.Host(id)

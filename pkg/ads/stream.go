@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/node"
+	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
 
@@ -120,7 +122,9 @@ func (s *stream) watch(t topic, on bool) { s.server.hub.watch(s, t, on) }
 var errStale = status.Error(codes.Unavailable, "the client's identity has changed")
 
 func (s *Server) newStream(delta bool, cancel context.CancelCauseFunc) *stream {
-	return &stream{server: s, delta: delta, cancel: cancel, serial: s.serials.Add(1), connected: time.Now()}
+	st := &stream{server: s, delta: delta, cancel: cancel, serial: s.serials.Add(1), connected: time.Now()}
+	st.due.Store(math.MaxInt64)
+	return st
 }
 
 func (s *Server) serve(conn grpc.ServerStream, delta bool) error {
@@ -147,6 +151,12 @@ func (s *Server) serve(conn grpc.ServerStream, delta bool) error {
 
 func (s *stream) run(ctx context.Context) (err error) {
 	defer func() { err = cmp.Or(context.Cause(ctx), err) }()
+	s.waitingSince.Store(int64(clock()))
+	r, err := s.receive()
+	if err != nil {
+		return err
+	}
+	s.waitingSince.Store(0)
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -157,12 +167,7 @@ func (s *stream) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer loaded()
-	s.waitingSince.Store(int64(clock()))
-	r, err := s.receive()
-	if err != nil {
-		return err
-	}
-	if err := aside(func() error { return s.open(ctx, r, loaded) }); err != nil {
+	if err := parallel.Aside(func() error { return s.open(ctx, r, loaded) }); err != nil {
 		return err
 	}
 	s.setLive(true)
@@ -175,29 +180,19 @@ func (s *stream) run(ctx context.Context) (err error) {
 	open.Inc()
 	defer open.Dec()
 	for err == nil {
-		if r.isPlainAnswer() {
-			err = s.work(r)
-		} else {
-			err = aside(func() error { return s.work(r) })
-		}
-		if err == nil {
+		if err = s.work(r); err == nil {
 			r, err = s.receive()
 		}
 	}
 	return err
 }
 
-// aside does deep work on a goroutine of its own. A stream's goroutine waits so far
-// down in gRPC that the runtime would never shrink a stack which that work had grown.
-func aside(do func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- do() }()
-	return <-done
-}
-
 func (s *stream) receive() (*request, error) {
-	r := &request{delta: s.delta}
-	return r, s.conn.RecvMsg(r)
+	var message []byte
+	if err := s.conn.RecvMsg(&message); err != nil {
+		return nil, err
+	}
+	return decodeRequest(message, s.delta)
 }
 
 // framing is how the stream's protocol lists resources.
@@ -216,7 +211,6 @@ func (s *stream) open(ctx context.Context, first *request, loaded func()) error 
 	if err = cmp.Or(err, unclear); err != nil {
 		return status.Error(codes.InvalidArgument, err.Error())
 	}
-	s.waitingSince.Store(0)
 	identity, err := s.server.options.Identify(ctx, claims)
 
 	s.mu.Lock()

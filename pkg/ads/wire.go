@@ -122,7 +122,7 @@ func (r *response) seal(nonce uint64, version string) {
 	r.append(cache.AppendString(cache.AppendString(tail, fieldTypeURL, url), fieldNonce, strconv.FormatUint(nonce, 10)))
 }
 
-// codec passes responses through as they are.
+// codec passes the bytes of requests and responses through as they are.
 type codec struct{}
 
 func (codec) Name() string { return "proto" }
@@ -130,7 +130,6 @@ func (codec) Name() string { return "proto" }
 func (codec) Marshal(v any) (mem.BufferSlice, error) { return v.(*response).buffers, nil }
 
 func (codec) Unmarshal(data mem.BufferSlice, v any) error {
-	buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
-	defer buffer.Free()
-	return v.(*request).decode(buffer.ReadOnlyData())
+	*v.(*[]byte) = data.Materialize()
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
 
@@ -77,5 +78,6 @@ func (s *Snapshot) SameEndpoints(earlier *Snapshot, cluster string) bool {
 }
 
 func assign(cluster string, endpoints []mesh.Endpoint, since time.Time) *Assignment {
-	return &Assignment{encode(cluster, translate.Assignment(cluster, endpoints)), len(endpoints) == 0, since}
+	encoded := parallel.Aside(func() *Resource { return encode(cluster, translate.Assignment(cluster, endpoints)) })
+	return &Assignment{encoded, len(endpoints) == 0, since}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
 
@@ -65,7 +66,7 @@ func (h *Host) For(p *translate.Proxy) *Bundle {
 		if h.bundles == nil {
 			h.bundles = map[translate.Audience]*Bundle{}
 		}
-		h.bundles[audience] = h.build(audience)
+		h.bundles[audience] = parallel.Aside(func() *Bundle { return h.build(audience) })
 	}
 	return h.bundles[audience]
 }

@@ -1,42 +1,75 @@
 package cache
 
 import (
+	"hash/maphash"
 	"iter"
 
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// Log is a point in a list of changes. The list links forward, so an entry
+// Log is a point in a list of changes. The list links forward, so a point
 // is freed as soon as nobody holds a point before it.
 type Log struct {
-	ids []mesh.ID
-	// total counts the IDs of this entry and all before it.
+	entries []entry
+	// total counts the IDs of this point and all before it.
 	total int
 	// next is written once, before any snapshot that holds a later point is published.
 	next *Log
+}
+
+type entry struct {
+	mark mark
+	id   mesh.ID
 }
 
 func (l *Log) append(ids []mesh.ID) *Log {
 	if len(ids) == 0 {
 		return l
 	}
-	l.next = &Log{ids: ids, total: l.total + len(ids)}
+	entries := make([]entry, len(ids))
+	for i, id := range ids {
+		entries[i] = entry{markOf(id), id}
+	}
+	l.next = &Log{entries: entries, total: l.total + len(ids)}
 	return l.next
 }
 
 // Count is the number of IDs that Since yields.
 func (l *Log) Count(earlier *Log) int { return l.total - earlier.total }
 
-// Since yields what changed after an earlier point, once for each change.
-func (l *Log) Since(earlier *Log) iter.Seq[mesh.ID] {
+// Since yields what changed after an earlier point, once for each change. A sieve, if not nil, leaves out most that it lacks.
+func (l *Log) Since(earlier *Log, sieve *Sieve) iter.Seq[mesh.ID] {
 	return func(yield func(mesh.ID) bool) {
 		for at := earlier; at != l; {
 			at = at.next
-			for _, id := range at.ids {
-				if !yield(id) {
+			for i := range at.entries {
+				if e := &at.entries[i]; (sieve == nil || sieve.passes(e.mark)) && !yield(e.id) {
 					return
 				}
 			}
 		}
 	}
 }
+
+// Sieve is a small Bloom filter of IDs. It lets a stream pass over the changes that do not concern it.
+type Sieve [sieveWords]uint64
+
+const sieveWords = 16
+
+// mark is the bits that stand for an ID in one word of a Sieve.
+type mark struct{ word, bits uint64 }
+
+var markSeed = maphash.MakeSeed()
+
+func markOf(id mesh.ID) mark {
+	h := maphash.Comparable(markSeed, id)
+	return mark{h % sieveWords, 1<<(h>>8%64) | 1<<(h>>16%64) | 1<<(h>>24%64)}
+}
+
+// Add lets an ID pass from now on.
+func (s *Sieve) Add(id mesh.ID) {
+	m := markOf(id)
+	s[m.word] |= m.bits
+}
+
+func (s *Sieve) passes(m mark) bool { return s[m.word]&m.bits == m.bits }

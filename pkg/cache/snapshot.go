@@ -1,4 +1,6 @@
 // Package cache holds immutable snapshots of encoded resources, and what changed between them.
+//
+// Resources are encoded when a stream first needs them, and those that are many on a stack other than the stream's.
 package cache
 
 import (

@@ -1,4 +1,4 @@
-// Package parallel runs a pure function over a list on every core, keeping the order.
+// Package parallel runs pure functions on other goroutines: over a list on every core, keeping the order, or one aside.
 package parallel
 
 import (
@@ -46,4 +46,12 @@ func Stream[T, R any](items []T, f func(T) (R, error), use func(R)) error {
 		}
 	}
 	return nil
+}
+
+// Aside returns the result of deep work that it has another goroutine do. The caller's stack stays small,
+// which matters to one that lives long and waits too far down for the runtime ever to shrink it.
+func Aside[T any](do func() T) T {
+	done := make(chan T, 1)
+	go func() { done <- do() }()
+	return <-done
 }

@@ -129,7 +129,7 @@ func TestAChangeTouchesOnlyWhatReadsIt(t *testing.T) {
 	update := p.Apply(withWeight(edited, 20), time.Now())
 	id := mesh.ID{Namespace: edited.Namespace, Name: edited.Name}
 	assert.Equal(t, mesh.Changed{Hosts: []mesh.ID{id}}, update.Changed)
-	assert.Equal(t, []mesh.ID{id}, slices.Collect(update.Snapshot.HostLog.Since(first.HostLog)))
+	assert.Equal(t, []mesh.ID{id}, slices.Collect(update.Snapshot.HostLog.Since(first.HostLog, nil)))
 
 	again := p.Apply(append(object.Added(slices.DeleteFunc(objects, func(o *object.Object) bool { return o == edited })), withWeight(edited, 20)...), time.Now())
 	assert.Same(t, update.Snapshot.HostLog, again.Snapshot.HostLog, "objects that say the same again change nothing")
