@@ -84,14 +84,17 @@ const (
 // addAliased adds a delta resource that also answers to the given names.
 func (r *response) addAliased(resource *cache.Resource, aliases []string) {
 	body := cache.Payload(resource.Delta)
-	var tail []byte
+	size := len(body)
 	for _, alias := range aliases {
-		tail = cache.AppendString(tail, fieldAliases, alias)
+		size += protowire.SizeTag(fieldAliases) + protowire.SizeBytes(len(alias))
+	}
+	head := cache.AppendHeader(make([]byte, 0, size-len(body)+8), cache.ListField, size)
+	for _, alias := range aliases {
+		head = cache.AppendString(head, fieldAliases, alias)
 	}
 	r.hash += resource.Hash
-	r.append(cache.AppendHeader(nil, cache.ListField, len(body)+len(tail)))
+	r.append(head)
 	r.append(body)
-	r.append(tail)
 }
 
 // absentVersion is the version of a name that no host has.
@@ -130,6 +133,7 @@ func (codec) Name() string { return "proto" }
 func (codec) Marshal(v any) (mem.BufferSlice, error) { return v.(*response).buffers, nil }
 
 func (codec) Unmarshal(data mem.BufferSlice, v any) error {
-	*v.(*[]byte) = data.Materialize()
+	// No pool takes these bytes back, so a message that came in one piece needs no copy.
+	*v.(*[]byte) = data.MaterializeToBuffer(mem.NopBufferPool{}).ReadOnlyData()
 	return nil
 }

@@ -34,8 +34,8 @@ type Compiler struct {
 	model   Model
 	objects map[object.Ref]*object.Object
 
-	// slices holds each service's EndpointSlices by name.
-	slices map[ID]map[string]*discoveryv1.EndpointSlice
+	// slices holds each service's EndpointSlices in name order.
+	slices map[ID][]namedSlice
 	// claims lists, in order, the Services that have each cluster IP.
 	claims map[netip.Addr][]ID
 	// domains lists, in order, the RouteSets that may and do claim each public domain.
@@ -50,7 +50,7 @@ func NewCompiler(options Options) *Compiler {
 	return &Compiler{
 		model:           Model{Options: options},
 		objects:         map[object.Ref]*object.Object{},
-		slices:          map[ID]map[string]*discoveryv1.EndpointSlice{},
+		slices:          map[ID][]namedSlice{},
 		claims:          map[netip.Addr][]ID{},
 		domains:         map[string][]ID{},
 		secrets:         map[string]secret{},
@@ -166,16 +166,10 @@ func (c *Compiler) touch(o *object.Object, coming bool, work *stale) {
 	id := ID{o.Namespace, o.Name}
 	switch value := o.Value.(type) {
 	case *discoveryv1.EndpointSlice:
-		id.Name = value.Labels[discoveryv1.LabelServiceName]
-		work.endpoints.add(id)
-		if coming {
-			if c.slices[id] == nil {
-				c.slices[id] = map[string]*discoveryv1.EndpointSlice{}
-			}
-			c.slices[id][o.Name] = value
-		} else if delete(c.slices[id], o.Name); len(c.slices[id]) == 0 {
-			delete(c.slices, id)
-		}
+		c.touchSlice(o.Ref, object.SliceFactsOf(value), coming, work)
+		return
+	case *object.SliceFacts:
+		c.touchSlice(o.Ref, value, coming, work)
 		return
 	case *corev1.Service:
 		for _, address := range clusterIPs(value) {

@@ -2,13 +2,14 @@ package mesh
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/routeset/xds/pkg/object"
 )
 
 // Health says whether an endpoint may get traffic.
@@ -112,6 +113,27 @@ func keep(all []Endpoint, wanted func(Endpoint) bool) []Endpoint {
 	return slices.DeleteFunc(slices.Clone(all), func(x Endpoint) bool { return !wanted(x) })
 }
 
+type namedSlice struct {
+	name string
+	*object.SliceFacts
+}
+
+// touchSlice files a slice that is coming under its service, or takes out one that is going.
+func (c *Compiler) touchSlice(ref object.Ref, facts *object.SliceFacts, coming bool, work *stale) {
+	id := ID{ref.Namespace, facts.Labels[discoveryv1.LabelServiceName]}
+	work.endpoints.add(id)
+	filed := c.slices[id]
+	at, _ := slices.BinarySearchFunc(filed, ref.Name, func(s namedSlice, name string) int { return cmp.Compare(s.name, name) })
+	switch {
+	case coming:
+		c.slices[id] = slices.Insert(filed, at, namedSlice{ref.Name, facts})
+	case len(filed) == 1:
+		delete(c.slices, id)
+	default:
+		c.slices[id] = slices.Delete(filed, at, at+1)
+	}
+}
+
 // endpoints joins a service's slices, or returns nil if there is no such service.
 func (c *Compiler) endpoints(id ID) *Endpoints {
 	s := c.model.Service(id)
@@ -125,19 +147,17 @@ func (c *Compiler) endpoints(id ID) *Endpoints {
 		all      []Endpoint
 		pods     []ID
 		families = map[ID]bool{}
-		names    = slices.Sorted(maps.Keys(c.slices[id]))
 	)
 	for _, ipv6 := range []bool{s.IPv6, !s.IPv6} {
-		for _, name := range names {
-			slice := c.slices[id][name]
+		for _, slice := range c.slices[id] {
 			if cmp.Or(slice.AddressType, discoveryv1.AddressTypeIPv4) != family[ipv6] {
 				continue
 			}
 			for i := range slice.Endpoints {
 				from := &slice.Endpoints[i]
 				revision := s.Revision(c.model.Options.RevisionOf(slice.Labels))
-				if ref := from.TargetRef; ref != nil && ref.Kind == "Pod" {
-					podID := ID{cmp.Or(ref.Namespace, id.Namespace), ref.Name}
+				if from.HasPod {
+					podID := ID{cmp.Or(from.PodNamespace, id.Namespace), from.PodName}
 					if first, seen := families[podID]; seen && first != ipv6 {
 						continue
 					}
@@ -146,7 +166,7 @@ func (c *Compiler) endpoints(id ID) *Endpoints {
 						revision = s.Revision(pod.Revision)
 					}
 				}
-				all = appendEndpoint(all, s, slice, from, revision)
+				all = appendEndpoint(all, s, slice.Ports, from, revision)
 			}
 		}
 	}
@@ -158,24 +178,20 @@ func (c *Compiler) endpoints(id ID) *Endpoints {
 }
 
 // appendEndpoint adds one Endpoint for each port of the service that the slice has.
-func appendEndpoint(all []Endpoint, s *Service, slice *discoveryv1.EndpointSlice, from *discoveryv1.Endpoint, revision string) []Endpoint {
-	if len(from.Addresses) == 0 {
-		return all
-	}
-	address, err := netip.ParseAddr(from.Addresses[0])
-	if err != nil || address.Zone() != "" {
+func appendEndpoint(all []Endpoint, s *Service, offered []discoveryv1.EndpointPort, from *object.EndpointFacts, revision string) []Endpoint {
+	if !from.Address.IsValid() {
 		return all
 	}
 	health := NotReady
-	switch state := from.Conditions; {
-	case ptr.Deref(state.Ready, true):
+	switch {
+	case from.Ready:
 		health = Ready
-	case ptr.Deref(state.Serving, true) && ptr.Deref(state.Terminating, false):
+	case from.Serving && from.Terminating:
 		health = Draining
 	}
 	for _, port := range s.Ports {
-		if target, ok := targetPort(port, slice.Ports); ok {
-			all = append(all, Endpoint{netip.AddrPortFrom(address.Unmap(), target), port.Number, health, revision, from.Hints})
+		if target, ok := targetPort(port, offered); ok {
+			all = append(all, Endpoint{netip.AddrPortFrom(from.Address, target), port.Number, health, revision, from.Hints})
 		}
 	}
 	return all

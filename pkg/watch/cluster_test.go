@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -128,7 +127,7 @@ func TestCluster(t *testing.T) {
 		assert.Equal(t, metav1.ObjectMeta{Name: "web", Namespace: "shop", UID: routes.UID, Generation: 1, Annotations: map[string]string{"team": "a"}}, routes.ObjectMeta)
 		assert.Equal(t, 5, routes.Spec.Routes[0].TimeoutMillis)
 		assert.Equal(t, map[string]string{"team": "a"}, v.objects[inShop(object.Service, "web")].Value.(*corev1.Service).Annotations)
-		assert.Equal(t, "web-1", v.objects[inShop(object.EndpointSlice, slice.Name)].Value.(*discoveryv1.EndpointSlice).Endpoints[0].TargetRef.Name)
+		assert.Equal(t, "web-1", v.objects[inShop(object.EndpointSlice, slice.Name)].Value.(*object.SliceFacts).Endpoints[0].PodName)
 		assert.IsType(t, &v1beta1.Service{}, v.objects[inShop(object.RioService, "web")].Value)
 		assert.IsType(t, &v1beta1.Stack{}, v.objects[inShop(object.Stack, "shop")].Value)
 		assert.Contains(t, v.objects, object.Ref{Kind: object.Namespace, Name: "shop"})

@@ -34,7 +34,7 @@ func namespacedResources() []resource {
 		{custom("services"), "", rio(object.RioService, func() runtime.Object { return &v1beta1.Service{} })},
 		{custom("stacks"), "", rio(object.Stack, func() runtime.Object { return &v1beta1.Stack{} })},
 		{core("services"), "", builtIn(object.Service, trimService)},
-		{discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), "", builtIn(object.EndpointSlice, trimSlice)},
+		{discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), "", convertSlice},
 		{core("pods"), "", podConverter()},
 	}
 }
@@ -49,13 +49,9 @@ func builtIn[T interface {
 	}
 }
 
-func labelledMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: m.Name, Namespace: m.Namespace, UID: m.UID, Labels: m.Labels}
-}
-
-// describedMeta also keeps the annotations, less kubectl's copy of the whole object.
+// describedMeta keeps an object's identity, labels and annotations, less kubectl's copy of the whole object.
 func describedMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
-	kept := labelledMeta(m)
+	kept := metav1.ObjectMeta{Name: m.Name, Namespace: m.Namespace, UID: m.UID, Labels: m.Labels}
 	kept.Annotations = maps.Clone(m.Annotations)
 	if delete(kept.Annotations, corev1.LastAppliedConfigAnnotation); len(kept.Annotations) == 0 {
 		kept.Annotations = nil
@@ -75,21 +71,9 @@ func trimSecret(s *corev1.Secret) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: describedMeta(&s.ObjectMeta), Type: s.Type, Data: s.Data}
 }
 
-func trimSlice(s *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
-	kept := &discoveryv1.EndpointSlice{
-		ObjectMeta:  labelledMeta(&s.ObjectMeta),
-		AddressType: s.AddressType,
-		Ports:       s.Ports,
-		Endpoints:   make([]discoveryv1.Endpoint, len(s.Endpoints)),
-	}
-	for i, e := range s.Endpoints {
-		if ref := e.TargetRef; ref != nil {
-			e.TargetRef = &corev1.ObjectReference{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
-		}
-		e.DeprecatedTopology = nil
-		kept.Endpoints[i] = e
-	}
-	return kept
+func convertSlice(item runtime.Object) *object.Object {
+	s := item.(*discoveryv1.EndpointSlice)
+	return &object.Object{Ref: object.Ref{Kind: object.EndpointSlice, Namespace: s.Namespace, Name: s.Name}, Value: object.SliceFactsOf(s)}
 }
 
 // podConverter gives the replicas of a workload one map of labels between them.
