@@ -27,11 +27,13 @@ const (
 type series []time.Duration
 
 // sample calls measure as often as --samples and --budget allow.
-func (b *bench) sample(measure func() time.Duration) series {
+func (b *bench) sample(measure func() time.Duration) series { return b.sampleUpTo(b.samples, measure) }
+
+func (b *bench) sampleUpTo(samples int, measure func() time.Duration) series {
 	// The benchmark's own collector should not run in the middle of a series.
 	runtime.GC()
 	var s series
-	for start := time.Now(); len(s) < b.samples && (len(s) < minSamples || time.Since(start) < b.budget); {
+	for start := time.Now(); len(s) < samples && (len(s) < minSamples || time.Since(start) < b.budget); {
 		s = append(s, measure())
 	}
 	return s
@@ -142,7 +144,12 @@ func (r *trial) measure(kind workload.Kind, name string) outcome {
 	var cpu series
 	var reached int64
 	before, _ := r.Received()
-	latency := r.b.sample(func() time.Duration {
+	samples := r.b.samples
+	if r.churning {
+		// A short series would lie wholly inside one of the servers' collections, or wholly outside.
+		samples *= 4
+	}
+	latency := r.b.sampleUpTo(samples, func() time.Duration {
 		change := r.changes.Next(kind, r.Size)
 		write, err := r.stage(change)
 		require.NoError(r.t, err)
