@@ -11,7 +11,7 @@ import (
 // It gets a fixed amount instead, within bounds on its share of what lives.
 const (
 	garbageBytes              = 96 << 20
-	leastPercent, mostPercent = 20, 60
+	leastPercent, mostPercent = 20, 50
 )
 
 // paceCollector keeps the garbage collector to those bounds until ctx ends.

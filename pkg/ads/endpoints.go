@@ -1,6 +1,7 @@
 package ads
 
 import (
+	"hash/maphash"
 	"slices"
 	"strings"
 	"unique"
@@ -33,6 +34,8 @@ type assignments struct {
 	// owed lists the names that need an answer, and held the versions that the client came with.
 	owed []string
 	held map[string]string
+	// listed stands for the names of the last SotW request, which each acknowledgement repeats.
+	listed uint64
 	// roster, unless it is nil, needs an answer too.
 	roster *cache.Roster
 	// withheld has the clusters that were emptied while a route in the proxy might
@@ -82,6 +85,9 @@ func (a *assignments) request(r *request) error {
 		a.held = r.held
 	}
 	delta := a.stream.delta
+	if !delta && a.repeats(r.names) {
+		return nil
+	}
 	var kept []bool
 	added := make([]string, 0, max(len(r.names)-len(a.subscribed), 0))
 	if !delta {
@@ -109,6 +115,18 @@ func (a *assignments) request(r *request) error {
 		return errTooManyNames
 	}
 	return nil
+}
+
+var nameSeed = maphash.MakeSeed()
+
+// repeats notes a SotW request's names, and reports whether they are those of the last, in any order.
+func (a *assignments) repeats(names []string) bool {
+	last := a.listed
+	a.listed = 0
+	for _, cluster := range names {
+		a.listed += maphash.String(nameSeed, cluster)
+	}
+	return a.listed == last && len(names) == len(a.subscribed)
 }
 
 func (a *assignments) subscribe(added []string) {

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/routeset/xds/pkg/cache"
 )
 
 // request is a request of either protocol.
@@ -23,7 +25,7 @@ type request struct {
 	// rejection is not empty in a NACK.
 	rejection string
 	// names are added to the subscription in delta, and replace it in SotW.
-	// For endpoints they and held are slices of one string, so whoever keeps one for long must copy it.
+	// For endpoints they and held lie in the message itself, so whoever keeps one for long must copy it.
 	names, unsubscribe []string
 	// What the client holds: a version for each name in delta, and one for the whole type in SotW.
 	held    map[string]string
@@ -43,135 +45,116 @@ var (
 
 var errNotUTF8 = errors.New("a string is not UTF-8")
 
-// decodeRequest reads a request. The generated decoder makes several allocations for each name, and a proxy may send thousands.
+// decodeRequest reads a request, whose bytes must never change afterwards.
+// The generated decoder makes several allocations for each name, and a proxy may send thousands.
 func decodeRequest(message []byte, delta bool) (*request, error) {
-	r, at := &request{kind: kinds}, &sotwLayout
+	d, at := decoder{request: &request{kind: kinds}}, &sotwLayout
 	if delta {
 		at = &deltaLayout
 	}
 	var names, held int
-	err := eachField(message, func(number protowire.Number, from, to int) error {
+	d.each(message, func(number protowire.Number, value []byte) {
 		switch number {
 		case at.typeURL:
-			r.kind = kindOf(message[from:to])
+			d.kind = kindOf(value)
 		case at.names:
 			names++
 		case at.held:
 			held++
 		}
-		return nil
 	})
-	if err == nil {
-		d := decoder{message: message}
-		if r.kind == endpoints && names > 0 {
-			d.copied = string(message)
-		}
-		// An empty field takes two bytes, so a count that no client needs must not size anything.
-		r.names = slices.Grow(r.names, min(names, MaxSubscriptions))
-		if held > 0 {
-			r.held = make(map[string]string, min(held, MaxSubscriptions))
-		}
-		err = d.fill(r, at)
+	// An empty field takes two bytes, so a count that no client needs must not size anything.
+	d.names = slices.Grow(d.names, min(names, MaxSubscriptions))
+	if held > 0 {
+		d.held = make(map[string]string, min(held, MaxSubscriptions))
 	}
-	if err != nil {
-		return nil, status.Errorf(codes.InvalidArgument, "a request is malformed: %v", err)
+	if d.fill(message, at); d.err != nil {
+		return nil, status.Errorf(codes.InvalidArgument, "a request is malformed: %v", d.err)
 	}
-	return r, nil
+	return d.request, nil
 }
 
-// decoder reads the fields of one message.
+// decoder fills a request, and keeps the first error.
 type decoder struct {
-	message []byte
-	// copied, unless it is empty, is the message for strings to be slices of.
-	copied  string
-	notUTF8 bool
+	*request
+	err error
 }
 
-func (d *decoder) text(from, to int) string {
-	d.notUTF8 = d.notUTF8 || !utf8.Valid(d.message[from:to])
-	if d.copied != "" {
-		return d.copied[from:to]
-	}
-	return string(d.message[from:to])
-}
-
-func (d *decoder) fill(r *request, at *layout) error {
-	err := eachField(d.message, func(number protowire.Number, from, to int) error {
-		switch value := d.message[from:to]; number {
+func (d *decoder) fill(message []byte, at *layout) {
+	d.each(message, func(number protowire.Number, value []byte) {
+		switch number {
 		case at.names:
-			r.names = append(r.names, d.text(from, to))
+			d.names = append(d.names, d.name(value))
 		case at.unsubscribe:
-			r.unsubscribe = append(r.unsubscribe, strings.Clone(d.text(from, to)))
+			d.unsubscribe = append(d.unsubscribe, string(d.valid(value)))
 		case at.held:
-			return d.addHeld(r, from, to)
+			d.addHeld(value)
 		case at.version:
-			r.version = strings.Clone(d.text(from, to))
+			d.version = string(d.valid(value))
 		case at.nonce:
-			r.nonce = 0
+			d.nonce = 0
 			if nonce, err := strconv.ParseUint(string(value), 10, 64); err == nil { // A foreign nonce answers nothing, as 0 does.
-				r.nonce = nonce
+				d.nonce = nonce
 			}
 		case at.node:
-			r.node = append(r.node, value...)
+			d.node = append(d.node, value...)
 		case at.rejection:
-			return d.addRejection(r, from, to)
+			d.addRejection(value)
 		}
-		return nil
 	})
-	if d.notUTF8 {
-		return errNotUTF8
-	}
-	return err
 }
 
 // addRejection reads a google.rpc.Status.
-func (d *decoder) addRejection(r *request, start, end int) error {
+func (d *decoder) addRejection(detail []byte) {
 	const message, silent = 2, "rejected without a message"
-	r.rejection = cmp.Or(r.rejection, silent)
-	return eachField(d.message[start:end], func(number protowire.Number, from, to int) error {
+	d.rejection = cmp.Or(d.rejection, silent)
+	d.each(detail, func(number protowire.Number, value []byte) {
 		if number == message {
-			r.rejection = cmp.Or(fmt.Sprintf("%.*s", maxRejection, d.text(start+from, start+to)), silent)
+			d.rejection = cmp.Or(fmt.Sprintf("%.*s", maxRejection, d.valid(value)), silent)
 		}
-		return nil
 	})
 }
 
 // addHeld reads one entry of a map.
-func (d *decoder) addHeld(r *request, start, end int) error {
-	const key, value = 1, 2
+func (d *decoder) addHeld(entry []byte) {
+	const keyField, valueField = 1, 2
 	var name, version string
-	err := eachField(d.message[start:end], func(number protowire.Number, from, to int) error {
+	d.each(entry, func(number protowire.Number, value []byte) {
 		switch number {
-		case key:
-			name = d.text(start+from, start+to)
-		case value:
-			version = d.text(start+from, start+to)
+		case keyField:
+			name = d.name(value)
+		case valueField:
+			version = d.name(value)
 		}
-		return nil
 	})
-	r.held[name] = version
-	return err
+	d.held[name] = version
 }
 
-// eachField visits the length-delimited fields of a message, with where their values lie in it.
-func eachField(message []byte, visit func(number protowire.Number, from, to int) error) error {
-	for at := 0; at < len(message); {
-		number, wireType, tag := protowire.ConsumeTag(message[at:])
-		if tag < 0 {
-			return protowire.ParseError(tag)
-		}
-		at += tag
-		size := protowire.ConsumeFieldValue(number, wireType, message[at:])
-		if size < 0 {
-			return protowire.ParseError(size)
-		}
-		if wireType == protowire.BytesType {
-			_, prefix := protowire.ConsumeVarint(message[at:])
-			if err := visit(number, at+prefix, at+size); err != nil {
-				return err
-			}
-		}
-		at += size
+// name makes a string of a field. For endpoints it does not copy it.
+func (d *decoder) name(value []byte) string {
+	if d.valid(value); d.kind == endpoints {
+		return unsafe.String(unsafe.SliceData(value), len(value))
 	}
-	return nil
+	return string(value)
+}
+
+func (d *decoder) valid(text []byte) []byte {
+	if d.err == nil && !utf8.Valid(text) {
+		d.err = errNotUTF8
+	}
+	return text
+}
+
+// each visits the length-delimited fields of a message.
+func (d *decoder) each(message []byte, visit func(protowire.Number, []byte)) {
+	for len(message) > 0 && d.err == nil {
+		number, value, size := cache.NextField(message)
+		if size < 0 {
+			d.err = protowire.ParseError(size)
+			return
+		}
+		if message = message[size:]; value != nil {
+			visit(number, value)
+		}
+	}
 }

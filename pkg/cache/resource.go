@@ -59,13 +59,6 @@ func Version(hash uint64) string { return strconv.FormatUint(hash, 36) }
 // Body is the encoded message itself.
 func (r *Resource) Body() []byte { return Payload(r.Entry) }
 
-// Payload strips the tag and length from one protobuf field.
-func Payload(field []byte) []byte {
-	_, _, n := protowire.ConsumeTag(field)
-	payload, _ := protowire.ConsumeBytes(field[n:])
-	return payload
-}
-
 // Message decodes the resource again.
 func (r *Resource) Message() (proto.Message, error) {
 	var response discoveryv3.DiscoveryResponse
@@ -73,14 +66,4 @@ func (r *Resource) Message() (proto.Message, error) {
 		return nil, fmt.Errorf("decoding %s: %w", r.Name, err)
 	}
 	return response.GetResources()[0].UnmarshalNew()
-}
-
-// AppendHeader starts a length-delimited protobuf field.
-func AppendHeader(b []byte, field protowire.Number, length int) []byte {
-	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.BytesType), uint64(length))
-}
-
-// AppendString adds a protobuf string field.
-func AppendString(b []byte, field protowire.Number, value string) []byte {
-	return append(AppendHeader(b, field, len(value)), value...)
 }

@@ -40,6 +40,9 @@ func (b *bench) sampleUpTo(samples int, measure func() time.Duration) series {
 }
 
 func (s series) median() quantity {
+	if len(s) == 0 {
+		return quantity{}
+	}
 	sorted := slices.Sorted(slices.Values(s))
 	return millis((sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2)
 }
@@ -95,7 +98,7 @@ type trial struct {
 	*fleet.Fleet
 	b         *bench
 	t         testbed.T
-	firstSync quantity
+	firstSync time.Duration
 	// churning says that the server is never idle, and that its bytes and CPU are not those of the measured change.
 	churning bool
 }
@@ -117,7 +120,8 @@ func (b *bench) connect(t testbed.T, c contender, size workload.Size, sotw bool)
 	awaitIdle(t, c.process, lull)
 	if bytes, _ := f.Received(); !c.greetsOnly {
 		remark := fmt.Sprintf("%v of server CPU, %v a proxy", millis(cpuTime(t, c.process)-cpu), kilobytes(bytes/int64(size.Proxies)))
-		r.firstSync = b.record(c.name, "First sync", millis(took), remark)
+		r.firstSync = took
+		b.record(c.name, "First sync", millis(took), remark)
 	}
 	return r
 }
@@ -186,8 +190,9 @@ func (r *trial) peakRSS(name string) quantity {
 
 // results are a server's figures for one workload. They are zero for a server that was left out.
 type results struct {
-	firstSync, peakRSS quantity
-	change             map[workload.Kind]outcome
+	firstSyncs series
+	peakRSS    quantity
+	change     map[workload.Kind]outcome
 }
 
 // compete measures a server's first sync, changes and memory, and then stops it.
@@ -195,10 +200,21 @@ func (b *bench) compete(t testbed.T, c contender, size workload.Size) results {
 	r := b.connect(t, c, size, false)
 	defer c.process.Kill()
 	defer r.Close()
-	got := results{firstSync: r.firstSync, change: map[workload.Kind]outcome{}}
+	got := results{firstSyncs: series{r.firstSync}, change: map[workload.Kind]outcome{}}
 	for _, kind := range workload.Kinds {
 		got.change[kind] = r.measure(kind, string(kind))
 	}
 	got.peakRSS = r.peakRSS("Peak RSS")
 	return got
+}
+
+// maxFirstSyncs is how many new servers of a kind a first sync is timed on.
+const maxFirstSyncs = 5
+
+// syncAnew times the first sync of a new server, and then stops it.
+func (b *bench) syncAnew(t testbed.T, c contender, size workload.Size) time.Duration {
+	r := b.connect(t, c, size, false)
+	c.process.Kill()
+	r.Close()
+	return r.firstSync
 }

@@ -21,6 +21,12 @@ func (b *bench) holdAll(t testbed.T) {
 	_, server := b.serveCluster(t, c, "all")
 	xds := b.compete(t, server, size)
 	floor, linear, snapshot := b.baseline(t, baseline.Floor, size), b.baseline(t, baseline.Linear, size), b.baseline(t, baseline.Snapshot, size)
+	// One first sync is too noisy to judge. The two take turns, so that a slow minute slows both.
+	for len(linear.firstSyncs) > 0 && len(xds.firstSyncs) < min(b.samples, maxFirstSyncs) {
+		_, server = b.serveCluster(t, c, "all")
+		xds.firstSyncs = append(xds.firstSyncs, b.syncAnew(t, server, size))
+		linear.firstSyncs = append(linear.firstSyncs, b.syncAnew(t, startBaseline(t, baseline.Linear, size), size))
+	}
 	var istiod results
 	if b.istiod != "" {
 		istiod = b.compete(t, b.startIstiod(t, c), size)
@@ -41,7 +47,7 @@ func (b *bench) holdAll(t testbed.T) {
 	change(workload.Weight, 0.2)
 	b.judge("Weight change, bytes a proxy", xds.change[workload.Weight].bytes, under(kilobytes(3000)))
 	change(workload.Endpoint, 0)
-	compare("First sync", 0.5, func(r results) quantity { return r.firstSync })
+	compare("First sync", 0.5, func(r results) quantity { return r.firstSyncs.median() })
 	compare("Peak RSS", 0.25, func(r results) quantity { return r.peakRSS })
 }
 
@@ -49,11 +55,15 @@ func (b *bench) baseline(t testbed.T, name baseline.Name, size workload.Size) re
 	if slices.ContainsFunc(b.skip, func(flag string) bool { return skippable[flag] == name }) {
 		return results{}
 	}
+	return b.compete(t, startBaseline(t, name, size), size)
+}
+
+func startBaseline(t testbed.T, name baseline.Name, size workload.Size) contender {
 	s := baseline.Start(t, name, size.Services)
-	return b.compete(t, contender{
+	return contender{
 		name: string(name), process: s.Process, address: s.Addr, dialect: fleet.XDS,
 		changes: &workload.Changes{}, stage: s.Stage, greetsOnly: name == baseline.Floor,
-	}, size)
+	}
 }
 
 // called measures xds with proxies that hold only what they call.

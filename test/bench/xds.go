@@ -62,7 +62,8 @@ func copyBody(response *http.Response, to io.Writer) error {
 
 // serveCluster starts xds on the cluster. The scenario names its profiles.
 func (b *bench) serveCluster(t testbed.T, c *cluster, scenario string) (*testbed.Server, contender) {
-	s := b.newServer(t, "--kubeconfig", c.Kubeconfig)
+	// With the name of the last one, it leads at once, and so has the work of writing status.
+	s := b.newServer(t, "--kubeconfig", c.Kubeconfig, "--replica-name", "bench")
 	b.record("xds", "Start-up", millis(start(t, s)), "")
 	awaitIdle(t, c.APIServer, lull)
 	return s, b.contender(t, s, scenario, &c.changes, func(change workload.Change) (func() error, error) {

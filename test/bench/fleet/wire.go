@@ -7,6 +7,8 @@ import (
 
 	"github.com/envoyproxy/go-control-plane/pkg/resource/v3"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/routeset/xds/pkg/cache"
 )
 
 // kind is a type of resource.
@@ -52,17 +54,8 @@ var (
 func fields(message []byte) iter.Seq2[protowire.Number, []byte] {
 	return func(yield func(protowire.Number, []byte) bool) {
 		for rest := message; len(rest) > 0; {
-			number, wireType, n := protowire.ConsumeTag(rest)
-			if n < 0 {
-				return
-			}
-			var value []byte
-			if rest = rest[n:]; wireType == protowire.BytesType {
-				value, n = protowire.ConsumeBytes(rest)
-			} else {
-				n = protowire.ConsumeFieldValue(number, wireType, rest)
-			}
-			if n < 0 || wireType == protowire.BytesType && !yield(number, value) {
+			number, value, n := cache.NextField(rest)
+			if n < 0 || value != nil && !yield(number, value) {
 				return
 			}
 			rest = rest[n:]
