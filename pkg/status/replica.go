@@ -30,6 +30,9 @@ type replica struct {
 	// asking holds the writer's questions.
 	asking atomic.Pointer[[]question]
 
+	// spoken says that a proxy has sent something since the writer last asked.
+	spoken flag
+
 	witness witness
 	// lease is nil until it has been written, and after a failure.
 	lease     *coordinationv1.Lease

@@ -77,24 +77,25 @@ func (r *Reporter) Run(ctx context.Context) error {
 func (r *Reporter) Observe(u pipeline.Update) {
 	first := r.inbox.model() == nil
 	r.inbox.put(u)
-	if r.replica.witness.stir(); first {
+	if r.replica.witness.stirred.raise(); first {
 		r.replica.wake.raise()
 	}
 }
 
-// Intercept is a gRPC interceptor that notes when proxies do anything, so that idle ones are not polled.
+// Intercept is a gRPC interceptor that notes when proxies do anything, so that idle ones are not polled and the backlog yields to busy ones.
 func (r *Reporter) Intercept(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	defer r.replica.witness.stir()
-	return handle(server, noticed{stream, &r.replica.witness})
+	defer r.replica.witness.stirred.raise()
+	return handle(server, noticed{stream, r.replica})
 }
 
 type noticed struct {
 	grpc.ServerStream
-	witness *witness
+	replica *replica
 }
 
 func (n noticed) RecvMsg(message any) error {
-	defer n.witness.stir()
+	defer n.replica.witness.stirred.raise()
+	defer n.replica.spoken.raise()
 	return n.ServerStream.RecvMsg(message)
 }
 
@@ -138,6 +139,16 @@ func (in *inbox) model() *mesh.Model {
 		return s.Model
 	}
 	return nil
+}
+
+// flag is raised by many goroutines, and lowered by the one that swaps it.
+type flag struct{ atomic.Bool }
+
+func (f *flag) raise() {
+	// Every stream comes through here, and a load leaves the cache line shared.
+	if !f.Load() {
+		f.Store(true)
+	}
 }
 
 // signal wakes one goroutine.

@@ -4,18 +4,17 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/routeset/xds/pkg/ads"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// witness answers questions about this replica's proxies. Only stir is safe for concurrent use.
+// witness answers questions about this replica's proxies. Only stirred is safe for concurrent use.
 type witness struct {
 	proxies func(wanted func(id string) bool) []ads.Proxy
 	// stirred says that a proxy or the snapshot may have changed since the last look.
-	stirred atomic.Bool
+	stirred flag
 
 	// heard says when each open question was first heard, and lastHeard is the latest of those times.
 	heard     map[uint64]time.Time
@@ -39,13 +38,6 @@ const minRosterEntry = 90
 type suspect struct {
 	ads.Proxy
 	seen time.Time
-}
-
-func (w *witness) stir() {
-	// Every stream comes through here, and a load leaves the cache line shared.
-	if !w.stirred.Load() {
-		w.stirred.Store(true)
-	}
 }
 
 // pause is the least time between two looks. It keeps them to a twentieth of a core.

@@ -63,7 +63,7 @@ func TestWhichProxiesHoldAnAnswerBack(t *testing.T) {
 	w := witness{proxies: selecting(func() []ads.Proxy { return proxies })}
 	at := func(second int, connected ...ads.Proxy) []string {
 		proxies = connected
-		w.stir()
+		w.stirred.raise()
 		return w.testify(asked.Add(time.Duration(second)*time.Second), model, []question{about(model, web)}, false).Answers[0].Names
 	}
 	assert.Equal(t, []string{"p"}, at(0, ads.Proxy{ID: "p", Lagging: []mesh.ID{web}}, ads.Proxy{ID: "q", Lagging: []mesh.ID{{Name: "other"}}}))
@@ -85,7 +85,7 @@ func TestIdleProxiesAreNotPolled(t *testing.T) {
 		w.testify(now, model, nil, true)
 	}
 	assert.Equal(t, 1, looks)
-	w.stir()
+	w.stirred.raise()
 	w.testify(now, model, nil, false)
 	assert.Equal(t, 1, looks, "nothing is pending, and no renewal is due")
 	w.testify(now, model, nil, true)

@@ -19,7 +19,7 @@ const (
 	turnLimit = 50 * time.Millisecond
 	// freshFor is how long an edited object goes ahead of the backlog.
 	freshFor = 10 * time.Second
-	// Writes a second: for fresh edits, for the backlog, and for the backlog while routes or endpoints change.
+	// Writes a second: for fresh edits, for the backlog, and for the backlog while proxies have something to take.
 	freshRate, backlogRate, yieldingRate = 50, 25, 5
 )
 
@@ -29,7 +29,7 @@ type writer struct {
 	ledger
 	model  *mesh.Model
 	linter *lint.Linter
-	// routed is when proxies last had a change to take.
+	// routed is when proxies last had something to take.
 	routed         time.Time
 	fresh, backlog *rate.Limiter
 	// term is nil unless this replica leads.
@@ -68,6 +68,9 @@ func (w *writer) run(ctx context.Context) {
 func (w *writer) turn(ctx context.Context) {
 	now := time.Now()
 	w.absorb(w.replica.inbox.take(), now)
+	if w.replica.spoken.Swap(false) {
+		w.routed = now
+	}
 	v := w.replica.view()
 	if w.elect(v.leading && w.model != nil); w.term == nil {
 		return
