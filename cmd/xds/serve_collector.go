@@ -7,21 +7,23 @@ import (
 	"time"
 )
 
-// Most of a server's heap lives long, and Go's default would reserve as much again for garbage.
-// It gets a fixed amount instead, within bounds on its share of what lives.
-const (
-	garbageBytes              = 96 << 20
-	leastPercent, mostPercent = 20, 50
-)
+// Bounds on the garbage between two collections.
+const leastGarbage, mostGarbage = 32 << 20, 96 << 20
 
-// paceCollector keeps the garbage collector to those bounds until ctx ends.
+// garbagePercent is GOGC for a live heap. Most of a server's heap lives long, and Go's default would reserve as much again.
+// It gets half instead, within those bounds, but at least a fifth, or a large server would do little but collect.
+func garbagePercent(live uint64) uint64 {
+	return max(20, 100*min(max(live/2, leastGarbage), mostGarbage)/max(live, leastGarbage/2))
+}
+
+// paceCollector keeps the garbage collector to garbagePercent until ctx ends.
 func paceCollector(ctx context.Context) error {
-	live, ticker := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, time.NewTicker(250*time.Millisecond)
+	live, ticker := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, time.NewTicker(100*time.Millisecond)
 	defer ticker.Stop()
 	for set := uint64(0); ; {
 		metrics.Read(live)
 		// Setting it stops the world, so it is done only for a change.
-		if percent := min(max(100*garbageBytes/(live[0].Value.Uint64()+1), leastPercent), mostPercent); percent != set {
+		if percent := garbagePercent(live[0].Value.Uint64()); percent != set {
 			set = percent
 			debug.SetGCPercent(int(percent))
 		}

@@ -82,7 +82,8 @@ func (f *securityFlags) setUp(ctx context.Context, s *server) error {
 			return fmt.Errorf("--client-ca: %w", err)
 		}
 	}
-	s.grpcOptions = append(s.grpcOptions, grpc.Creds(auth.Credentials(f.store.MutualTLS())))
+	// TLS buffers what it reads, and under it gRPC would keep a buffer of its own for each idle connection.
+	s.grpcOptions = append(s.grpcOptions, grpc.Creds(auth.Credentials(f.store.MutualTLS())), grpc.ReadBufferSize(0))
 	if !f.checksProofs(s) {
 		return nil
 	}

@@ -98,16 +98,16 @@ func Believe(_ context.Context, claims node.Claims) (Identity, error) {
 
 type cancelKey struct{}
 
+var framePool, _ = mem.NewBinaryTieredBufferPool(11, 12, 13, 14) // It fails only for an absurd size.
+
 // GRPC returns a gRPC server that serves s and nothing else.
 func (s *Server) GRPC(extra ...grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append([]grpc.ServerOption{
 		grpc.ForceServerCodecV2(codec{}),
 		grpc.MaxRecvMsgSize(MaxRequestBytes),
 		grpc.MaxConcurrentStreams(64),
-		// Idle connections are the rule, so they hold almost no buffers.
-		grpc.ReadBufferSize(1 << 10),
-		// Pooled buffers come in few sizes, and would triple what thousands of reconnecting proxies have sent ahead.
-		experimental.BufferPool(mem.NopBufferPool{}),
+		// The default pool has few sizes, and would triple what thousands of reconnecting proxies have sent ahead.
+		experimental.BufferPool(framePool),
 		// A fixed window spares each small request the pings that would measure the link.
 		grpc.StaticStreamWindowSize(1 << 20),
 		grpc.StaticConnWindowSize(1 << 20),

@@ -72,7 +72,14 @@ type stream struct {
 const idleWake = 30 * time.Second
 
 func (s *stream) notify() {
-	if !s.woken.Swap(true) && s.conn != nil {
+	if !s.woken.Swap(true) {
+		s.start()
+	}
+}
+
+// start takes the turn that is due.
+func (s *stream) start() {
+	if s.conn != nil {
 		go func() {
 			if err := s.work(nil); err != nil {
 				s.cancel(err)

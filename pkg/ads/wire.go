@@ -133,7 +133,6 @@ func (codec) Name() string { return "proto" }
 func (codec) Marshal(v any) (mem.BufferSlice, error) { return v.(*response).buffers, nil }
 
 func (codec) Unmarshal(data mem.BufferSlice, v any) error {
-	// No pool takes these bytes back, so a message that came in one piece needs no copy.
-	*v.(*[]byte) = data.MaterializeToBuffer(mem.NopBufferPool{}).ReadOnlyData()
+	*v.(*[]byte) = data.Materialize()
 	return nil
 }
