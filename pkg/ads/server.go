@@ -106,6 +106,8 @@ func (s *Server) GRPC(extra ...grpc.ServerOption) *grpc.Server {
 		grpc.ForceServerCodecV2(codec{}),
 		grpc.MaxRecvMsgSize(MaxRequestBytes),
 		grpc.MaxConcurrentStreams(64),
+		// A write fills the largest packet that the kernel makes. The default takes twice as many for a whole mesh.
+		grpc.WriteBufferSize(63 << 10),
 		// The default pool has few sizes, and would triple what thousands of reconnecting proxies have sent ahead.
 		experimental.BufferPool(framePool),
 		// A fixed window spares each small request the pings that would measure the link.

@@ -5,10 +5,14 @@ import "google.golang.org/protobuf/encoding/protowire"
 // NextField reads the first field of an encoded message. Value is nil unless the field is length-delimited.
 // A negative size is an error for protowire.ParseError.
 func NextField(message []byte) (number protowire.Number, value []byte, size int) {
-	// Most fields have a tag and a length of one byte each.
-	if len(message) > 1 {
-		if tag, end := message[0], 2+int(message[1]); tag&0x87 == byte(protowire.BytesType) && tag > 7 && end < 2+0x80 && end <= len(message) {
-			return protowire.Number(tag >> 3), message[2:end], end
+	// Nearly every field is length-delimited, with a tag of one byte and a length of one or two.
+	if len(message) > 2 && message[0]&0x87 == byte(protowire.BytesType) && message[0] > 7 {
+		start, length := 2, int(message[1])
+		if length >= 0x80 {
+			start, length = 3, length&0x7f|int(message[2])<<7
+		}
+		if size = start + length; length < 1<<14 && size <= len(message) {
+			return protowire.Number(message[0] >> 3), message[start:size], size
 		}
 	}
 	number, wireType, tag := protowire.ConsumeTag(message)

@@ -21,6 +21,8 @@ const (
 	maxFrame    = 16 << 10
 	// window is what the client lets the server send ahead. Like Envoy's, it is too large to matter.
 	window = 16 << 20
+	// readBytes is as much as Envoy reads from a socket at once.
+	readBytes = 128 << 10
 	// prefixBytes come before each gRPC message.
 	prefixBytes = 5
 )
@@ -47,7 +49,7 @@ type conn struct {
 // open starts a call. In reads the socket.
 func open(socket net.Conn, in io.Reader, method string) *conn {
 	c := &conn{
-		in: bufio.NewReaderSize(in, maxFrame), socket: socket, headers: hpack.NewDecoder(4096, nil),
+		in: bufio.NewReaderSize(in, readBytes), socket: socket, headers: hpack.NewDecoder(4096, nil),
 		connWindow: firstWindow, streamWindow: firstWindow, initialWindow: firstWindow,
 	}
 	var block bytes.Buffer

@@ -1,21 +1,30 @@
 package fleet
 
 import (
-	"math/big"
-
 	"github.com/routeset/xds/pkg/translate"
 	"github.com/routeset/xds/test/bench/workload"
 )
 
 // services is a set, in one bit a service.
-type services struct{ bits big.Int }
+type services struct {
+	words []uint64
+	count int
+}
 
 // set reports whether it changed the set.
-func (s *services) set(service workload.Service, bit uint) bool {
-	if s.bits.Bit(int(service)) == bit {
+func (s *services) set(service workload.Service, in bool) bool {
+	word, bit := int(service)/64, uint64(1)<<(service%64)
+	for word >= len(s.words) {
+		s.words = append(s.words, 0)
+	}
+	if s.words[word]&bit != 0 == in {
 		return false
 	}
-	s.bits.SetBit(&s.bits, int(service), bit)
+	if s.words[word] ^= bit; in {
+		s.count++
+	} else {
+		s.count--
+	}
 	return true
 }
 
@@ -143,7 +152,7 @@ func (p *proxy) take(response []byte) error {
 			p.subscribe(virtualHosts, appendField(nil, deltaSubscribe, translate.TableName+"/"+s.Host()))
 		}
 	}
-	if p.clusterAck != nil && p.warming.bits.Sign() == 0 {
+	if p.clusterAck != nil && p.warming.count == 0 {
 		p.request(*p.clusterAck, nil)
 		if p.clusterAck = nil; !p.subscribed[listeners] {
 			p.subscribe(listeners, nil)
@@ -195,7 +204,7 @@ func (p *proxy) takeResources(k kind, response []byte) (newClusters []byte, vhds
 func (p *proxy) takeCluster(name, cluster []byte) bool {
 	if s, found := p.fleet.clusters[string(name)]; found {
 		p.note(clusters, s, cluster)
-		return p.known.set(s, 1) && p.warming.set(s, 1)
+		return p.known.set(s, true) && p.warming.set(s, true)
 	}
 	if field(cluster, clusterEDS) == nil || p.otherClusters[string(name)] {
 		return false
@@ -206,7 +215,7 @@ func (p *proxy) takeCluster(name, cluster []byte) bool {
 
 func (p *proxy) takeAssignment(name, assignment []byte) {
 	if s, found := p.fleet.clusters[string(name)]; found {
-		if p.warming.set(s, 0); field(assignment, assignmentLocalities) != nil {
+		if p.warming.set(s, false); field(assignment, assignmentLocalities) != nil {
 			p.note(endpoints, s, assignment)
 		}
 	}
@@ -220,7 +229,7 @@ func (p *proxy) takeHost(name, host []byte) {
 
 // note counts a resource towards the first sync, and towards the change that is waited for if it holds that.
 func (p *proxy) note(k kind, s workload.Service, body []byte) {
-	if p.missing > 0 && p.needs(k, s) && p.got[k].set(s, 1) {
+	if p.missing > 0 && p.needs(k, s) && p.got[k].set(s, true) {
 		if p.missing--; p.missing == 0 {
 			p.fleet.synced.arrive()
 		}

@@ -65,10 +65,12 @@ func fields(message []byte) iter.Seq2[protowire.Number, []byte] {
 
 // field returns the first field of a number, or nil.
 func field(message []byte, want protowire.Number) []byte {
-	for number, value := range fields(message) {
-		if number == want {
+	for len(message) > 0 {
+		number, value, n := cache.NextField(message)
+		if n < 0 || number == want {
 			return value
 		}
+		message = message[n:]
 	}
 	return nil
 }
