@@ -27,31 +27,45 @@ type ask struct {
 	repeated, denied bool
 }
 
-// maxAsks bounds the asks that wait for a round. Past it, unknown names are answered at once.
-const maxAsks = 4096
+// Bounds on the asks that wait for a round. Past them, unknown names are answered at once.
+const (
+	maxAsks = 4096
+	// maxAliasBytes is above the length of any host's name.
+	maxAliasBytes = 512
+)
 
 func (e *envoy) ask(r *request, first bool) {
 	newest := e.server.Snapshot()
 	if first {
 		e.claim(r.held, newest)
 	}
+	refusals := &response{kind: virtualHosts}
 	for _, alias := range r.names {
-		// The wildcard only asks for what the server would send anyway.
-		if alias != "*" && alias != translate.TableName {
+		switch {
+		case alias == "*" || alias == translate.TableName:
+			// The wildcard only asks for what the server would send anyway.
+		case len(alias) > maxAliasBytes && !first:
+			refusals.addAbsent(alias)
+		default:
 			e.asks = append(e.asks, ask{alias, first, r.held[alias] == absentVersion})
 		}
 	}
-	if len(e.asks) > maxAsks && !first {
-		e.shed(newest)
+	if !first && len(e.asks) > maxAsks {
+		e.shed(refusals, newest)
+	}
+	if len(refusals.buffers) > 0 {
+		e.send(refusals)
 	}
 }
 
 // shed answers the asks for unknown names without waiting for a round, and drops repeats of the others.
-func (e *envoy) shed(newest *cache.Snapshot) {
-	r := &response{kind: virtualHosts}
+func (e *envoy) shed(r *response, newest *cache.Snapshot) {
 	seen := map[string]bool{}
 	e.asks = slices.DeleteFunc(e.asks, func(a ask) bool {
-		if _, _, found := e.resolve(a.alias, newest); !found {
+		if authority, _, found := e.resolve(a.alias, newest); !found {
+			if authority != (mesh.Authority{}) {
+				e.scope.overflow()
+			}
 			r.addAbsent(a.alias)
 			return true
 		}
@@ -59,10 +73,6 @@ func (e *envoy) shed(newest *cache.Snapshot) {
 		seen[strings.ToLower(a.alias)] = true
 		return dup
 	})
-	if len(r.buffers) > 0 {
-		e.scope.overflow()
-		e.send(r)
-	}
 }
 
 // claim notes the virtual hosts that a proxy came with. They stay in its scope.

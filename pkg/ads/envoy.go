@@ -1,6 +1,7 @@
 package ads
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/routeset/xds/pkg/cache"
@@ -68,8 +69,12 @@ func (e *envoy) request(r *request, first, settled bool) error {
 	case secrets:
 		e.secrets.request(r, first, e.delta)
 	case e.table:
+		// Refusals of unknown names may be in flight with the round's response, which any rejection is of.
+		if settled || e.delta && e.lanes[r.kind].busy() && r.nonce == e.lanes[r.kind].answered {
+			e.rejection = cmp.Or(e.rejection, r.rejection)
+		}
 		if settled {
-			e.hostsAnswered(r.rejection)
+			e.hostsAnswered()
 		}
 		if e.delta {
 			e.ask(r, first)

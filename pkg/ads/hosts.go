@@ -11,6 +11,8 @@ import (
 type hostState struct {
 	// todo waits to be sent, and inFlight to be answered.
 	todo, inFlight []move
+	// rejection is the proxy's message if it has rejected inFlight.
+	rejection string
 	// stuck has the hosts that the proxy rejected. They stay as they were until they change again.
 	stuck map[mesh.ID]stuckHost
 	// batch bounds the hosts in one response while a rejected one is being singled out. 0 means no bound.
@@ -106,7 +108,7 @@ func (e *envoy) sendHosts() {
 		e.send(e.virtualHosts())
 	}
 	if e.opened = true; !e.lanes[e.table].busy() {
-		e.hostsAnswered("")
+		e.hostsAnswered()
 	}
 }
 
@@ -214,9 +216,9 @@ func (e *envoy) wholeTable() *response {
 }
 
 // hostsAnswered ends a response. Envoy rejects one as a whole, so a batch is tried again in halves until the bad host stands alone.
-func (e *envoy) hostsAnswered(rejection string) {
-	moves := e.inFlight
-	e.inFlight = nil
+func (e *envoy) hostsAnswered() {
+	moves, rejection := e.inFlight, e.rejection
+	e.inFlight, e.rejection = nil, ""
 	switch {
 	case rejection == "":
 		for _, m := range moves {

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-var callable = append([]string{"a", "b.shop", "c.ops", "a-v2", "a:8080", "nowhere", "no_such"}, meshgen.ClusterIPs...)
+var callable = append([]string{"a", "b.shop", "c.ops", "a-v2", "a:8080", "nowhere", "no_such", strings.Repeat("x", maxAliasBytes)}, meshgen.ClusterIPs...)
 
 // TestAnyInterleaving mixes changes, messages, calls, reconnects and restarts in any order.
 // The proxy checks after each update that no route names a cluster which it lacks.

@@ -192,6 +192,33 @@ func TestJunkNamesCostBoundedMemoryAndALaterHostStillArrives(t *testing.T) {
 	assert.NotEmpty(t, p.hostFor("junk5000"))
 }
 
+func TestAnOverlongNameIsAnsweredAtOnceAndLeavesNothing(t *testing.T) {
+	r, p := shop(t, node.Called)
+	r.put(routeSet("web", "{to: [{service: b}]}"))
+	p.wake()
+	e := p.stream.session.(*envoy)
+	// The round is under way, so any other name would wait for it.
+	p.call(strings.Repeat("x", 60_000))
+	p.send()
+	assert.Empty(t, e.asks)
+	assert.Equal(t, virtualHosts, p.updates[len(p.updates)-1].kind)
+	p.settle()
+	p.checkConverged()
+	assert.False(t, e.scope.overflowed)
+}
+
+func TestARejectionCountsThoughARefusalFollowsIt(t *testing.T) {
+	r, p := shop(t, node.Called)
+	p.rejects = func(k kind, _ resource) bool { return k == virtualHosts }
+	r.put(routeSet("web", "{to: [{service: a}], timeoutMillis: 5}"))
+	p.wake()
+	p.call(strings.Repeat("x", 60_000))
+	p.send()
+	require.Len(t, p.updates, 2)
+	p.settle()
+	assert.Contains(t, p.status().Rejected, mesh.ID{Namespace: "shop", Name: "web"})
+}
+
 func TestSotWAnswersUnknownEndpointsAndIgnoresStaleNonces(t *testing.T) {
 	r := newRig(t)
 	r.put(service("a", "192.0.2.1"))

@@ -37,11 +37,7 @@ func httpPorts(service *corev1.Service) []int {
 	var declared, all []int
 	for _, p := range service.Spec.Ports {
 		all = append(all, int(p.Port))
-		protocol, _, _ := strings.Cut(p.Name, "-")
-		if p.AppProtocol != nil {
-			protocol = *p.AppProtocol
-		}
-		if slices.Contains([]string{"http", "http2", "h2c", "grpc", "kubernetes.io/h2c", "kubernetes.io/ws"}, strings.ToLower(protocol)) {
+		if port, tcp := mesh.PortOf(p); tcp && port.Protocol.IsHTTP() {
 			declared = append(declared, int(p.Port))
 		}
 	}

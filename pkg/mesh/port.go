@@ -76,16 +76,23 @@ func portNumber[N int | int32 | int64](n N) (uint16, bool) {
 }
 
 func (s *Service) addCorePort(core corev1.ServicePort) {
+	if p, ok := PortOf(core); ok && s.Port(p.Number) == nil {
+		s.Ports = append(s.Ports, p)
+	}
+}
+
+// PortOf reads a Service's port, and reports false unless it is a TCP port.
+func PortOf(core corev1.ServicePort) (Port, bool) {
 	number, ok := portNumber(core.Port)
-	if !ok || s.Port(number) != nil || cmp.Or(core.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP {
-		return
+	if !ok || cmp.Or(core.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP {
+		return Port{}, false
 	}
 	p := Port{Name: core.Name, Number: number}
 	if core.AppProtocol != nil {
 		p.declare(*core.AppProtocol, Opaque)
 	}
 	p.declareByName()
-	s.Ports = append(s.Ports, p)
+	return p, true
 }
 
 func (s *Service) addRioPorts(spec *v1beta1.ServiceUnversionedSpec) {
