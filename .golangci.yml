@@ -62,6 +62,8 @@ linters:
       checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     exhaustive:
       default-signifies-exhaustive: true
+      # Its constants are bounds, not cases.
+      ignore-enum-types: 'protowire\.Number$'
     gocognit:
       min-complexity: 30
     nolintlint:
