@@ -166,7 +166,7 @@ func TestABadRequestClosesOnlyItsOwnStream(t *testing.T) {
 		request *discoveryv3.DeltaDiscoveryRequest
 		want    codes.Code
 	}{
-		"not protobuf":   {garbled, codes.Internal},
+		"not protobuf":   {garbled, codes.InvalidArgument},
 		"no node":        {&discoveryv3.DeltaDiscoveryRequest{TypeUrl: resource.ClusterType}, codes.InvalidArgument},
 		"no workload":    {hello("bad", "//"), codes.InvalidArgument},
 		"too large":      {&discoveryv3.DeltaDiscoveryRequest{TypeUrl: strings.Repeat("x", ads.MaxRequestBytes)}, codes.ResourceExhausted},
