@@ -63,7 +63,7 @@ linters:
     exhaustive:
       default-signifies-exhaustive: true
       # Its constants are bounds, not cases.
-      ignore-types: 'protowire\.Number$'
+      ignore-types: ['protowire\.Number$']
     gocognit:
       min-complexity: 30
     nolintlint:
