@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"maps"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -113,7 +114,8 @@ func equal[T any](a, b *T) bool { return reflect.DeepEqual(a, b) }
 func rebuild[T any](table *tree.Map[*T], ids set, build func(ID) *T, same func(a, b *T) bool) []ID {
 	var changed []ID
 	edit := table.Edit()
-	for id := range ids {
+	// In order, neighbours share the nodes that they look up and change.
+	for _, id := range slices.SortedFunc(maps.Keys(ids), ID.Compare) {
 		key := id.String()
 		before, after := table.Get(key), build(id)
 		switch {
