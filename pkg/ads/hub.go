@@ -3,7 +3,6 @@ package ads
 import (
 	"cmp"
 	"net/netip"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -91,41 +90,18 @@ func enlist(list []*stream, s *stream, on bool) []*stream {
 
 // notify wakes the streams that a change concerns.
 func (h *hub) notify(last, next *cache.Snapshot) {
-	if due := h.concerned(last, next); len(due) <= wave {
-		start(due)
-	} else {
-		go start(due)
-	}
-}
-
-// wave is how many streams are woken at once. Each holds a stack and a write buffer until its response is out,
-// and the next wave can use the same ones.
-const wave = 32
-
-func start(due []*stream) {
-	for i, s := range due {
-		if i > 0 && i%wave == 0 {
-			runtime.Gosched()
-		}
-		s.start()
-	}
-}
-
-// concerned marks as woken the streams that a change concerns, and lists those that were not already.
-func (h *hub) concerned(last, next *cache.Snapshot) (due []*stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	mark := func(streams []*stream) {
-		for _, s := range streams {
-			if !s.woken.Swap(true) {
-				due = append(due, s)
-			}
+	wake := func(t topic) {
+		for _, s := range h.watchers[t] {
+			s.notify()
 		}
 	}
-	wake := func(t topic) { mark(h.watchers[t]) }
 	if (last.HostCount() <= WholeMeshLimit) != (next.HostCount() <= WholeMeshLimit) || next.Frames() != last.Frames() {
-		mark(h.all)
-		return due
+		for _, s := range h.all {
+			s.notify()
+		}
+		return
 	}
 	named := false
 	for id := range next.HostLog.Since(last.HostLog, nil) {
@@ -146,7 +122,6 @@ func (h *hub) concerned(last, next *cache.Snapshot) (due []*stream) {
 	if next.HostLog != last.HostLog || next.EndpointLog != last.EndpointLog {
 		wake(topic{kind: onAnything})
 	}
-	return due
 }
 
 // gainsName reports whether a host may now answer to a name that it did not before.

@@ -65,6 +65,7 @@ type Server struct {
 	options  Options
 	metrics  *metrics
 	hub      *hub
+	waker    waker
 	called   *called
 	loading  turnstile
 	snapshot atomic.Pointer[cache.Snapshot]

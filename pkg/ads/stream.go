@@ -72,19 +72,15 @@ type stream struct {
 const idleWake = 30 * time.Second
 
 func (s *stream) notify() {
-	if !s.woken.Swap(true) {
-		s.start()
+	if !s.woken.Swap(true) && s.conn != nil {
+		s.server.waker.add(s)
 	}
 }
 
-// start takes the turn that is due.
-func (s *stream) start() {
-	if s.conn != nil {
-		go func() {
-			if err := s.work(nil); err != nil {
-				s.cancel(err)
-			}
-		}()
+// wake takes the turn that is due.
+func (s *stream) wake() {
+	if err := s.work(nil); err != nil {
+		s.cancel(err)
 	}
 }
 
