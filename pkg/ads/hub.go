@@ -8,6 +8,7 @@ import (
 
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/tree"
 )
 
 type topicKind uint8
@@ -74,18 +75,7 @@ func (h *hub) watch(s *stream, t topic, on bool) {
 
 // enlist adds a stream to a list, or takes it out.
 func enlist(list []*stream, s *stream, on bool) []*stream {
-	// The stream that is subscribing is usually the newest.
-	if n := len(list); on && (n == 0 || list[n-1].serial < s.serial) {
-		return append(list, s)
-	}
-	switch at, found := slices.BinarySearchFunc(list, s, func(a, b *stream) int { return cmp.Compare(a.serial, b.serial) }); {
-	case on == found:
-		return list
-	case on:
-		return slices.Insert(list, at, s)
-	default:
-		return slices.Delete(list, at, at+1)
-	}
+	return tree.Enlist(list, s, on, func(a, b *stream) int { return cmp.Compare(a.serial, b.serial) })
 }
 
 // notify wakes the streams that a change concerns.

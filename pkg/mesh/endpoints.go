@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/routeset/xds/pkg/object"
+	"github.com/routeset/xds/pkg/tree"
 )
 
 // Health says whether an endpoint may get traffic.
@@ -122,15 +123,9 @@ type namedSlice struct {
 func (c *Compiler) touchSlice(ref object.Ref, facts *object.SliceFacts, coming bool, work *stale) {
 	id := ID{ref.Namespace, facts.Labels[discoveryv1.LabelServiceName]}
 	work.endpoints.add(id)
-	filed := c.slices[id]
-	at, _ := slices.BinarySearchFunc(filed, ref.Name, func(s namedSlice, name string) int { return cmp.Compare(s.name, name) })
-	switch {
-	case coming:
-		c.slices[id] = slices.Insert(filed, at, namedSlice{ref.Name, facts})
-	case len(filed) == 1:
+	c.slices[id] = tree.Enlist(c.slices[id], namedSlice{ref.Name, facts}, coming, func(a, b namedSlice) int { return cmp.Compare(a.name, b.name) })
+	if len(c.slices[id]) == 0 {
 		delete(c.slices, id)
-	default:
-		c.slices[id] = slices.Delete(filed, at, at+1)
 	}
 }
 

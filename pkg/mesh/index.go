@@ -1,6 +1,10 @@
 package mesh
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/routeset/xds/pkg/tree"
+)
 
 // index records what each reader read when it was last built. Its lists are in order.
 type index struct{ reads, readers map[ID][]ID }
@@ -29,11 +33,5 @@ func (x index) record(reader ID, reads []ID) {
 
 // claim adds an ID to an ordered list, or takes it out.
 func claim(claims []ID, id ID, coming bool) []ID {
-	at, found := slices.BinarySearchFunc(claims, id, ID.Compare)
-	if coming && !found {
-		return slices.Insert(claims, at, id)
-	} else if !coming && found {
-		return slices.Delete(claims, at, at+1)
-	}
-	return claims
+	return tree.Enlist(claims, id, coming, ID.Compare)
 }

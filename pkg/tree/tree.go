@@ -1,4 +1,4 @@
-// Package tree gives a copy-on-write B-tree the shape of a persistent, ordered map with string keys.
+// Package tree gives a copy-on-write B-tree the shape of a persistent, ordered map with string keys, and keeps lists in order.
 package tree
 
 import (
