@@ -30,7 +30,6 @@ type common struct {
 	// starts has the index of each bundle's first virtual host, and last their number.
 	starts                 []int
 	virtualHosts, clusters *row
-	named                  map[*Resource]bool
 	roster                 func() *Roster
 	// conditional has the other hosts.
 	conditional []*Host
@@ -60,7 +59,7 @@ func (s *Snapshot) common(p translate.Profile) *common {
 }
 
 func (s *Snapshot) gather(stranger *translate.Proxy) *common {
-	c := &common{starts: []int{0}, named: map[*Resource]bool{}}
+	c := &common{starts: []int{0}}
 	var virtualHosts []*Resource
 	for h := range s.Hosts() {
 		if len(h.Model.Sources) > 0 {
@@ -72,9 +71,6 @@ func (s *Snapshot) gather(stranger *translate.Proxy) *common {
 		c.hosts, c.bundles, c.starts = append(c.hosts, h), append(c.bundles, b), append(c.starts, len(virtualHosts))
 	}
 	clusters := clustersOf(c.bundles)
-	for _, cluster := range clusters {
-		c.named[cluster] = true
-	}
 	c.virtualHosts, c.clusters = newRow(virtualHosts), newRow(clusters)
 	c.roster = sync.OnceValue(func() *Roster { return newRoster(clusters) })
 	return c
@@ -107,7 +103,10 @@ func (s *Snapshot) Whole(p *translate.Proxy) *Whole {
 	for _, h := range c.conditional {
 		w.conditional = append(w.conditional, h.For(p))
 	}
-	w.more = slices.DeleteFunc(clustersOf(w.conditional), func(cluster *Resource) bool { return c.named[cluster] })
+	w.more = slices.DeleteFunc(clustersOf(w.conditional), func(cluster *Resource) bool {
+		_, shared := slices.BinarySearchFunc(c.clusters.resources, cluster, byName)
+		return shared
+	})
 	return w
 }
 

@@ -90,15 +90,14 @@ func (w *witness) look(now time.Time, model *mesh.Model) {
 			left[s.ID] = s
 		}
 	}
-	w.unsettled, w.passedOver = nil, 0
-	room := maxRosterBytes / minRosterEntry
+	const room = maxRosterBytes / minRosterEntry
+	inSync := 0
 	all := w.proxies(func(id string) bool {
 		delete(left, id)
-		if room--; room < 0 {
-			w.passedOver++
-		}
-		return room >= 0
+		inSync++
+		return inSync <= room
 	})
+	w.unsettled, w.passedOver = nil, max(inSync-room, 0)
 	for _, p := range all {
 		if delete(left, p.ID); !p.InSync {
 			w.unsettled = append(w.unsettled, suspect{p, now})
