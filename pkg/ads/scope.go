@@ -31,7 +31,7 @@ type scope struct {
 	overflowed bool
 }
 
-// hostSet is in the order of its IDs, which all streams share. A map would take five times the memory.
+// hostSet is in the order of its IDs, which all streams share. A map would take several times the memory.
 type hostSet []member
 
 type member struct {

@@ -1,6 +1,6 @@
 // Package cache holds immutable snapshots of encoded resources, and what changed between them.
 //
-// Resources are encoded when a stream first needs them, and those that are many on a stack other than the stream's.
+// Resources are encoded when a stream first needs them. Hosts and endpoints are encoded aside, to keep its stack small.
 package cache
 
 import (

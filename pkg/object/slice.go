@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// SliceFacts is all of an EndpointSlice that routing reads. A cluster's come as these, in about a third of the memory.
+// SliceFacts is all of an EndpointSlice that routing reads. A cluster's come as these, which take less memory.
 type SliceFacts struct {
 	Labels      map[string]string
 	AddressType discoveryv1.AddressType
