@@ -8,14 +8,12 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
-	"time"
 
 	bootstrapv3 "github.com/envoyproxy/go-control-plane/envoy/config/bootstrap/v3"
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/routeset/xds/pkg/node"
 	"github.com/routeset/xds/pkg/translate"
@@ -68,10 +66,7 @@ func Envoy(o Options) (*bootstrapv3.Bootstrap, error) {
 				ApiType: api, TransportApiVersion: corev3.ApiVersion_V3, SetNodeOnFirstMessageOnly: true,
 				GrpcServices: []*corev3.GrpcService{{TargetSpecifier: &corev3.GrpcService_EnvoyGrpc_{EnvoyGrpc: &corev3.GrpcService_EnvoyGrpc{
 					ClusterName: serverCluster,
-					// Envoy's own limit is 30 s, twice as long as a first request waits for its host.
-					RetryPolicy: &corev3.RetryPolicy{RetryBackOff: &corev3.BackoffStrategy{
-						BaseInterval: durationpb.New(250 * time.Millisecond), MaxInterval: durationpb.New(4 * time.Second),
-					}},
+					RetryPolicy: reconnects(),
 				}}}},
 			},
 		},
@@ -102,29 +97,16 @@ func serverClusterOf(o Options) (*clusterv3.Cluster, error) {
 		return nil, err
 	}
 	c := &clusterv3.Cluster{
-		Name:           serverCluster,
-		ConnectTimeout: durationpb.New(5 * time.Second),
-		LoadAssignment: translate.StaticAssignment(serverCluster, host, port),
-		// Pings find a server that vanished without closing the connection.
-		TypedExtensionProtocolOptions: translate.ProtocolOptions(translate.HTTP2(&corev3.Http2ProtocolOptions{
-			ConnectionKeepalive: &corev3.KeepaliveSettings{Interval: durationpb.New(30 * time.Second), Timeout: durationpb.New(20 * time.Second)},
-		})),
+		Name:                          serverCluster,
+		ConnectTimeout:                durationpb.New(connectTimeout),
+		LoadAssignment:                translate.StaticAssignment(serverCluster, host, port),
+		TypedExtensionProtocolOptions: translate.ProtocolOptions(translate.HTTP2(&corev3.Http2ProtocolOptions{ConnectionKeepalive: pings()})),
 	}
 	if _, err := netip.ParseAddr(host); err != nil {
 		c.ClusterDiscoveryType = &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STRICT_DNS}
 		c.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED
 	}
 	return c, nil
-}
-
-// runtime lifts Envoy's limit on the size of a regexp, which is low enough to refuse [0-9a-z-]{36}. Validation has its own.
-func runtime() *bootstrapv3.LayeredRuntime {
-	return &bootstrapv3.LayeredRuntime{Layers: []*bootstrapv3.RuntimeLayer{{
-		Name: "xds",
-		LayerSpecifier: &bootstrapv3.RuntimeLayer_StaticLayer{StaticLayer: &structpb.Struct{Fields: map[string]*structpb.Value{
-			"re2.max_program_size.error_level": structpb.NewNumberValue(1_000_000),
-		}}},
-	}}}
 }
 
 // JSON is an Envoy bootstrap as indented JSON.

@@ -3,7 +3,6 @@ package translate
 import (
 	"iter"
 	"net/http"
-	"time"
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	"google.golang.org/protobuf/proto"
@@ -104,15 +103,6 @@ func countMatches(m mesh.Matcher, values []string) (n int) {
 // takesAll reports whether a match has no condition on the request, its scheme aside.
 func takesAll(m *mesh.Match) bool {
 	return m.Path.Kind == mesh.Anything && m.Method.Kind == mesh.Anything && len(m.Headers)+len(m.NotHeaders)+len(m.Cookies)+len(m.Query) == 0
-}
-
-// Linger is how long after picking a route a request may still look up its cluster, as far as the route bounds it.
-func Linger(r *mesh.Route) time.Duration {
-	retries := r.Timeout
-	if r.Retry != nil && retries == 0 {
-		retries = time.Duration(r.Retry.Attempts) * (r.Retry.Timeout + max(r.Retry.Max, 10*r.Retry.Base))
-	}
-	return r.Fault.Delay + retries
 }
 
 // Table is the route table without its virtual hosts. A delta proxy gets those over VHDS.
