@@ -176,6 +176,8 @@ func (g *grpcClient) dumper(newest *cache.Snapshot) func() *cache.Dump {
 }
 
 func (g *grpcClient) close() {
-	g.watchHosts(nil)
+	for _, id := range g.hosts {
+		g.watch(topic{kind: onHost, id: id}, false)
+	}
 	g.endpoints.setWatching(false)
 }

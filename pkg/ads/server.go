@@ -48,6 +48,11 @@ type Options struct {
 	// Identify says who a client is, given its stream's context, which ends with the stream.
 	// It is called once a snapshot exists. The default believes the claims.
 	Identify func(ctx context.Context, claims node.Claims) (Identity, error)
+	// Sync returns nil once every change made before the call has been published. Until then a client that
+	// reconnects keeps all that it holds, which may be newer. Calls do not overlap. Nil means always current.
+	Sync func(ctx context.Context) error
+	// Stale reports whether the server knows that it is behind. It then sends its clients away to try other replicas.
+	Stale func() bool
 	// Grace is how long a cluster outlives the last route that named it, on top of
 	// that route's delays and retries. The default is 15 s.
 	Grace time.Duration
