@@ -59,6 +59,8 @@ type Claims struct {
 	Listen netip.AddrPort
 	// ListenTLS is where a gateway's HTTPS listener binds.
 	ListenTLS netip.AddrPort
+	// ListenIPv6 says that a gateway also takes IPv6 connections, at any address, on the ports of Listen and ListenTLS.
+	ListenIPv6 bool
 	// CapturePort is where redirected connections arrive, or 0.
 	CapturePort uint16
 	// CaptureIPv6 says that IPv6 connections are redirected too.
@@ -119,6 +121,9 @@ func (c Claims) Node() *corev3.Node {
 			set(key, address.String())
 		}
 	}
+	if c.ListenIPv6 {
+		fields["listenIPv6"] = structpb.NewBoolValue(true)
+	}
 	if c.CapturePort != 0 {
 		fields["capturePort"] = structpb.NewNumberValue(float64(c.CapturePort))
 		fields["captureIPv6"] = structpb.NewBoolValue(c.CaptureIPv6)
@@ -145,6 +150,7 @@ func Read(n *corev3.Node) (Claims, error) {
 	c := Claims{
 		ID: n.GetId(), Role: Sidecar, Workload: fields["workload"].GetStringValue(), Hosts: Auto, Listen: DefaultListen, AccessLog: LogFailures,
 		CapturePort: uint16(fields["capturePort"].GetNumberValue()), CaptureIPv6: fields["captureIPv6"].GetBoolValue(), Agent: agent(n),
+		ListenIPv6: fields["listenIPv6"].GetBoolValue(),
 	}
 	var problems []error
 	read := func(key string, parse func(string) error) {
