@@ -108,7 +108,16 @@ func TestCluster(t *testing.T) {
 	kube.CreateNamespace(t, "shop")
 	kube.Apply(t, shopObject("RouteSet", "web", "{routes: [{timeoutMillis: 5}]}")+
 		shopObject("Service", "web", "{expose: [{targetPort: 80}]}")+shopObject("Stack", "shop", "{template: 'services: {}'}")+`---
-{apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop, annotations: {team: a}}, spec: {ports: [{port: 80}]}}
+apiVersion: v1
+kind: Service
+metadata: {name: web, namespace: shop, annotations: {rio.cattle.io/team: a}}
+spec:
+  ports: [{port: 80}]
+  sessionAffinity: ClientIP
+  internalTrafficPolicy: Local
+  trafficDistribution: PreferClose
+  publishNotReadyAddresses: true
+  externalIPs: [192.0.2.9]
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: cert, namespace: shop}, type: kubernetes.io/tls, stringData: {tls.crt: c, tls.key: k}}
 ---
@@ -126,7 +135,11 @@ func TestCluster(t *testing.T) {
 		assert.NotEmpty(t, routes.UID)
 		assert.Equal(t, metav1.ObjectMeta{Name: "web", Namespace: "shop", UID: routes.UID, Generation: 1, Annotations: map[string]string{"team": "a"}}, routes.ObjectMeta)
 		assert.Equal(t, 5, routes.Spec.Routes[0].TimeoutMillis)
-		assert.Equal(t, map[string]string{"team": "a"}, v.objects[inShop(object.Service, "web")].Value.(*corev1.Service).Annotations)
+		service := v.objects[inShop(object.Service, "web")].Value.(*corev1.Service)
+		assert.Equal(t, map[string]string{"rio.cattle.io/team": "a"}, service.Annotations)
+		whole, err := kube.Client.CoreV1().Services("shop").Get(t.Context(), "web", metav1.GetOptions{})
+		require.NoError(t, err)
+		assert.Equal(t, whole.Spec, service.Spec)
 		assert.Equal(t, "web-1", v.objects[inShop(object.EndpointSlice, slice.Name)].Value.(*object.SliceFacts).Endpoints[0].PodName)
 		assert.IsType(t, &v1beta1.Service{}, v.objects[inShop(object.RioService, "web")].Value)
 		assert.IsType(t, &v1beta1.Stack{}, v.objects[inShop(object.Stack, "shop")].Value)

@@ -23,6 +23,8 @@ type Batch struct {
 	Changes []object.Change
 	// Since is when the oldest of them was seen.
 	Since time.Time
+	// Revision is the highest resourceVersion that the objects reflect. It is 0 for files.
+	Revision uint64
 }
 
 // Queue gathers changes while the compiler is busy. Put never blocks.
