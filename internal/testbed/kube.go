@@ -89,7 +89,7 @@ func StartKubeWith(t T, opts KubeOptions) *Kube {
 	}, opts.Flags...)
 
 	k.Config = &rest.Config{Host: "https://" + addr, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: servingCert}, QPS: -1}
-	k.Kubeconfig = k.writeKubeconfig(t, token)
+	k.Kubeconfig = k.writeKubeconfig(t, k.Config.Host, token)
 	k.Client, err = kubernetes.NewForConfig(k.Config)
 	require.NoError(t, err)
 	k.Start(t)
@@ -164,12 +164,19 @@ func (k *Kube) TryApply(t T, yaml string, flags ...string) error {
 	return err
 }
 
-func (k *Kube) writeKubeconfig(t T, token string) string {
+// Link returns a link to the API server, and the path of an administrator's kubeconfig that goes through it.
+func (k *Kube) Link(t T) (link *Link, kubeconfig string) {
+	t.Helper()
+	link = NewLink(t, strings.TrimPrefix(k.Config.Host, "https://"))
+	return link, k.writeKubeconfig(t, "https://"+link.Addr, k.Config.BearerToken)
+}
+
+func (k *Kube) writeKubeconfig(t T, server, token string) string {
 	t.Helper()
 	const name = "testbed"
 	path := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: k.Config.Host, CertificateAuthorityData: k.Config.CAData}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: k.Config.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,

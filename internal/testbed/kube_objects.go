@@ -40,7 +40,7 @@ func (k *Kube) Token(t T, namespace, account string, spec authenticationv1.Token
 // KubeconfigFor returns the path of a kubeconfig that acts as a ServiceAccount.
 func (k *Kube) KubeconfigFor(t T, namespace, account string) string {
 	t.Helper()
-	return k.writeKubeconfig(t, k.Token(t, namespace, account, authenticationv1.TokenRequestSpec{}))
+	return k.writeKubeconfig(t, k.Config.Host, k.Token(t, namespace, account, authenticationv1.TokenRequestSpec{}))
 }
 
 // NewPod returns the smallest Pod that the API server takes, for [Kube.CreatePod].
