@@ -20,7 +20,9 @@ type Profile struct {
 	// Listen is the address of a sidecar's explicit proxy listener, or of a gateway's HTTP listener.
 	Listen netip.AddrPort
 	// ListenTLS is set only for a gateway that may have the keys.
-	ListenTLS   netip.AddrPort
+	ListenTLS netip.AddrPort
+	// ListenIPv6 says that a gateway takes IPv6 callers too.
+	ListenIPv6  bool
 	CapturePort uint16
 	CaptureIPv6 bool
 	AccessLog   node.AccessLog
@@ -33,6 +35,9 @@ type Profile struct {
 // ProfileOf is the profile of a client that makes the given claims, and may or may not have secrets.
 func ProfileOf(c node.Claims, delta, secrets bool) Profile {
 	p := Profile{Role: c.Role, Listen: c.Listen, AccessLog: c.AccessLog, Delta: delta}
+	if c.Role == node.Gateway {
+		p.ListenIPv6 = c.ListenIPv6
+	}
 	if c.Role == node.Sidecar {
 		p.CapturePort, p.CaptureIPv6 = c.CapturePort, c.CaptureIPv6
 		p.OnDemand = delta && c.Agent.LoadsOnDemand && c.Hosts != node.All
