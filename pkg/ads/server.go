@@ -119,7 +119,8 @@ func (s *Server) GRPC(extra ...grpc.ServerOption) *grpc.Server {
 		// A fixed window spares each small request the pings that would measure the link.
 		grpc.StaticStreamWindowSize(1 << 20),
 		grpc.StaticConnWindowSize(1 << 20),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+		// Proxies ping every 5 s. A server that reads late sees pings closer together.
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 30 * time.Second, MaxConnectionIdle: time.Minute}),
 		// Only a context made this early can interrupt a Send to a client that has stopped reading.
 		grpc.InTapHandle(func(ctx context.Context, _ *tap.Info) (context.Context, error) {
