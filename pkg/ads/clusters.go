@@ -57,7 +57,7 @@ func (e *envoy) resumeClusters(r *request) {
 // Leaving one out of a response would delete it. One that started with no clusters asks for endpoints
 // after listeners, and one that still has none never does.
 func (e *envoy) awaitsClusterNames() bool {
-	return !e.delta && e.resumed && e.base == nil && !e.lanes[endpoints].subscribed && (!e.lanes[listeners].subscribed || clock() < e.namesDue)
+	return !e.delta && e.resumed && e.base == nil && !e.types[endpoints].subscribed && (!e.types[listeners].subscribed || clock() < e.namesDue)
 }
 
 // resumeFromEndpoints learns a SotW proxy's clusters from the endpoints that it asks for.
@@ -72,7 +72,7 @@ func (e *envoy) resumeFromEndpoints(r *request) {
 			e.keep(cluster)
 		}
 		// Without a clusters request first, some cluster is warming. It needs an answer, even an empty one.
-		if e.lanes[clusters].subscribed || !newest.Names(name) {
+		if e.types[clusters].subscribed || !newest.Names(name) {
 			r.held[name] = ""
 		}
 	}
@@ -124,7 +124,7 @@ func (e *envoy) spareDropped(moves []move) {
 // sendClusters tells the proxy how its clusters change. A SotW response has to list them all.
 func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
 	if e.offered = added; !e.delta {
-		e.sendAllClusters(e.base.Whole(&e.proxy))
+		e.sendAllClusters(e.base.FullMesh(&e.proxy))
 		return
 	}
 	r := &response{kind: clusters}
@@ -138,11 +138,11 @@ func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
 }
 
 // sendAllClusters sends the clusters of the whole mesh and the spare ones, less those that were refused.
-func (e *envoy) sendAllClusters(whole *cache.Whole) {
+func (e *envoy) sendAllClusters(whole *cache.FullMesh) {
 	r := &response{kind: clusters}
 	var singly []*cache.Resource
 	if len(e.refused) == 0 {
-		r.addParts(whole.ClusterParts(e.framing()))
+		r.addParts(whole.ClusterParts(e.wireFormat()))
 	} else {
 		singly = slices.Clone(whole.Clusters())
 	}
@@ -151,7 +151,7 @@ func (e *envoy) sendAllClusters(whole *cache.Whole) {
 	}
 	for _, c := range singly {
 		if e.refused[c.Name] == "" {
-			r.add(c, e.framing())
+			r.add(c, e.wireFormat())
 		}
 	}
 	e.sendUnlessHeld(r)
@@ -206,7 +206,7 @@ func (e *envoy) settle() {
 // retire removes the spare clusters whose time is up, and says when the next one's is.
 func (e *envoy) retire() instant {
 	now := clock()
-	if e.nextExpiry == 0 || now < e.nextExpiry || e.lanes[clusters].busy() {
+	if e.nextExpiry == 0 || now < e.nextExpiry || e.types[clusters].busy() {
 		return e.nextExpiry
 	}
 	var removed []string

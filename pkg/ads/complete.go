@@ -49,7 +49,7 @@ func (c *completeSet) held() map[string]string { return maps.Clone(c.versions) }
 const maxNamed = 4096
 
 func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
-	if !s.lanes[k].subscribed || s.lanes[k].busy() || !c.owed && c.last != nil && slices.Equal(current, c.last) {
+	if !s.types[k].subscribed || s.types[k].busy() || !c.owed && c.last != nil && slices.Equal(current, c.last) {
 		return
 	}
 	c.last = append([]*cache.Resource{}, current...)
@@ -61,7 +61,7 @@ func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
 		next[resource.Name] = resource.Version
 		differs := c.versions[resource.Name] != resource.Version
 		if changed = changed || differs; differs || !s.delta {
-			r.add(resource, s.framing())
+			r.add(resource, s.wireFormat())
 		}
 	}
 	for name := range c.versions {

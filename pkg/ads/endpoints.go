@@ -36,8 +36,8 @@ type assignments struct {
 	held map[string]string
 	// listed stands for the names of the last SotW request, which each acknowledgement repeats.
 	listed uint64
-	// roster, unless it is nil, needs an answer too.
-	roster *cache.Roster
+	// sharedEDS, unless it is nil, needs an answer too.
+	sharedEDS *cache.SharedEDS
 	// withheld has the clusters that were emptied while a route in the proxy might
 	// still name them, each with the sequence number of the snapshot that did it.
 	withheld map[string]uint64
@@ -46,7 +46,7 @@ type assignments struct {
 	// watching is off while the stream is woken by every change anyway.
 	watching bool
 	// watched passes at least the services that are being watched.
-	watched cache.Sieve
+	watched cache.BloomFilter
 }
 
 func (a *assignments) index(cluster string) (int, bool) {
@@ -60,14 +60,14 @@ func (a *assignments) ofService(service string) []name {
 	return a.subscribed[from:to]
 }
 
-// adopt takes in a first subscription at little cost if it includes a roster, and reports whether it did.
-func (a *assignments) adopt(roster *cache.Roster, r *request) bool {
-	if len(a.held)+len(r.held)+len(r.unsubscribe) > 0 || len(roster.Names) == 0 || tooMany(r.names) {
+// adopt takes in a first subscription at little cost if it includes a sharedEDS, and reports whether it did.
+func (a *assignments) adopt(sharedEDS *cache.SharedEDS, r *request) bool {
+	if len(a.held)+len(r.held)+len(r.unsubscribe) > 0 || len(sharedEDS.Names) == 0 || tooMany(r.names) {
 		return false
 	}
-	others, all := roster.Within(r.names)
+	others, all := sharedEDS.Within(r.names)
 	if all {
-		a.subscribed, a.roster, a.base = roster.Names, roster, nil
+		a.subscribed, a.sharedEDS, a.base = sharedEDS.Names, sharedEDS, nil
 		a.subscribe(others)
 	}
 	return all
@@ -197,8 +197,8 @@ func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty emptyRu
 	if a.base == nil || len(a.subscribed) == 0 || a.base.EndpointLog == newest.EndpointLog {
 		a.base = newest
 	}
-	s, l := a.stream, &a.stream.lanes[endpoints]
-	if len(a.owed) == 0 && a.roster == nil && (l.busy() && !urgent || a.base == newest && len(a.withheld) == 0) {
+	s, l := a.stream, &a.stream.types[endpoints]
+	if len(a.owed) == 0 && a.sharedEDS == nil && (l.busy() && !urgent || a.base == newest && len(a.withheld) == 0) {
 		return
 	}
 	r := &response{kind: endpoints}
@@ -217,7 +217,7 @@ func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty emptyRu
 		}
 	}
 	awaited := a.answer(r, newest, mayEmpty)
-	a.base, a.owed, a.held, a.roster = newest, nil, nil, nil
+	a.base, a.owed, a.held, a.sharedEDS = newest, nil, nil, nil
 	if len(r.buffers) > 0 {
 		s.send(r)
 	}
@@ -234,14 +234,14 @@ func (a *assignments) owes(cluster string) bool {
 // answer adds the owed assignments that the client lacks, and reports whether there were any.
 func (a *assignments) answer(r *response, newest *cache.Snapshot, mayEmpty emptyRule) bool {
 	before := len(r.buffers)
-	if a.roster != nil {
-		r.addParts(a.roster.Assignments(newest, a.stream.proxy.Caller, a.stream.framing()))
+	if a.sharedEDS != nil {
+		r.addParts(a.sharedEDS.Assignments(newest, a.stream.proxy.Caller, a.stream.wireFormat()))
 	}
 	for _, cluster := range a.owed {
 		next := newest.Assignment(cluster, a.stream.proxy.Caller)
 		if version, holds := a.held[cluster]; !holds {
 			delete(a.withheld, cluster)
-			r.add(next.Resource, a.stream.framing())
+			r.add(next.Resource, a.stream.wireFormat())
 		} else if version != next.Version {
 			a.replace(r, next, newest, mayEmpty)
 		}
@@ -264,7 +264,7 @@ func (a *assignments) replace(r *response, next *cache.Assignment, newest *cache
 		return false
 	}
 	delete(a.withheld, next.Name)
-	r.add(next.Resource, a.stream.framing())
+	r.add(next.Resource, a.stream.wireFormat())
 	return true
 }
 
@@ -275,9 +275,9 @@ const changesPerLookup = 16
 // It looks at the changes or at the subscription, whichever is quicker.
 func (a *assignments) changed(newest *cache.Snapshot) []string {
 	var found []string
-	var sieve *cache.Sieve
+	var filter *cache.BloomFilter
 	if a.watching {
-		sieve = &a.watched
+		filter = &a.watched
 	}
 	if newest.EndpointLog.Count(a.base.EndpointLog) > changesPerLookup*len(a.subscribed) {
 		for _, n := range a.subscribed {
@@ -287,7 +287,7 @@ func (a *assignments) changed(newest *cache.Snapshot) []string {
 		}
 		return found
 	}
-	for id := range newest.EndpointLog.Since(a.base.EndpointLog, sieve) {
+	for id := range newest.EndpointLog.Since(a.base.EndpointLog, filter) {
 		for _, n := range a.ofService(id.String()) {
 			found = append(found, n.Value())
 		}

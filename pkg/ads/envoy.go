@@ -36,8 +36,8 @@ type envoy struct {
 	hostState
 	listeners, secrets completeSet
 	// frame is the one that the proxy should have, taken from framed.
-	frame  *cache.Frame
-	framed cache.FrameSet
+	frame  *cache.ListenerSet
+	framed cache.ListenerGeneration
 }
 
 func newEnvoy(s *stream, loaded func()) *envoy {
@@ -60,7 +60,7 @@ func (e *envoy) request(r *request, first, settled bool) error {
 		if first && !e.delta {
 			e.resumeFromEndpoints(r)
 		}
-		if e.scope.whole && len(e.endpoints.subscribed) == 0 && e.endpoints.adopt(e.base.Roster(e.proxy.Profile), r) {
+		if e.scope.whole && len(e.endpoints.subscribed) == 0 && e.endpoints.adopt(e.base.SharedEDS(e.proxy.Profile), r) {
 			return nil
 		}
 		return e.endpoints.request(r)
@@ -70,7 +70,7 @@ func (e *envoy) request(r *request, first, settled bool) error {
 		e.secrets.request(r, first, e.delta)
 	case e.table:
 		// Refusals of unknown names may be in flight with the round's response, which any rejection is of.
-		if settled || e.delta && e.lanes[r.kind].busy() && r.nonce == e.lanes[r.kind].answered {
+		if settled || e.delta && e.types[r.kind].busy() && r.nonce == e.types[r.kind].answered {
 			e.rejection = cmp.Or(e.rejection, r.rejection)
 		}
 		if settled {
@@ -80,7 +80,7 @@ func (e *envoy) request(r *request, first, settled bool) error {
 			e.ask(r, first)
 		}
 	case routes:
-		if table := e.server.Snapshot().Frame(e.proxy.Profile).Table; slices.Contains(r.names, table.Name) && r.held[table.Name] != table.Version {
+		if table := e.server.Snapshot().ListenerSet(e.proxy.Profile).Table; slices.Contains(r.names, table.Name) && r.held[table.Name] != table.Version {
 			response := &response{kind: routes}
 			response.add(table, cache.Delta)
 			e.send(response)
@@ -96,9 +96,9 @@ func (e *envoy) step(newest *cache.Snapshot) instant {
 		e.stage(newest)
 	}
 	// Endpoints go ahead of routes from the same change, which may count on them.
-	sending := e.hostsDue() && !e.lanes[clusters].busy() && !e.lanes[e.table].busy()
+	sending := e.hostsDue() && !e.types[clusters].busy() && !e.types[e.table].busy()
 	e.endpoints.step(newest, sending, e.mayEmpty)
-	if sending && e.lanes[endpoints].answered >= e.endpoints.gate {
+	if sending && e.types[endpoints].answered >= e.endpoints.gate {
 		e.sendHosts()
 	}
 	if e.idle() {
@@ -120,8 +120,8 @@ func (e *envoy) sendFrame(newest *cache.Snapshot) {
 	if e.idle() {
 		newest = e.base
 	}
-	if e.frame == nil || e.framed != newest.Frames() && (e.idle() || e.served == 0) {
-		e.frame, e.framed = newest.Frame(e.proxy.Profile), newest.Frames()
+	if e.frame == nil || e.framed != newest.ListenerGeneration() && (e.idle() || e.served == 0) {
+		e.frame, e.framed = newest.ListenerSet(e.proxy.Profile), newest.ListenerGeneration()
 	}
 	e.listeners.step(e.stream, listeners, e.frame.Listeners)
 	e.secrets.step(e.stream, secrets, e.frame.Secrets)
@@ -129,23 +129,23 @@ func (e *envoy) sendFrame(newest *cache.Snapshot) {
 
 // idle reports whether a round has just ended, or none is under way.
 func (e *envoy) idle() bool {
-	return e.base != nil && e.lanes[e.table].subscribed && !e.hostsDue() && !e.lanes[clusters].busy() && !e.lanes[e.table].busy()
+	return e.base != nil && e.types[e.table].subscribed && !e.hostsDue() && !e.types[clusters].busy() && !e.types[e.table].busy()
 }
 
 // mayStage reports whether a round may start. One under way keeps its snapshot, or churn
 // could starve it, unless the proxy has yet to say which hosts it has, or has just done so.
 func (e *envoy) mayStage() bool {
 	switch {
-	case !e.lanes[clusters].subscribed || e.lanes[clusters].busy() || e.awaitsClusterNames():
+	case !e.types[clusters].subscribed || e.types[clusters].busy() || e.awaitsClusterNames():
 		return false
-	case e.base == nil || !e.lanes[e.table].subscribed || e.claimed != nil:
+	case e.base == nil || !e.types[e.table].subscribed || e.claimed != nil:
 		return true
 	}
 	return e.idle()
 }
 
 func (e *envoy) wantsWhole(s *cache.Snapshot) bool {
-	return !e.proxy.OnDemand || e.claims.Hosts == node.Auto && s.HostCount() <= WholeMeshLimit
+	return !e.proxy.OnDemand || e.metadata.Hosts == node.Auto && s.HostCount() <= WholeMeshLimit
 }
 
 // stage starts a round towards a snapshot.
@@ -165,9 +165,9 @@ func (e *envoy) stage(target *cache.Snapshot) {
 	} else if !whole && !e.resumed {
 		ids = append(ids, e.server.called.hosts(e.proxy.Caller, target)...)
 	}
-	var all *cache.Whole
+	var all *cache.FullMesh
 	if whole && !wasWhole {
-		all = target.Whole(&e.proxy)
+		all = target.FullMesh(&e.proxy)
 	}
 	moves, fresh := e.moves(ids, target, all), first && whole && !e.resumed
 
@@ -215,7 +215,7 @@ func (m move) id() mesh.ID {
 }
 
 // moves lists how hosts change from base to target: the given ones, and every one of all unless it is nil.
-func (e *envoy) moves(ids []mesh.ID, target *cache.Snapshot, all *cache.Whole) []move {
+func (e *envoy) moves(ids []mesh.ID, target *cache.Snapshot, all *cache.FullMesh) []move {
 	slices.SortFunc(ids, mesh.ID.Compare)
 	var moves []move
 	held := func(id mesh.ID) *cache.Bundle {
@@ -243,7 +243,7 @@ func (e *envoy) moves(ids []mesh.ID, target *cache.Snapshot, all *cache.Whole) [
 // mayEmpty reports whether the proxy's routes are as new as the snapshot that emptied a cluster, and still name it.
 // A cluster that they no longer name keeps its endpoints until it is removed.
 func (e *envoy) mayEmpty(cluster string, sequence uint64) bool {
-	if e.base == nil && !e.lanes[clusters].subscribed && !e.resumed {
+	if e.base == nil && !e.types[clusters].subscribed && !e.resumed {
 		return true
 	}
 	return e.served >= sequence && e.spare[cluster] == nil

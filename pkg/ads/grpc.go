@@ -41,7 +41,7 @@ func (g *grpcClient) request(r *request, first, settled bool) error {
 	}
 	if first {
 		// A client may repeat a version although it has dropped the resources.
-		g.lanes[r.kind].accepted = ""
+		g.types[r.kind].accepted = ""
 	}
 	switch r.kind {
 	case listeners:
@@ -103,7 +103,7 @@ func (g *grpcClient) resources(s *cache.Snapshot) (d cache.Dump, bundles []*cach
 
 func (g *grpcClient) step(newest *cache.Snapshot) instant {
 	d, bundles := g.resources(newest)
-	if l := &g.lanes[routes]; !l.busy() {
+	if l := &g.types[routes]; !l.busy() {
 		g.served = g.offered
 		tables := g.bridge(newest, d.Routes)
 		// Endpoints go ahead of routes from the same change, which may count on them.
@@ -142,7 +142,7 @@ func (g *grpcClient) bridge(s *cache.Snapshot, newest []*cache.Resource) []*cach
 
 // holds reports whether the client has acknowledged clusters and their endpoints.
 func (g *grpcClient) holds(names []string) bool {
-	return !g.lanes[clusters].busy() && len(g.endpoints.owed) == 0 && g.lanes[endpoints].answered >= g.endpoints.gate &&
+	return !g.types[clusters].busy() && len(g.endpoints.owed) == 0 && g.types[endpoints].answered >= g.endpoints.gate &&
 		!slices.ContainsFunc(names, func(cluster string) bool {
 			_, subscribed := g.endpoints.index(cluster)
 			return !subscribed || g.clusters.versions[cluster] == ""
@@ -161,7 +161,7 @@ func (g *grpcClient) describe(newest *cache.Snapshot, p *Proxy) {
 			continue
 		}
 		p.Lagging = append(p.Lagging, g.hosts[i])
-		if rejection := g.lanes[routes].rejection; rejection != "" {
+		if rejection := g.types[routes].rejection; rejection != "" {
 			p.reject(g.hosts[i], rejection)
 		}
 	}

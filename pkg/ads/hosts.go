@@ -29,7 +29,7 @@ type stuckHost struct {
 
 // hostsDue reports whether the round has hosts left to send.
 func (e *envoy) hostsDue() bool {
-	return e.base != nil && e.lanes[e.table].subscribed && e.claimed == nil && (!e.opened || len(e.todo) > 0 || len(e.absent) > 0)
+	return e.base != nil && e.types[e.table].subscribed && e.claimed == nil && (!e.opened || len(e.todo) > 0 || len(e.absent) > 0)
 }
 
 // owe adds moves to the round, each starting from what the proxy really holds.
@@ -98,7 +98,7 @@ func (e *envoy) sendHosts() {
 	e.inFlight, e.todo = e.todo[:n:n], e.todo[n:]
 	for _, m := range e.inFlight {
 		if m.held != nil && m.want != nil && e.opened && m.differs() {
-			e.lanes[e.table].carries(m.want.Since)
+			e.types[e.table].carries(m.want.Since)
 		}
 	}
 	switch {
@@ -107,7 +107,7 @@ func (e *envoy) sendHosts() {
 	case e.delta && n+len(e.absent) > 0:
 		e.send(e.virtualHosts())
 	}
-	if e.opened = true; !e.lanes[e.table].busy() {
+	if e.opened = true; !e.types[e.table].busy() {
 		e.hostsAnswered()
 	}
 }
@@ -147,7 +147,7 @@ func (e *envoy) virtualHosts() *response {
 	r := &response{kind: virtualHosts}
 	// A new proxy holds nothing, so its first moves come to the whole mesh.
 	if e.scope.whole && !e.opened && !e.resumed && len(e.stuck)+len(e.aliases) == 0 {
-		r.addParts(e.base.Whole(&e.proxy).VirtualHostParts(cache.Delta))
+		r.addParts(e.base.FullMesh(&e.proxy).VirtualHostParts(cache.Delta))
 		e.addMove(r, move{want: cache.Placeholder(true)})
 	} else {
 		for _, m := range e.inFlight {
@@ -195,7 +195,7 @@ func (e *envoy) wholeTable() *response {
 			r.add(vh, cache.Entry)
 		}
 	}
-	if whole := e.base.Whole(&e.proxy); len(waiting) == 0 {
+	if whole := e.base.FullMesh(&e.proxy); len(waiting) == 0 {
 		r.addParts(whole.VirtualHostParts(cache.Entry))
 	} else {
 		for b := range whole.Bundles() {
@@ -211,7 +211,7 @@ func (e *envoy) wholeTable() *response {
 		}
 	}
 	add(cache.Placeholder(e.scope.whole))
-	r.wrapAsTable(e.base.Frame(e.proxy.Profile).Table)
+	r.wrapAsTable(e.base.ListenerSet(e.proxy.Profile).Table)
 	return r
 }
 

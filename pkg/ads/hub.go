@@ -87,7 +87,7 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 			s.notify()
 		}
 	}
-	if (last.HostCount() <= WholeMeshLimit) != (next.HostCount() <= WholeMeshLimit) || next.Frames() != last.Frames() {
+	if (last.HostCount() <= WholeMeshLimit) != (next.HostCount() <= WholeMeshLimit) || next.ListenerGeneration() != last.ListenerGeneration() {
 		for _, s := range h.all {
 			s.notify()
 		}

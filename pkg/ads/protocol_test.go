@@ -229,6 +229,6 @@ func TestSotWAnswersUnknownEndpointsAndIgnoresStaleNonces(t *testing.T) {
 	assert.Equal(t, "unheard-of", p.updates[0].resources[0].name)
 	p.turn(&request{kind: endpoints, names: []string{"shop/a:80", "unheard-of"}, nonce: 1, rejection: "stale"})
 	assert.Len(t, p.updates, 1)
-	assert.True(t, p.stream.lanes[endpoints].busy())
-	assert.Empty(t, p.stream.lanes[endpoints].rejection)
+	assert.True(t, p.stream.types[endpoints].busy())
+	assert.Empty(t, p.stream.types[endpoints].rejection)
 }

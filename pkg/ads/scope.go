@@ -23,7 +23,7 @@ type scope struct {
 	// names also has hosts that are absent. Envoy asks only once, so one that appears must be sent unasked.
 	names hostSet
 	// named passes at least those.
-	named cache.Sieve
+	named cache.BloomFilter
 	// addresses were asked for, and bring in whichever host has them.
 	addresses map[netip.Addr]struct{}
 	absent    int
@@ -139,11 +139,11 @@ func (sc *scope) hosts(s *cache.Snapshot) iter.Seq[*cache.Host] {
 func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 	var ids []mesh.ID
 	if sc.whole || sc.overflowed || to.HostLog.Count(from.HostLog) <= changesPerLookup*(len(sc.names)+len(sc.addresses)) {
-		var sieve *cache.Sieve
+		var filter *cache.BloomFilter
 		if !sc.whole && !sc.attractive() {
-			sieve = &sc.named
+			filter = &sc.named
 		}
-		for id := range to.HostLog.Since(from.HostLog, sieve) {
+		for id := range to.HostLog.Since(from.HostLog, filter) {
 			if sc.has(id) || sc.attracts(id, from, to) {
 				ids = append(ids, id)
 			}

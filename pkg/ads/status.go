@@ -71,7 +71,7 @@ func (s *stream) describe(p *Proxy) bool {
 		return false
 	}
 	*p = Proxy{
-		ID: s.claims.ID, Role: s.claims.Role, Caller: s.proxy.Caller, Address: s.address, Connected: s.connected,
+		ID: s.metadata.ID, Role: s.metadata.Role, Caller: s.proxy.Caller, Address: s.address, Connected: s.connected,
 		Agent: s.agent, Protocol: protocolName(s.delta), Types: slices.Grow(p.Types[:0], int(kinds)),
 	}
 	s.session.describe(s.server.Snapshot(), p)
@@ -79,7 +79,7 @@ func (s *stream) describe(p *Proxy) bool {
 	p.Lagging = slices.Compact(p.Lagging)
 	p.InSync = !p.Starting && len(p.Lagging) == 0
 	for k := range kinds {
-		if l := &s.lanes[k]; l.subscribed {
+		if l := &s.types[k]; l.subscribed {
 			p.Types = append(p.Types, TypeStatus{k.String(), l.offered, l.accepted, l.busy(), l.rejection})
 			p.InSync = p.InSync && !l.busy() && l.rejection == ""
 		}
@@ -100,7 +100,7 @@ func (s *Server) Dump(id string) *cache.Dump {
 func (s *stream) dumper(id string) func() *cache.Dump {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.session == nil || s.claims.ID != id {
+	if s.session == nil || s.metadata.ID != id {
 		return nil
 	}
 	return s.session.dumper(s.server.Snapshot())

@@ -45,7 +45,7 @@ type stream struct {
 	serial         uint64
 	conn           grpc.ServerStream
 	delta          bool
-	claims         node.Claims
+	metadata       node.Claims
 	proxy          translate.Proxy
 	address, agent string
 	connected      time.Time
@@ -62,7 +62,7 @@ type stream struct {
 	// mu lets others read the fields below. It is never held while sending.
 	mu      sync.Mutex
 	stale   <-chan struct{}
-	lanes   [kinds]lane
+	types   [kinds]typeState
 	nonce   uint64
 	session session
 	out     []*response
@@ -147,7 +147,7 @@ func (s *Server) serve(conn grpc.ServerStream, delta bool) error {
 		return nil
 	}
 	if status.Code(err) != codes.Unavailable {
-		s.options.Log.Warn("closing a stream", "node", st.claims.ID, "address", st.address, "cause", err)
+		s.options.Log.Warn("closing a stream", "node", st.metadata.ID, "address", st.address, "cause", err)
 	}
 	return err
 }
@@ -199,7 +199,7 @@ func (s *stream) receive() (*request, error) {
 }
 
 // framing is how the stream's protocol lists resources.
-func (s *stream) framing() cache.Framing {
+func (s *stream) wireFormat() cache.WireFormat {
 	if s.delta {
 		return cache.Delta
 	}
@@ -218,7 +218,7 @@ func (s *stream) open(ctx context.Context, first *request, loaded func()) error 
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.claims, s.agent = claims, claims.Agent.Name+" "+claims.Agent.Version
+	s.metadata, s.agent = claims, claims.Agent.Name+" "+claims.Agent.Version
 	if err != nil {
 		return err
 	}
@@ -244,7 +244,7 @@ func (s *stream) turn(r *request) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if r != nil && r.kind < kinds {
-		l := &s.lanes[r.kind]
+		l := &s.types[r.kind]
 		first := !l.subscribed
 		if first {
 			l.subscribed, l.accepted = true, r.version
@@ -265,8 +265,8 @@ func (s *stream) turn(r *request) error {
 	s.due.Store(int64(due))
 
 	var waiting instant
-	for i := range s.lanes {
-		if l := &s.lanes[i]; l.busy() && (waiting == 0 || l.waitingSince < waiting) {
+	for i := range s.types {
+		if l := &s.types[i]; l.busy() && (waiting == 0 || l.waitingSince < waiting) {
 			waiting = l.waitingSince
 		}
 	}

@@ -59,9 +59,9 @@ func (r *response) share(b *[]byte) {
 
 func (r *response) append(b []byte) { r.share(&b) }
 
-func (r *response) add(resource *cache.Resource, f cache.Framing) {
+func (r *response) add(resource *cache.Resource, f cache.WireFormat) {
 	r.hash += resource.Hash
-	r.share(resource.Framed(f))
+	r.share(resource.Wire(f))
 }
 
 func (r *response) addParts(parts []cache.Part) {

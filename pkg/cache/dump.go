@@ -39,7 +39,7 @@ func (s *Snapshot) Dump(p *translate.Proxy, hosts []*Host) *Dump {
 		}
 	}
 	if p.Role != node.GRPC {
-		frame := s.Frame(p.Profile)
+		frame := s.ListenerSet(p.Profile)
 		d.Listeners, d.Routes = frame.Listeners, []*Resource{frame.Table}
 		return d
 	}

@@ -33,7 +33,7 @@ type Host struct {
 	// Model routes as the host does now, though its other fields may be those of an earlier object.
 	Model   *mesh.Host
 	options *mesh.Options
-	since   time.Time
+	origin  Origin
 	// clusters holds every cluster that any audience names.
 	clusters map[string]*cluster
 
@@ -72,10 +72,10 @@ func (h *Host) For(p *translate.Proxy) *Bundle {
 }
 
 func (h *Host) build(audience translate.Audience) *Bundle {
-	b := &Bundle{ID: h.Model.ID, Since: h.since}
+	b := &Bundle{ID: h.Model.ID, Since: h.origin.Since}
 	translated := translate.Host(*h.options, h.Model, audience)
 	for _, vh := range translated.Resources {
-		b.VirtualHosts = append(b.VirtualHosts, Encode(vh))
+		b.VirtualHosts = append(b.VirtualHosts, encode(vh.GetName(), vh, h.origin.Revision))
 	}
 	named := map[string]bool{}
 	for _, route := range translated.Routes {

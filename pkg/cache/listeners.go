@@ -9,45 +9,45 @@ import (
 	"github.com/routeset/xds/pkg/translate"
 )
 
-// Frame is all that a profile gets besides hosts.
-type Frame struct {
+// ListenerSet is all that a profile gets besides hosts.
+type ListenerSet struct {
 	Listeners, Secrets []*Resource
 	// Table is the route table without its virtual hosts.
 	Table *Resource
 }
 
-// frames holds the Frame of each profile, for as long as the mesh changes nothing in any.
-type frames = lru.Cache[translate.Profile, *Frame]
+// listenerSets holds the ListenerSet of each profile, for as long as the mesh changes nothing in any.
+type listenerSets = lru.Cache[translate.Profile, *ListenerSet]
 
-// maxProfiles bounds the frames that are kept, since each proxy chooses its own addresses.
+// maxProfiles bounds the listenerSets that are kept, since each proxy chooses its own addresses.
 const maxProfiles = 256
 
-func newFrames() *frames {
-	f, _ := lru.New[translate.Profile, *Frame](maxProfiles) // It fails only for a size below 1.
+func newListenerSets() *listenerSets {
+	f, _ := lru.New[translate.Profile, *ListenerSet](maxProfiles) // It fails only for a size below 1.
 	return f
 }
 
-// Frame returns the frame of a profile.
-func (s *Snapshot) Frame(p translate.Profile) *Frame {
-	f, found := s.frames.Get(p)
+// ListenerSet returns the listeners and secrets of a profile.
+func (s *Snapshot) ListenerSet(p translate.Profile) *ListenerSet {
+	f, found := s.listenerSets.Get(p)
 	if !found {
-		f = &Frame{Table: Encode(translate.Table(p))}
+		f = &ListenerSet{Table: Encode(translate.Table(p))}
 		for _, l := range translate.Listeners(p, s.Model) {
-			f.Listeners = append(f.Listeners, Encode(l))
+			f.Listeners = append(f.Listeners, encode(l.GetName(), l, s.Revision))
 		}
 		for _, secret := range translate.Secrets(p, s.Model) {
-			f.Secrets = append(f.Secrets, Encode(secret))
+			f.Secrets = append(f.Secrets, encode(secret.GetName(), secret, s.Revision))
 		}
-		s.frames.Add(p, f)
+		s.listenerSets.Add(p, f)
 	}
 	return f
 }
 
-// FrameSet is equal for two snapshots only if every profile's Frame is.
-type FrameSet struct{ frames *frames }
+// ListenerGeneration is equal for two snapshots only if every profile's ListenerSet is.
+type ListenerGeneration struct{ listenerSets *listenerSets }
 
-// Frames identifies the snapshot's frames.
-func (s *Snapshot) Frames() FrameSet { return FrameSet{s.frames} }
+// Frames identifies the snapshot's listenerSets.
+func (s *Snapshot) ListenerGeneration() ListenerGeneration { return ListenerGeneration{s.listenerSets} }
 
 // captureChanged follows the changed hosts' parts in the capture listener, and reports whether their sum may differ.
 // An HTTP service in the service range, on a port that some other uses, changes nothing.

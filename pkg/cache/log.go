@@ -37,13 +37,13 @@ func (l *Log) append(ids []mesh.ID) *Log {
 // Count is the number of IDs that Since yields.
 func (l *Log) Count(earlier *Log) int { return l.total - earlier.total }
 
-// Since yields what changed after an earlier point, once for each change. A sieve, if not nil, leaves out most that it lacks.
-func (l *Log) Since(earlier *Log, sieve *Sieve) iter.Seq[mesh.ID] {
+// Since yields what changed after an earlier point, once for each change. A filter, if not nil, leaves out most that it lacks.
+func (l *Log) Since(earlier *Log, filter *BloomFilter) iter.Seq[mesh.ID] {
 	return func(yield func(mesh.ID) bool) {
 		for at := earlier; at != l; {
 			at = at.next
 			for i := range at.entries {
-				if e := &at.entries[i]; (sieve == nil || sieve.passes(e.mark)) && !yield(e.id) {
+				if e := &at.entries[i]; (filter == nil || filter.passes(e.mark)) && !yield(e.id) {
 					return
 				}
 			}
@@ -51,25 +51,25 @@ func (l *Log) Since(earlier *Log, sieve *Sieve) iter.Seq[mesh.ID] {
 	}
 }
 
-// Sieve is a small Bloom filter of IDs. It lets a stream pass over the changes that do not concern it.
-type Sieve [sieveWords]uint64
+// BloomFilter is a Bloom filter over IDs. Entries are never removed. It lets a stream pass over the changes that do not concern it.
+type BloomFilter [filterWords]uint64
 
-const sieveWords = 16
+const filterWords = 16
 
-// mark is the bits that stand for an ID in one word of a Sieve.
+// mark is the bits that stand for an ID in one word of a BloomFilter.
 type mark struct{ word, bits uint64 }
 
 var markSeed = maphash.MakeSeed()
 
 func markOf(id mesh.ID) mark {
 	h := maphash.Comparable(markSeed, id)
-	return mark{h % sieveWords, 1<<(h>>8%64) | 1<<(h>>16%64) | 1<<(h>>24%64)}
+	return mark{h % filterWords, 1<<(h>>8%64) | 1<<(h>>16%64) | 1<<(h>>24%64)}
 }
 
 // Add lets an ID pass from now on.
-func (s *Sieve) Add(id mesh.ID) {
+func (s *BloomFilter) Add(id mesh.ID) {
 	m := markOf(id)
 	s[m.word] |= m.bits
 }
 
-func (s *Sieve) passes(m mark) bool { return s[m.word]&m.bits == m.bits }
+func (s *BloomFilter) passes(m mark) bool { return s[m.word]&m.bits == m.bits }

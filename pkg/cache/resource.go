@@ -14,7 +14,7 @@ import (
 
 // Resource is an xDS resource, encoded and framed once for every stream. It is immutable.
 //
-// The three framings are suffixes of one buffer: field 2 is the list of
+// The three wire formats are suffixes of one buffer: field 2 is the list of
 // resources in both kinds of response, the Any in a delta resource, the value
 // in an Any, and the list of virtual hosts in a route table.
 type Resource struct {
@@ -30,23 +30,25 @@ type Resource struct {
 	Entry []byte
 }
 
-// ListField is the field number that the three framings share.
+// ListField is the field number that the three wire formats share.
 const ListField protowire.Number = 2
 
 // Encode makes a Resource of a message.
-func Encode(m translate.Named) *Resource { return encode(m.GetName(), m) }
+func Encode(m translate.Named) *Resource { return encode(m.GetName(), m, 0) }
 
-func encode(name string, m proto.Message) *Resource {
+// encode makes a Resource whose version, as a delta client sees it, tells the revision that it dates from.
+func encode(name string, m proto.Message, revision Revision) *Resource {
 	packed := translate.Pack(m)
 	r := &Resource{Name: name, Hash: xxhash.Sum64(packed.GetValue())}
 	r.Version = Version(r.Hash)
+	stamped := revision.Stamp(r.Version)
 	size := func(n int) int { return protowire.SizeTag(ListField) + protowire.SizeBytes(n) }
 	entry := size(len(packed.GetValue()))
 	anyLen := size(len(packed.GetTypeUrl())) + entry
-	resourceLen := size(len(name)) + size(len(r.Version)) + size(anyLen)
+	resourceLen := size(len(name)) + size(len(stamped)) + size(anyLen)
 
 	b := AppendHeader(make([]byte, 0, size(resourceLen)), ListField, resourceLen)
-	b = AppendString(AppendString(b, 3, name), 1, r.Version)
+	b = AppendString(AppendString(b, 3, name), 1, stamped)
 	b = AppendString(AppendHeader(b, ListField, anyLen), 1, packed.GetTypeUrl())
 	b = append(AppendHeader(b, ListField, len(packed.GetValue())), packed.GetValue()...)
 	r.Delta, r.SotW, r.Entry = b, b[len(b)-size(anyLen):], b[len(b)-entry:]

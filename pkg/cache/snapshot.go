@@ -21,16 +21,17 @@ type Snapshot struct {
 	Model *mesh.Model
 	// Sequence grows with each snapshot of one process.
 	Sequence uint64
+	Revision Revision
 	// HostLog lists the hosts whose routing changed, and EndpointLog the services whose endpoints did.
 	HostLog, EndpointLog *Log
 
 	hosts    tree.Map[*Host]
 	services tree.Map[*service]
 	// users maps a cluster's name, a NUL and a host's ID to that ID.
-	users   tree.Map[mesh.ID]
-	frames  *frames
-	commons *commons
-	named   *lru.Cache[pureKey, *Resource]
+	users        tree.Map[mesh.ID]
+	listenerSets *listenerSets
+	commons      *commons
+	named        *lru.Cache[pureKey, *Resource]
 }
 
 // Host returns a host, or nil if there is none or it takes no HTTP.
@@ -76,7 +77,7 @@ type Cache struct {
 // New returns a cache that has no snapshot yet.
 func New() *Cache {
 	return &Cache{
-		last:     Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, frames: newFrames(), commons: &commons{}, named: newPure()},
+		last:     Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, listenerSets: newListenerSets(), commons: &commons{}, named: newPure()},
 		clusters: map[string]*cluster{}, httpPorts: map[uint16]int{},
 	}
 }
@@ -90,17 +91,24 @@ func Of(model *mesh.Model) *Snapshot {
 	for s := range model.Services("") {
 		all.Endpoints = append(all.Endpoints, s.ID)
 	}
-	return New().Update(model, all, time.Time{})
+	return New().Update(model, all, Origin{})
 }
 
-// Update returns the snapshot of a model, given what changed in it and when that was first seen.
-func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, since time.Time) *Snapshot {
+// Origin says where in time a change belongs.
+type Origin struct {
+	// Since is when this process first saw it.
+	Since    time.Time
+	Revision Revision
+}
+
+// Update returns the snapshot of a model, given what changed in it.
+func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, origin Origin) *Snapshot {
 	s := c.last
 	if c.captureChanged(s.Model, model, changed.Hosts) || changed.Certificates {
-		s.frames = newFrames()
+		s.listenerSets = newListenerSets()
 	}
-	s.Model, s.Sequence = model, s.Sequence+1
-	s.HostLog = s.HostLog.append(c.updateHosts(&s, changed.Hosts, since))
+	s.Model, s.Sequence, s.Revision = model, s.Sequence+1, origin.Revision
+	s.HostLog = s.HostLog.append(c.updateHosts(&s, changed.Hosts, origin))
 	if s.HostLog != c.last.HostLog {
 		s.commons = &commons{}
 	}
@@ -108,7 +116,7 @@ func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, since time.Time)
 	services := s.services.Edit()
 	for _, id := range changed.Endpoints {
 		if endpoints := model.Endpoints(id); endpoints != nil {
-			services.Set(id.String(), &service{endpoints: endpoints, since: since, sequence: s.Sequence})
+			services.Set(id.String(), &service{endpoints: endpoints, origin: origin, sequence: s.Sequence})
 		} else {
 			services.Delete(id.String())
 		}
@@ -119,7 +127,7 @@ func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, since time.Time)
 }
 
 // updateHosts replaces the hosts that now route differently, and lists them.
-func (c *Cache) updateHosts(s *Snapshot, compiled []mesh.ID, since time.Time) (changed []mesh.ID) {
+func (c *Cache) updateHosts(s *Snapshot, compiled []mesh.ID, origin Origin) (changed []mesh.ID) {
 	// A host must not point into its model, or it would keep that whole model alive.
 	options := s.Model.Options
 	hosts, users := s.hosts.Edit(), s.users.Edit()
@@ -136,7 +144,7 @@ func (c *Cache) updateHosts(s *Snapshot, compiled []mesh.ID, since time.Time) (c
 		case before != nil && before.Model.Equal(&model.Routing):
 			continue
 		default:
-			after = &Host{Model: model, options: &options, since: since, clusters: c.namedBy(model)}
+			after = &Host{Model: model, options: &options, origin: origin, clusters: c.namedBy(model)}
 			hosts.Set(key, after)
 		}
 		for name, used := range after.clustersNotIn(before) {

@@ -43,9 +43,15 @@ func Model(options mesh.Options, cluster bool, objects []*object.Object) *mesh.M
 
 // Apply runs the passes on changes that were first seen at the given time.
 func (p *Pipeline) Apply(changes []object.Change, since time.Time) Update {
-	changes = p.Stacks.Apply(changes)
+	return p.ApplyBatch(watch.Batch{Changes: changes, Since: since})
+}
+
+// ApplyBatch runs the passes on a batch from a source.
+func (p *Pipeline) ApplyBatch(batch watch.Batch) Update {
+	changes := p.Stacks.Apply(batch.Changes)
 	model, changed := p.compiler.Apply(changes)
-	return Update{Snapshot: p.cache.Update(model, changed, since), Changes: changes, Changed: changed}
+	origin := cache.Origin{Since: batch.Since, Revision: cache.Revision(batch.Revision)}
+	return Update{Snapshot: p.cache.Update(model, changed, origin), Changes: changes, Changed: changed}
 }
 
 // Run applies each batch as soon as there is one, and hands the update to each observer in turn, until ctx ends.
@@ -56,7 +62,7 @@ func (p *Pipeline) Run(ctx context.Context, q *watch.Queue, observers ...func(Up
 		if err != nil {
 			return
 		}
-		update := p.Apply(batch.Changes, batch.Since)
+		update := p.ApplyBatch(batch)
 		for _, observe := range observers {
 			observe(update)
 		}

@@ -134,7 +134,7 @@ func TestAChangeTouchesOnlyWhatReadsIt(t *testing.T) {
 	again := p.Apply(append(object.Added(slices.DeleteFunc(objects, func(o *object.Object) bool { return o == edited })), withWeight(edited, 20)...), time.Now())
 	assert.Same(t, update.Snapshot.HostLog, again.Snapshot.HostLog, "objects that say the same again change nothing")
 	assert.Same(t, first.EndpointLog, again.Snapshot.EndpointLog)
-	assert.Equal(t, first.Frames(), again.Snapshot.Frames())
+	assert.Equal(t, first.ListenerGeneration(), again.Snapshot.ListenerGeneration())
 }
 
 // BenchmarkRouteSetChange runs from a changed object to its encoded virtual host.

@@ -16,11 +16,11 @@ import (
 )
 
 // requireParts checks that parts hold just these resources, in any order.
-func requireParts(t *rapid.T, want []*cache.Resource, parts []cache.Part, f cache.Framing) {
+func requireParts(t *rapid.T, want []*cache.Resource, parts []cache.Part, f cache.WireFormat) {
 	var wanted, got []string
 	var sum uint64
 	for _, r := range want {
-		wanted, sum = append(wanted, string(*r.Framed(f))), sum+r.Hash
+		wanted, sum = append(wanted, string(*r.Wire(f))), sum+r.Hash
 	}
 	for _, part := range parts {
 		for rest := part.Bytes; len(rest) > 0; {
@@ -42,7 +42,7 @@ func TestWhatWholeMeshProxiesShareIsWhatEachWouldGetAlone(t *testing.T) {
 		for range 12 {
 			s := pipeline.Apply(meshgen.Batch(t), time.Now()).Snapshot
 			for _, p := range proxies {
-				alone, whole, f := s.Dump(p, slices.Collect(s.Hosts())), s.Whole(p), meshgen.Pick(t, cache.Delta, cache.SotW, cache.Entry)
+				alone, whole, f := s.Dump(p, slices.Collect(s.Hosts())), s.FullMesh(p), meshgen.Pick(t, cache.Delta, cache.SotW, cache.Entry)
 				requireParts(t, alone.VirtualHosts, whole.VirtualHostParts(f), f)
 				requireParts(t, alone.Clusters, whole.ClusterParts(f), f)
 				require.ElementsMatch(t, alone.Clusters, whole.Clusters())
@@ -55,14 +55,14 @@ func TestWhatWholeMeshProxiesShareIsWhatEachWouldGetAlone(t *testing.T) {
 				for _, r := range slices.Backward(alone.Endpoints) {
 					names = append(names, r.Name)
 				}
-				roster := s.Roster(p.Profile)
-				others, all := roster.Within(names)
+				sharedEDS := s.SharedEDS(p.Profile)
+				others, all := sharedEDS.Within(names)
 				require.True(t, all)
 				shared := slices.DeleteFunc(alone.Endpoints, func(r *cache.Resource) bool { return slices.Contains(others, r.Name) })
-				requireParts(t, shared, roster.Assignments(s, p.Caller, f), f)
+				requireParts(t, shared, sharedEDS.Assignments(s, p.Caller, f), f)
 				if len(shared) > 0 {
 					names[slices.Index(names, shared[0].Name)] = names[0] + "x"
-					_, all = roster.Within(append(names, names...))
+					_, all = sharedEDS.Within(append(names, names...))
 					require.False(t, all, "one name is missing")
 				}
 			}

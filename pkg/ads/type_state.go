@@ -6,8 +6,8 @@ import (
 	"github.com/routeset/xds/pkg/cache"
 )
 
-// lane is the exchange about one kind of resource on one stream.
-type lane struct {
+// typeState is the exchange about one kind of resource on one stream.
+type typeState struct {
 	subscribed bool
 	// sent and answered are nonces, which grow.
 	sent, answered uint64
@@ -21,10 +21,10 @@ type lane struct {
 	changed time.Time
 }
 
-func (l *lane) busy() bool { return l.answered < l.sent }
+func (l *typeState) busy() bool { return l.answered < l.sent }
 
 // carries notes that the next response holds a change from the given time.
-func (l *lane) carries(since time.Time) {
+func (l *typeState) carries(since time.Time) {
 	if !since.IsZero() && (l.changed.IsZero() || since.Before(l.changed)) {
 		l.changed = since
 	}
@@ -32,7 +32,7 @@ func (l *lane) carries(since time.Time) {
 
 // send queues a response, to go out once the stream's lock is released.
 func (s *stream) send(r *response) {
-	l := &s.lanes[r.kind]
+	l := &s.types[r.kind]
 	if !l.busy() {
 		l.waitingSince = clock()
 	}
@@ -44,21 +44,21 @@ func (s *stream) send(r *response) {
 
 // sendUnlessHeld sends a complete SotW response, unless the client has it from an earlier stream.
 func (s *stream) sendUnlessHeld(r *response) {
-	if l := &s.lanes[r.kind]; l.sent != 0 || l.accepted != cache.Version(r.hash) {
+	if l := &s.types[r.kind]; l.sent != 0 || l.accepted != cache.Version(r.hash) {
 		s.send(r)
 	}
 }
 
-// answer takes in a request's ACK or NACK, and reports whether it settles the lane's last response.
+// answer takes in a request's ACK or NACK, and reports whether it settles the typeState's last response.
 func (s *stream) answer(r *request) bool {
-	l := &s.lanes[r.kind]
+	l := &s.types[r.kind]
 	if r.nonce <= l.answered || r.nonce > l.sent {
 		return false
 	}
 	l.answered, l.waitingSince, l.rejection = r.nonce, clock(), r.rejection
 	if r.rejection != "" {
 		s.server.metrics.rejections[r.kind].Inc()
-		s.server.options.Log.Warn("a client rejected an update", "node", s.claims.ID, "type", r.kind.String(), "message", r.rejection)
+		s.server.options.Log.Warn("a client rejected an update", "node", s.metadata.ID, "type", r.kind.String(), "message", r.rejection)
 	}
 	if l.busy() {
 		return false

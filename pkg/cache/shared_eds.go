@@ -9,27 +9,27 @@ import (
 	"github.com/routeset/xds/pkg/translate"
 )
 
-// Roster is a set of clusters whose endpoints many proxies subscribe to. They share its names and most of its answer.
-type Roster struct {
+// SharedEDS is a set of clusters whose endpoints many proxies subscribe to. They share its names and most of its answer.
+type SharedEDS struct {
 	// Names is in order, and must not be changed.
 	Names []unique.Handle[string]
 	index map[string]int
 
 	mu sync.Mutex
 	// answer is as of the point in the endpoint log that has this total. The point itself would keep the log alive.
-	answer *rosterAnswer
+	answer *sharedAnswer
 	total  int
 }
 
-type rosterAnswer struct {
+type sharedAnswer struct {
 	shared *row
 	// placed has the clusters whose endpoints depend on where the caller runs.
 	placed []string
 }
 
-// newRoster takes clusters in name order.
-func newRoster(clusters []*Resource) *Roster {
-	r := &Roster{index: make(map[string]int, len(clusters))}
+// newSharedEDS takes clusters in name order.
+func newSharedEDS(clusters []*Resource) *SharedEDS {
+	r := &SharedEDS{index: make(map[string]int, len(clusters))}
 	for _, c := range clusters {
 		if hasAssignment(c.Name) {
 			r.index[c.Name], r.Names = len(r.Names), append(r.Names, unique.Make(c.Name))
@@ -44,8 +44,8 @@ func hasAssignment(cluster string) bool {
 	return err == nil && backend.DNS == ""
 }
 
-// Within reports whether some names, in any order, include all of the roster's. If so it lists the others.
-func (r *Roster) Within(names []string) (others []string, all bool) {
+// Within reports whether some names, in any order, include all of the set's. If so it lists the others.
+func (r *SharedEDS) Within(names []string) (others []string, all bool) {
 	if len(names) < len(r.Names) {
 		return nil, false
 	}
@@ -60,8 +60,8 @@ func (r *Roster) Within(names []string) (others []string, all bool) {
 	return others, !slices.Contains(seen, false)
 }
 
-// Assignments returns a caller's endpoints for each cluster of the roster, ready to send.
-func (r *Roster) Assignments(s *Snapshot, caller mesh.Caller, f Framing) []Part {
+// Assignments returns a caller's endpoints for each cluster of the set, ready to send.
+func (r *SharedEDS) Assignments(s *Snapshot, caller mesh.Caller, f WireFormat) []Part {
 	answer := r.answerAt(s)
 	parts := answer.shared.appendPart(nil, 0, len(answer.shared.resources), f)
 	for _, cluster := range answer.placed {
@@ -70,13 +70,13 @@ func (r *Roster) Assignments(s *Snapshot, caller mesh.Caller, f Framing) []Part 
 	return parts
 }
 
-func (r *Roster) answerAt(s *Snapshot) *rosterAnswer {
+func (r *SharedEDS) answerAt(s *Snapshot) *sharedAnswer {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.answer != nil && r.total == s.EndpointLog.total {
 		return r.answer
 	}
-	r.answer, r.total = &rosterAnswer{}, s.EndpointLog.total
+	r.answer, r.total = &sharedAnswer{}, s.EndpointLog.total
 	shared := make([]*Resource, 0, len(r.Names))
 	for _, name := range r.Names {
 		if svc := s.services.Get(translate.ClusterService(name.Value())); svc != nil && svc.endpoints.Hinted() {

@@ -11,9 +11,9 @@ import (
 	"github.com/routeset/xds/pkg/translate"
 )
 
-// Whole is every host as one proxy sees it. Most of it is shared, so making
+// FullMesh is every host as one proxy sees it. Most of it is shared, so making
 // one costs only the hosts of the proxy's namespace and those with conditions on the caller.
-type Whole struct {
+type FullMesh struct {
 	common *common
 	// local stands in for the common bundles from an index on.
 	from  int
@@ -30,7 +30,7 @@ type common struct {
 	// starts has the index of each bundle's first virtual host, and last their number.
 	starts                 []int
 	virtualHosts, clusters *row
-	roster                 func() *Roster
+	sharedEDS              func() *SharedEDS
 	// conditional has the other hosts.
 	conditional []*Host
 }
@@ -72,7 +72,7 @@ func (s *Snapshot) gather(stranger *translate.Proxy) *common {
 	}
 	clusters := clustersOf(c.bundles)
 	c.virtualHosts, c.clusters = newRow(virtualHosts), newRow(clusters)
-	c.roster = sync.OnceValue(func() *Roster { return newRoster(clusters) })
+	c.sharedEDS = sync.OnceValue(func() *SharedEDS { return newSharedEDS(clusters) })
 	return c
 }
 
@@ -88,12 +88,12 @@ func clustersOf(bundles []*Bundle) []*Resource {
 
 func byName(a, b *Resource) int { return cmp.Compare(a.Name, b.Name) }
 
-// Whole returns the whole mesh as a proxy sees it.
-func (s *Snapshot) Whole(p *translate.Proxy) *Whole {
+// FullMesh returns the whole mesh as a proxy sees it.
+func (s *Snapshot) FullMesh(p *translate.Proxy) *FullMesh {
 	c := s.common(p.Profile)
 	// Hosts are in the order of their IDs as text, which keeps a namespace together.
 	prefix := mesh.ID{Namespace: p.Caller.Namespace}.String()
-	w := &Whole{common: c, from: sort.Search(len(c.bundles), func(i int) bool { return c.bundles[i].ID.String() >= prefix })}
+	w := &FullMesh{common: c, from: sort.Search(len(c.bundles), func(i int) bool { return c.bundles[i].ID.String() >= prefix })}
 	for _, h := range c.hosts[w.from:] {
 		if h.Model.Namespace != p.Caller.Namespace {
 			break
@@ -111,7 +111,7 @@ func (s *Snapshot) Whole(p *translate.Proxy) *Whole {
 }
 
 // Bundles yields every host.
-func (w *Whole) Bundles() iter.Seq[*Bundle] {
+func (w *FullMesh) Bundles() iter.Seq[*Bundle] {
 	return func(yield func(*Bundle) bool) {
 		shared := w.common.bundles
 		for _, some := range [][]*Bundle{shared[:w.from], w.local, shared[w.from+len(w.local):], w.conditional} {
@@ -125,16 +125,16 @@ func (w *Whole) Bundles() iter.Seq[*Bundle] {
 }
 
 // Clusters lists each cluster that the hosts name. The caller must not change the list.
-func (w *Whole) Clusters() []*Resource { return append(w.common.clusters.resources, w.more...) }
+func (w *FullMesh) Clusters() []*Resource { return append(w.common.clusters.resources, w.more...) }
 
 // ClusterParts is Clusters, ready to send.
-func (w *Whole) ClusterParts(f Framing) []Part {
+func (w *FullMesh) ClusterParts(f WireFormat) []Part {
 	shared := w.common.clusters
 	return appendParts(shared.appendPart(nil, 0, len(shared.resources), f), w.more, f)
 }
 
 // VirtualHostParts is the virtual hosts of Bundles, ready to send.
-func (w *Whole) VirtualHostParts(f Framing) []Part {
+func (w *FullMesh) VirtualHostParts(f WireFormat) []Part {
 	c := w.common
 	parts := c.virtualHosts.appendPart(nil, 0, c.starts[w.from], f)
 	parts = c.virtualHosts.appendPart(parts, c.starts[w.from+len(w.local)], c.starts[len(c.bundles)], f)
@@ -144,5 +144,5 @@ func (w *Whole) VirtualHostParts(f Framing) []Part {
 	return parts
 }
 
-// Roster returns the clusters whose endpoints every proxy of a profile asks for if it holds all hosts.
-func (s *Snapshot) Roster(p translate.Profile) *Roster { return s.common(p).roster() }
+// SharedEDS returns the clusters whose endpoints every proxy of a profile asks for if it holds all hosts.
+func (s *Snapshot) SharedEDS(p translate.Profile) *SharedEDS { return s.common(p).sharedEDS() }
