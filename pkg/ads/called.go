@@ -49,7 +49,8 @@ func (c *called) hosts(caller mesh.Caller, s *cache.Snapshot) []mesh.ID {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	hosts, found := c.workloads.Get(workloadOf(caller))
-	if hosts = slices.DeleteFunc(hosts, func(id unique.Handle[mesh.ID]) bool { return s.Host(id.Value()) == nil }); found {
+	hosts = slices.DeleteFunc(hosts, func(id unique.Handle[mesh.ID]) bool { return s.Host(id.Value()) == nil })
+	if found {
 		c.workloads.Add(workloadOf(caller), hosts)
 	}
 	ids := make([]mesh.ID, len(hosts))

@@ -11,101 +11,70 @@ import (
 
 // clusterState is how a proxy's clusters differ from those that base names.
 type clusterState struct {
-	// spare has the clusters that the proxy holds and base does not name.
-	spare map[string]*spareCluster
+	// retiring has the clusters that the proxy holds and base does not name.
+	retiring map[string]*retiringCluster
 	// refused has the clusters that the proxy rejected, with its message.
 	refused map[string]string
 	// offered are the new clusters of the response in flight.
 	offered []*cache.Resource
-	// lingerUntil is when the last request that picked a replaced route has looked up its cluster.
-	lingerUntil instant
-	// nextExpiry is the earliest in spare, or 0. Unstamped says that some have none yet.
+	// lingerUntil says for a cluster when the last request that picked a replaced route has looked it up.
+	lingerUntil map[string]instant
+	// nextExpiry is the earliest in retiring, or 0.
 	nextExpiry instant
-	unstamped  bool
-	// resumed says that the proxy came with resources from an earlier stream.
-	resumed bool
-	// namesDue is when to stop waiting for a SotW proxy to ask for endpoints.
-	namesDue instant
+	// expiryPending says that some in retiring have no expiry yet.
+	expiryPending bool
 }
 
-type spareCluster struct {
+type retiringCluster struct {
 	// Resource has only a name and a version if a delta proxy came with it.
 	*cache.Resource
 	// expiry is 0 while a route in the proxy may name the cluster.
 	expiry instant
 }
 
+// keep notes a cluster that the proxy holds and base does not name.
 func (e *envoy) keep(r *cache.Resource) {
-	if e.spare == nil {
-		e.spare = map[string]*spareCluster{}
+	if e.retiring == nil {
+		e.retiring = map[string]*retiringCluster{}
 	}
-	e.spare[r.Name], e.unstamped = &spareCluster{Resource: r}, true
-}
-
-// resumeClusters notes what a proxy holds. Its routes may name clusters that this server never knew.
-func (e *envoy) resumeClusters(r *request) {
-	e.resumed = e.resumed || len(r.held) > 0 || r.version != ""
-	if r.version != cache.Version(0) {
-		e.namesDue = clock() + instant(min(time.Second, e.server.options.Grace))
-	}
-	for name, version := range r.held {
-		e.keep(&cache.Resource{Name: name, Version: version})
-	}
-}
-
-// awaitsClusterNames reports whether a SotW proxy has yet to show which clusters it holds.
-// Leaving one out of a response would delete it. One that started with no clusters asks for endpoints
-// after listeners, and one that still has none never does.
-func (e *envoy) awaitsClusterNames() bool {
-	return !e.delta && e.resumed && e.base == nil && !e.types[endpoints].subscribed && (!e.types[listeners].subscribed || clock() < e.namesDue)
-}
-
-// resumeFromEndpoints learns a SotW proxy's clusters from the endpoints that it asks for.
-func (e *envoy) resumeFromEndpoints(r *request) {
-	if e.base != nil || !e.resumed && r.version == "" {
-		return
-	}
-	e.resumed, r.held = true, make(map[string]string, len(r.names))
-	newest := e.server.Snapshot()
-	for _, name := range r.names[:min(len(r.names), MaxSubscriptions)] {
-		if cluster := newest.Cluster(name); cluster != nil {
-			e.keep(cluster)
-		}
-		// Without a clusters request first, some cluster is warming. It needs an answer, even an empty one.
-		if e.types[clusters].subscribed || !newest.Names(name) {
-			r.held[name] = ""
-		}
-	}
+	e.retiring[r.Name] = &retiringCluster{Resource: r}
+	e.expiryPending = true
 }
 
 // newClusters lists the clusters that the moves need and the proxy lacks. It must run before base and scope move on.
 func (e *envoy) newClusters(moves []move) []*cache.Resource {
 	var added []*cache.Resource
-	seen := make(map[*cache.Resource]struct{}, len(moves))
+	seen := make(map[*cache.Resource]bool, len(moves))
 	for _, m := range moves {
 		if m.want == nil {
 			continue
 		}
 		for _, c := range m.want.Clusters {
-			if _, dup := seen[c]; dup {
-				continue
-			}
-			seen[c] = struct{}{}
-			if spare := e.spare[c.Name]; spare != nil {
-				if delete(e.spare, c.Name); spare.Version != c.Version {
-					added = append(added, c)
-					e.endpoints.resend(c.Name)
-				}
-			} else if !m.held.Names(c.Name) && (e.base == nil || !e.scope.namesCluster(e.base, c.Name)) {
+			if !seen[c] && e.startUsing(c, m.held) {
 				added = append(added, c)
 			}
+			seen[c] = true
 		}
 	}
 	return added
 }
 
-// spareDropped keeps the clusters that the moves leave unnamed.
-func (e *envoy) spareDropped(moves []move) {
+// startUsing takes a cluster out of retirement, and reports whether it has to be sent for a host that was as held has it.
+func (e *envoy) startUsing(c *cache.Resource, held *cache.Bundle) bool {
+	retiring := e.retiring[c.Name]
+	if retiring == nil {
+		return !held.Names(c.Name) && (e.base == nil || !e.scope.namesCluster(e.base, c.Name))
+	}
+	delete(e.retiring, c.Name)
+	if retiring.Version == c.Version {
+		return false
+	}
+	e.endpoints.resend(c.Name)
+	return true
+}
+
+// retireDropped keeps the clusters that the moves leave unnamed.
+func (e *envoy) retireDropped(moves []move) {
 	for _, m := range moves {
 		if m.held == nil {
 			continue
@@ -116,14 +85,15 @@ func (e *envoy) spareDropped(moves []move) {
 			}
 		}
 	}
-	if len(e.spare) == 0 {
-		e.spare = nil
+	if len(e.retiring) == 0 {
+		e.retiring = nil
 	}
 }
 
 // sendClusters tells the proxy how its clusters change. A SotW response has to list them all.
 func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
-	if e.offered = added; !e.delta {
+	e.offered = added
+	if !e.delta {
 		e.sendAllClusters(e.base.FullMesh(&e.proxy))
 		return
 	}
@@ -137,31 +107,37 @@ func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
 	e.send(r)
 }
 
-// sendAllClusters sends the clusters of the whole mesh and the spare ones, less those that were refused.
-func (e *envoy) sendAllClusters(whole *cache.FullMesh) {
+// sendAllClusters sends the clusters of the full mesh and the retiring ones, less those that were refused.
+func (e *envoy) sendAllClusters(full *cache.FullMesh) {
 	r := &response{kind: clusters}
 	var singly []*cache.Resource
 	if len(e.refused) == 0 {
-		r.addParts(whole.ClusterParts(e.wireFormat()))
+		r.addParts(full.ClusterParts(e.wireFormat()))
 	} else {
-		singly = slices.Clone(whole.Clusters())
+		singly = slices.Clone(full.Clusters())
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.spare)) {
-		singly = append(singly, e.spare[name].Resource)
+	for _, name := range slices.Sorted(maps.Keys(e.retiring)) {
+		singly = append(singly, e.retiring[name].Resource)
 	}
 	for _, c := range singly {
 		if e.refused[c.Name] == "" {
 			r.add(c, e.wireFormat())
 		}
 	}
-	e.sendUnlessHeld(r)
+	first := e.types[clusters].sent == 0
+	if e.sendUnlessHeld(r) && first {
+		// Another release may have defined the proxy's clusters differently, and those will warm again.
+		for _, n := range e.endpoints.subscribed {
+			e.endpoints.resend(n.Value())
+		}
+	}
 }
 
-// clustersAnswered holds back the hosts that depend on a rejected cluster.
-// Envoy takes the other clusters of the response, and names the bad ones.
+// clustersAnswered notes which clusters were rejected. Envoy takes the other clusters of the response, and names the bad ones.
 func (e *envoy) clustersAnswered(rejection string) {
 	offered := e.offered
-	if e.offered = nil; rejection == "" {
+	e.offered = nil
+	if rejection == "" || len(offered) == 0 {
 		return
 	}
 	bad := slices.DeleteFunc(slices.Clone(offered), func(c *cache.Resource) bool { return !strings.Contains(rejection, c.Name+": ") })
@@ -174,36 +150,55 @@ func (e *envoy) clustersAnswered(rejection string) {
 	for _, c := range bad {
 		e.refused[c.Name] = rejection
 	}
+	// A SotW proxy has a version only for a response that it accepted. Without one it would look new when it reconnects.
+	if !e.delta && e.base != nil {
+		e.sendClusters(nil, nil)
+	}
 }
 
-// settle ends a round: the proxy's routes are those of base, so the clusters that they left can start to expire.
-func (e *envoy) settle() {
-	if !e.idle() || e.claimed != nil {
+// lingerReplaced keeps the clusters of a replaced host for the requests that are under way on its routes.
+func (e *envoy) lingerReplaced(m move) {
+	if m.held == nil || m.held.Linger == 0 {
 		return
 	}
-	if e.served == 0 {
-		e.loaded()
-	}
-	e.served = e.base.Sequence
-	if !e.unstamped {
-		return
-	}
-	e.unstamped = false
-	expiry := max(clock(), e.lingerUntil) + instant(e.server.options.Grace)
-	for name, spare := range e.spare {
-		switch {
-		case spare.expiry != 0:
-		case e.stuckNames(name):
-			e.unstamped = true
-		default:
-			if spare.expiry = expiry; e.nextExpiry == 0 {
-				e.nextExpiry = expiry
-			}
+	for _, c := range m.held.Clusters {
+		if !m.want.Names(c.Name) || m.want.Linger < m.held.Linger {
+			e.linger(c.Name, m.held.Linger)
 		}
 	}
 }
 
-// retire removes the spare clusters whose time is up, and says when the next one's is.
+func (e *envoy) linger(cluster string, d time.Duration) {
+	if d == 0 {
+		return
+	}
+	if e.lingerUntil == nil {
+		e.lingerUntil = map[string]instant{}
+	}
+	e.lingerUntil[cluster] = max(e.lingerUntil[cluster], clock()+instant(d))
+}
+
+// startExpiry starts the clock on the retiring clusters that the proxy's routes have left.
+func (e *envoy) startExpiry() {
+	if !e.expiryPending {
+		return
+	}
+	e.expiryPending = false
+	now := clock()
+	maps.DeleteFunc(e.lingerUntil, func(_ string, until instant) bool { return until <= now })
+	for name, c := range e.retiring {
+		switch {
+		case c.expiry != 0:
+		case e.staleRoutesMayName(name):
+			e.expiryPending = true
+		default:
+			c.expiry = max(now, e.lingerUntil[name]) + instant(e.server.options.Grace)
+			e.nextExpiry = earliest(e.nextExpiry, c.expiry)
+		}
+	}
+}
+
+// retire removes the retiring clusters whose time is up, and says when the next one's is.
 func (e *envoy) retire() instant {
 	now := clock()
 	if e.nextExpiry == 0 || now < e.nextExpiry || e.types[clusters].busy() {
@@ -211,14 +206,14 @@ func (e *envoy) retire() instant {
 	}
 	var removed []string
 	e.nextExpiry = 0
-	for name, spare := range e.spare {
-		if spare.expiry != 0 && spare.expiry <= now {
-			removed = append(removed, name)
-			delete(e.spare, name)
-			delete(e.refused, name)
-		} else if spare.expiry != 0 && (e.nextExpiry == 0 || spare.expiry < e.nextExpiry) {
-			e.nextExpiry = spare.expiry
+	for name, c := range e.retiring {
+		if c.expiry == 0 || c.expiry > now {
+			e.nextExpiry = earliest(e.nextExpiry, c.expiry)
+			continue
 		}
+		removed = append(removed, name)
+		delete(e.retiring, name)
+		delete(e.refused, name)
 	}
 	if len(removed) > 0 {
 		e.sendClusters(nil, removed)

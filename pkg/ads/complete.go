@@ -16,11 +16,15 @@ type completeSet struct {
 	// owed says that the client waits for an answer, even an empty one.
 	owed bool
 	last []*cache.Resource
+	// inherited says that the client came with some from an earlier stream.
+	inherited bool
+	// attachment goes into the version of each response.
+	attachment string
 }
 
 func (c *completeSet) request(r *request, first, delta bool) {
 	if first {
-		c.versions, c.owed = r.held, len(r.held) == 0
+		c.versions, c.owed, c.inherited = r.held, len(r.held) == 0, r.holdsAny()
 	}
 	if c.versions == nil {
 		c.versions = map[string]string{}
@@ -53,25 +57,28 @@ func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
 		return
 	}
 	c.last = append([]*cache.Resource{}, current...)
-	r, next, changed := &response{kind: k}, map[string]string{}, c.owed
+	r, next, changed := &response{kind: k, attachment: c.attachment}, map[string]string{}, c.owed
 	for _, resource := range current {
 		if _, named := slices.BinarySearch(c.wanted, resource.Name); !named && c.wanted != nil {
 			continue
 		}
 		next[resource.Name] = resource.Version
 		differs := c.versions[resource.Name] != resource.Version
-		if changed = changed || differs; differs || !s.delta {
+		changed = changed || differs
+		if differs || !s.delta {
 			r.add(resource, s.wireFormat())
 		}
 	}
 	for name := range c.versions {
 		if next[name] == "" {
-			if changed = true; s.delta {
+			changed = true
+			if s.delta {
 				r.remove(name)
 			}
 		}
 	}
-	if c.versions, c.owed = next, false; changed {
+	c.versions, c.owed = next, false
+	if changed {
 		s.sendUnlessHeld(r)
 	}
 }

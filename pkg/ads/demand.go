@@ -11,93 +11,109 @@ import (
 
 // demand is what a delta proxy has asked for and not yet been told.
 type demand struct {
-	asks []ask
+	// vhdsRequests wait for a round.
+	vhdsRequests []vhdsRequest
 	// aliases lists, for each virtual host of the round, the names that paused requests wait under.
 	aliases map[string][]string
-	// absent lists the aliases that no host answers to.
+	// absent lists the round's aliases that no host answers to.
 	absent []string
-	// claimed has the hosts that the proxy came with. It is not nil from its first request until the next stage.
-	claimed map[mesh.ID]*cache.Bundle
 }
 
-// ask is a subscription to mesh/ plus a Host header.
-type ask struct {
+// vhdsRequest is a subscription to mesh/ plus a Host header.
+type vhdsRequest struct {
 	alias string
 	// repeated says that it was made on an earlier stream too, and denied that it was told of no host then.
 	repeated, denied bool
 }
 
-// Bounds on the asks that wait for a round. Past them, unknown names are answered at once.
+// Bounds on the requests that wait for a round. Past them, unknown names are answered at once.
 const (
-	maxAsks = 4096
+	maxVHDSRequests = 4096
 	// maxAliasBytes is above the length of any host's name.
 	maxAliasBytes = 512
 )
 
-func (e *envoy) ask(r *request, first bool) {
-	newest := e.server.Snapshot()
-	if first {
-		e.claim(r.held, newest)
-	}
-	refusals := &response{kind: virtualHosts}
+// requestHosts takes in the names of a VHDS request.
+func (e *envoy) requestHosts(r *request, first bool) {
+	var unknown []string
 	for _, alias := range r.names {
 		switch {
 		case alias == "*" || alias == translate.TableName:
 			// The wildcard only asks for what the server would send anyway.
 		case len(alias) > maxAliasBytes && !first:
-			refusals.addAbsent(alias)
+			unknown = append(unknown, alias)
 		default:
-			e.asks = append(e.asks, ask{alias, first, r.held[alias] == absentVersion})
+			e.vhdsRequests = append(e.vhdsRequests, vhdsRequest{alias: alias, repeated: first, denied: r.held[alias] == absentVersion})
 		}
 	}
-	if !first && len(e.asks) > maxAsks {
-		e.shed(refusals, newest)
+	if !first && len(e.vhdsRequests) > maxVHDSRequests {
+		unknown = append(unknown, e.shedRequests()...)
 	}
-	if len(refusals.buffers) > 0 {
-		e.send(refusals)
+	if len(unknown) > 0 {
+		e.answerAbsent(unknown)
 	}
 }
 
-// shed answers the asks for unknown names without waiting for a round, and drops repeats of the others.
-func (e *envoy) shed(r *response, newest *cache.Snapshot) {
-	seen := map[string]bool{}
-	e.asks = slices.DeleteFunc(e.asks, func(a ask) bool {
-		if authority, _, found := e.resolve(a.alias, newest); !found {
+func (e *envoy) takeRequests() []vhdsRequest {
+	taken := e.vhdsRequests
+	e.vhdsRequests = nil
+	return taken
+}
+
+// shedRequests drops the repeats among the waiting requests, and takes out and returns the unknown names.
+func (e *envoy) shedRequests() (unknown []string) {
+	newest, seen := e.server.Snapshot(), map[string]bool{}
+	e.vhdsRequests = slices.DeleteFunc(e.vhdsRequests, func(r vhdsRequest) bool {
+		authority, _, found := e.resolve(r.alias, newest)
+		if !found && !e.mayHold(r.alias) {
 			if authority != (mesh.Authority{}) {
 				e.scope.overflow()
 			}
-			r.addAbsent(a.alias)
+			unknown = append(unknown, r.alias)
 			return true
 		}
-		dup := seen[strings.ToLower(a.alias)]
-		seen[strings.ToLower(a.alias)] = true
-		return dup
+		key := strings.ToLower(r.alias)
+		repeat := seen[key]
+		seen[key] = true
+		return repeat
 	})
+	return unknown
 }
 
-// claim notes the virtual hosts that a proxy came with. They stay in its scope.
-func (e *envoy) claim(held map[string]string, newest *cache.Snapshot) {
-	e.claimed = make(map[mesh.ID]*cache.Bundle, len(held))
-	for name, version := range held {
-		if version == absentVersion {
-			continue
-		}
-		// The placeholder, and any name that this server would not give, go under the zero ID.
-		id := newest.TableHost(name)
-		if e.claimed[id] == nil {
-			e.claimed[id] = &cache.Bundle{ID: id}
-		}
-		e.claimed[id].VirtualHosts = append(e.claimed[id].VirtualHosts, &cache.Resource{Name: name, Version: version})
-		e.resumed = true
+// sendAbsent answers the round's unknown names, after its virtual hosts and in a response of their own.
+// An alias such as mesh/web.shop:8080 is also the name of a virtual host, and Envoy rejects a response that has a name twice.
+func (e *envoy) sendAbsent() {
+	aliases := slices.DeleteFunc(e.absent, e.mayHold)
+	e.absent = nil
+	if len(aliases) > 0 {
+		e.answerAbsent(aliases)
+		e.routesNonce = e.types[virtualHosts].sent
 	}
 }
 
-// isClaim reports whether only the names and versions of a bundle are known.
-func isClaim(b *cache.Bundle) bool {
-	return b != nil && len(b.VirtualHosts) > 0 && b.VirtualHosts[0].Delta == nil
+func (e *envoy) answerAbsent(aliases []string) {
+	slices.Sort(aliases)
+	r := &response{kind: virtualHosts}
+	for _, alias := range slices.Compact(aliases) {
+		r.addAbsent(alias, 0)
+	}
+	e.send(r)
 }
 
-// resolve finds the virtual host that an alias names.
+// mayHold reports whether the proxy may have a virtual host of a name. Calling that name absent would
+// leave the virtual host in place, and hide it from the next server.
+func (e *envoy) mayHold(name string) bool {
+	id := e.server.Snapshot().TableHost(name)
+	if id == (mesh.ID{}) {
+		return name == translate.PlaceholderName
+	}
+	inMove := func(m move) bool { return versionIn(m.held, name) != "" }
+	stuck := e.stuck[id]
+	return e.inheritedVersion(id, name) != "" || versionIn(e.inBase(id), name) != "" || stuck != nil && inMove(stuck.move) ||
+		slices.ContainsFunc(e.queued, inMove) || slices.ContainsFunc(e.inFlight, inMove)
+}
+
+// resolve finds the host that an alias names. If there is none, id is the one that the name would belong to.
 func (e *envoy) resolve(alias string, s *cache.Snapshot) (a mesh.Authority, id mesh.ID, found bool) {
 	text, prefixed := strings.CutPrefix(alias, translate.TableName+"/")
 	a, ok := s.Model.Options.ParseAuthority(text, e.proxy.Caller.Namespace)
@@ -111,16 +127,11 @@ func (e *envoy) resolve(alias string, s *cache.Snapshot) (a mesh.Authority, id m
 	return a, host.ID, true
 }
 
-// resolveAsks lists the hosts that the asks and claims bring into scope, and notes how to answer each ask.
-func (e *envoy) resolveAsks(target *cache.Snapshot) []mesh.ID {
+// resolveRequests lists the hosts that some requests bring into scope, and notes how to answer each.
+func (e *envoy) resolveRequests(target *cache.Snapshot, requests []vhdsRequest) []mesh.ID {
 	var ids []mesh.ID
-	for id := range e.claimed {
-		if id != (mesh.ID{}) {
-			ids = append(ids, id)
-		}
-	}
-	for _, asked := range e.asks {
-		a, id, found := e.resolve(asked.alias, target)
+	for _, r := range requests {
+		a, id, found := e.resolve(r.alias, target)
 		if a.Address.IsValid() {
 			e.scope.rememberAddress(a.Address)
 		}
@@ -128,33 +139,32 @@ func (e *envoy) resolveAsks(target *cache.Snapshot) []mesh.ID {
 			ids = append(ids, id)
 		}
 		if !found {
-			if !asked.denied {
-				e.absent = append(e.absent, asked.alias)
+			if !r.denied {
+				e.absent = append(e.absent, r.alias)
 			}
 			continue
 		}
 		e.server.called.add(e.proxy.Caller, id)
+		name := translate.VirtualHostName(id, a.Port)
 		// No request waits for a host that the proxy came with.
-		if name := translate.VirtualHostName(id, a.Port); !asked.repeated || versionIn(e.claimed[id], name) != versionIn(target.Host(id).For(&e.proxy), name) {
-			if e.aliases == nil {
-				e.aliases = map[string][]string{}
-			}
-			e.aliases[name] = append(e.aliases[name], asked.alias)
+		if r.repeated && e.inheritedVersion(id, name) == versionIn(target.Host(id).For(&e.proxy), name) {
+			continue
 		}
+		if e.aliases == nil {
+			e.aliases = map[string][]string{}
+		}
+		e.aliases[name] = append(e.aliases[name], r.alias)
 	}
-	e.asks = nil
 	return ids
 }
 
-// isAsked reports whether requests wait for a bundle, which may be nil.
-func (e *envoy) isAsked(b *cache.Bundle) bool {
-	return len(e.aliases) > 0 && b != nil && slices.ContainsFunc(b.VirtualHosts, func(vh *cache.Resource) bool { return len(e.aliases[vh.Name]) > 0 })
+// isRequested reports whether requests wait for a bundle, which may be nil.
+func (e *envoy) isRequested(b *cache.Bundle) bool {
+	return len(e.aliases) > 0 && slices.ContainsFunc(virtualHostsOf(b), func(vh *cache.Resource) bool { return len(e.aliases[vh.Name]) > 0 })
 }
 
-func (e *envoy) answeredAliases(b *cache.Bundle) {
-	if len(e.aliases) > 0 && b != nil {
-		for _, vh := range b.VirtualHosts {
-			delete(e.aliases, vh.Name)
-		}
+func (e *envoy) forgetAliases(answered *cache.Bundle) {
+	for _, vh := range virtualHostsOf(answered) {
+		delete(e.aliases, vh.Name)
 	}
 }

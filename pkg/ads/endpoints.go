@@ -2,6 +2,7 @@ package ads
 
 import (
 	"hash/maphash"
+	"maps"
 	"slices"
 	"strings"
 	"unique"
@@ -31,22 +32,54 @@ type assignments struct {
 	subscribed []name
 	// base is the snapshot whose endpoints the client was sent, but for owed and withheld.
 	base *cache.Snapshot
-	// owed lists the names that need an answer, and held the versions that the client came with.
+	// owed lists the names that need an answer.
 	owed []string
+	// held has the versions that the client came with and has had no answer for, or "" where a version is unknown.
 	held map[string]string
+	// frozen leaves all in held as they are, because they may be newer than the server's.
+	frozen bool
 	// listed stands for the names of the last SotW request, which each acknowledgement repeats.
 	listed uint64
 	// sharedEDS, unless it is nil, needs an answer too.
 	sharedEDS *cache.SharedEDS
-	// withheld has the clusters that were emptied while a route in the proxy might
-	// still name them, each with the sequence number of the snapshot that did it.
-	withheld map[string]uint64
+	// withheld has the clusters that were emptied while an older route in the client might still name them.
+	withheld map[string]bool
 	// gate is the nonce of the last response that a cluster may be waiting for.
 	gate uint64
 	// watching is off while the stream is woken by every change anyway.
 	watching bool
-	// watched passes at least the services that are being watched.
+	// watched is a Bloom filter over the services that are being watched.
 	watched cache.BloomFilter
+}
+
+func newAssignments(s *stream) assignments {
+	return assignments{stream: s, watching: true, frozen: true}
+}
+
+// thaw lets the endpoints that the client came with be replaced.
+func (a *assignments) thaw() {
+	if a.frozen {
+		a.frozen = false
+		a.owed = slices.AppendSeq(a.owed, maps.Keys(a.held))
+	}
+}
+
+func (a *assignments) isFrozen(cluster string) bool {
+	_, held := a.held[cluster]
+	return a.frozen && held
+}
+
+// noteHeld takes the versions from a first request. A SotW client that has any may have those of every name.
+func (a *assignments) noteHeld(r *request) {
+	if !r.holdsAny() {
+		return
+	}
+	a.held = make(map[string]string, len(r.held))
+	for _, cluster := range r.names {
+		if version, held := r.held[cluster]; held || !a.stream.delta {
+			a.held[cluster] = version
+		}
+	}
 }
 
 func (a *assignments) index(cluster string) (int, bool) {
@@ -61,8 +94,8 @@ func (a *assignments) ofService(service string) []name {
 }
 
 // adopt takes in a first subscription at little cost if it includes a sharedEDS, and reports whether it did.
-func (a *assignments) adopt(sharedEDS *cache.SharedEDS, r *request) bool {
-	if len(a.held)+len(r.held)+len(r.unsubscribe) > 0 || len(sharedEDS.Names) == 0 || tooMany(r.names) {
+func (a *assignments) adopt(sharedEDS *cache.SharedEDS, r *request, first bool) bool {
+	if len(a.subscribed)+len(r.unsubscribe) > 0 || first && r.holdsAny() || len(sharedEDS.Names) == 0 || tooMany(r.names) {
 		return false
 	}
 	others, all := sharedEDS.Within(r.names)
@@ -77,12 +110,12 @@ func tooMany(names []string) bool {
 	return len(names) > MaxSubscriptions || slices.ContainsFunc(names, func(n string) bool { return len(n) > maxNameBytes })
 }
 
-func (a *assignments) request(r *request) error {
+func (a *assignments) request(r *request, first bool) error {
 	if tooMany(r.names) {
 		return errTooManyNames
 	}
-	if len(r.held) > 0 {
-		a.held = r.held
+	if first {
+		a.noteHeld(r)
 	}
 	delta := a.stream.delta
 	if !delta && a.repeats(r.names) {
@@ -140,12 +173,14 @@ func (a *assignments) subscribe(added []string) {
 		before, _ := slices.BinarySearchFunc(rest, cluster, compareName)
 		n := unique.Make(cluster)
 		merged, rest = append(append(merged, rest[:before]...), n), rest[before:]
-		if added[i] = n.Value(); a.watching {
+		added[i] = n.Value()
+		if a.watching {
 			a.watch(n.Value(), true)
 		}
 	}
 	merged = append(merged, rest...)
-	if a.subscribed = merged; len(a.owed) == 0 {
+	a.subscribed = merged
+	if len(a.owed) == 0 {
 		a.owed = added
 	} else {
 		a.owed = append(a.owed, added...)
@@ -165,6 +200,7 @@ func (a *assignments) unsubscribe(gone []string) {
 	a.owed = slices.DeleteFunc(a.owed, isGone)
 	for _, cluster := range gone {
 		delete(a.withheld, cluster)
+		delete(a.held, cluster)
 		if a.watching && len(a.ofService(translate.ClusterService(cluster))) == 0 {
 			a.watch(cluster, false)
 		}
@@ -174,7 +210,8 @@ func (a *assignments) unsubscribe(gone []string) {
 func (a *assignments) watch(cluster string, on bool) {
 	var id mesh.ID
 	id.Namespace, id.Name, _ = strings.Cut(translate.ClusterService(cluster), "/")
-	if a.stream.watch(topic{kind: onEndpoints, id: id}, on); on {
+	a.stream.watch(topic{kind: onEndpoints, id: id}, on)
+	if on {
 		a.watched.Add(id)
 	}
 }
@@ -188,8 +225,8 @@ func (a *assignments) setWatching(on bool) {
 	}
 }
 
-// emptyRule says whether a cluster may lose all its endpoints, given the sequence number of the snapshot that took them.
-type emptyRule func(cluster string, sequence uint64) bool
+// emptyRule says whether a cluster may lose all its endpoints.
+type emptyRule func(cluster string) bool
 
 // step answers subscriptions and sends what changed. Changes wait for the last response's
 // answer, so that a slow client skips some, unless they are urgent.
@@ -197,6 +234,7 @@ func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty emptyRu
 	if a.base == nil || len(a.subscribed) == 0 || a.base.EndpointLog == newest.EndpointLog {
 		a.base = newest
 	}
+	a.owed = slices.DeleteFunc(a.owed, a.isFrozen)
 	s, l := a.stream, &a.stream.types[endpoints]
 	if len(a.owed) == 0 && a.sharedEDS == nil && (l.busy() && !urgent || a.base == newest && len(a.withheld) == 0) {
 		return
@@ -205,19 +243,24 @@ func (a *assignments) step(newest *cache.Snapshot, urgent bool, mayEmpty emptyRu
 	slices.Sort(a.owed)
 	a.owed = slices.Compact(a.owed)
 	for _, cluster := range a.changed(newest) {
-		_, withheld := a.withheld[cluster]
+		if a.withheld[cluster] || a.owes(cluster) || a.isFrozen(cluster) {
+			continue
+		}
 		next := newest.Assignment(cluster, s.proxy.Caller)
-		if !withheld && !a.owes(cluster) && next.Hash != a.base.Assignment(cluster, s.proxy.Caller).Hash && a.replace(r, next, newest, mayEmpty) {
+		if next.Hash != a.base.Assignment(cluster, s.proxy.Caller).Hash && a.replace(r, next, mayEmpty) {
 			l.carries(next.Since)
 		}
 	}
 	for cluster := range a.withheld {
 		if !a.owes(cluster) {
-			a.replace(r, newest.Assignment(cluster, s.proxy.Caller), newest, mayEmpty)
+			a.replace(r, newest.Assignment(cluster, s.proxy.Caller), mayEmpty)
 		}
 	}
 	awaited := a.answer(r, newest, mayEmpty)
-	a.base, a.owed, a.held, a.sharedEDS = newest, nil, nil, nil
+	a.base, a.owed, a.sharedEDS = newest, nil, nil
+	if !a.frozen {
+		a.held = nil
+	}
 	if len(r.buffers) > 0 {
 		s.send(r)
 	}
@@ -243,7 +286,7 @@ func (a *assignments) answer(r *response, newest *cache.Snapshot, mayEmpty empty
 			delete(a.withheld, cluster)
 			r.add(next.Resource, a.stream.wireFormat())
 		} else if version != next.Version {
-			a.replace(r, next, newest, mayEmpty)
+			a.replace(r, next, mayEmpty)
 		}
 	}
 	return len(r.buffers) > before
@@ -251,16 +294,12 @@ func (a *assignments) answer(r *response, newest *cache.Snapshot, mayEmpty empty
 
 // replace adds an assignment in place of one that the client has, and reports whether it did.
 // An empty one would fail the requests on any route that still names its cluster, so it may be withheld.
-func (a *assignments) replace(r *response, next *cache.Assignment, newest *cache.Snapshot, mayEmpty emptyRule) bool {
-	sequence, withheld := a.withheld[next.Name]
-	if !withheld {
-		sequence = newest.Sequence
-	}
-	if next.Empty && !mayEmpty(next.Name, sequence) {
+func (a *assignments) replace(r *response, next *cache.Assignment, mayEmpty emptyRule) bool {
+	if next.Empty && !mayEmpty(next.Name) {
 		if a.withheld == nil {
-			a.withheld = map[string]uint64{}
+			a.withheld = map[string]bool{}
 		}
-		a.withheld[next.Name] = sequence
+		a.withheld[next.Name] = true
 		return false
 	}
 	delete(a.withheld, next.Name)
@@ -296,10 +335,23 @@ func (a *assignments) changed(newest *cache.Snapshot) []string {
 	return slices.Compact(found)
 }
 
-// resend makes the next step send a cluster's endpoints whatever the client holds, for a cluster that is warming again.
+// resend makes the next step send a cluster's endpoints even if the client has them, as the cluster is warming again.
+// It is in use meanwhile, so the rule against emptying it still holds.
 func (a *assignments) resend(cluster string) {
-	if _, found := a.index(cluster); found {
-		a.owed = append(a.owed, cluster)
-		delete(a.held, cluster)
+	at, found := a.index(cluster)
+	if !found || a.isFrozen(cluster) {
+		return
 	}
+	cluster = a.subscribed[at].Value()
+	version, held := a.held[cluster]
+	switch {
+	case held && version == a.stream.server.Snapshot().Assignment(cluster, a.stream.proxy.Caller).Version:
+		delete(a.held, cluster)
+	case !held && a.stream.resumed:
+		if a.held == nil {
+			a.held = map[string]string{}
+		}
+		a.held[cluster] = ""
+	}
+	a.owed = append(a.owed, cluster)
 }

@@ -1,7 +1,6 @@
 package ads
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/routeset/xds/pkg/cache"
@@ -9,39 +8,71 @@ import (
 	"github.com/routeset/xds/pkg/node"
 )
 
-// envoy is the session of an Envoy. It moves the proxy from snapshot to snapshot in rounds:
+// phase is what an Envoy's stream is waiting for.
 //
-//  1. stage pins a snapshot and sends the clusters that its routes newly name;
-//  2. their endpoints follow as soon as the proxy asks for them;
-//  3. once both are acknowledged, sendHosts sends the routes;
-//  4. once those are acknowledged, settle starts the clock on the clusters that no route names;
-//  5. retire removes them when it runs out.
+//	connecting ─▶ preloading ─┐
+//	    │                     ▼
+//	    └─▶ holding ─▶ sendingClusters ─▶ sendingRoutes ─▶ idle
+//	           ▲              ▲                 │           │
+//	           └──────────────┼─────────────────┘           │
+//	                          └─────────────────────────────┘
+type phase uint8
+
+const (
+	// connecting waits for the proxy to say what it holds.
+	connecting phase = iota
+	// preloading has sent a new proxy its clusters, and waits for it to ask for routes.
+	preloading
+	// holding leaves a reconnected proxy as it is, until the server is known not to be behind it.
+	holding
+	// sendingClusters waits for the ACKs of a round's CDS and EDS responses.
+	sendingClusters
+	// sendingRoutes waits for the ACK of a round's virtual hosts.
+	sendingRoutes
+	// idle waits for a change, or for a request for a host.
+	idle
+)
+
+func (p phase) String() string {
+	return [...]string{"connecting", "preloading", "holding", "sendingClusters", "sendingRoutes", "idle"}[p]
+}
+
+// envoy is the session of an Envoy. It moves the proxy from snapshot to snapshot in rounds: new clusters, their
+// endpoints, then routes, and after a grace period the removal of the clusters that no route names.
+// A round keeps its snapshot, or churn could starve it.
 //
 // It holds no copy of the mesh. The proxy has the hosts of base that are in scope and the
 // clusters that they name, but for the exceptions in the fields below, which are usually empty.
 type envoy struct {
 	*stream
+	phase     phase
 	scope     scope
 	endpoints assignments
 	// table is the kind that carries virtual hosts in this protocol.
 	table kind
 
+	// base is the snapshot of the current or last round.
 	base *cache.Snapshot
-	// served is the sequence number of the last snapshot whose round is complete.
+	// served is the sequence number of the last snapshot that the proxy has in full, or 0.
 	served uint64
-	// loaded is called when the first round is complete.
+	// loaded is called when served is first set.
 	loaded func()
 
+	// resumption is what the proxy came with. It is nil once a round has taken that over, or if there were no routes in it.
+	resumption *resumption
 	clusterState
 	hostState
+	demand
+
 	listeners, secrets completeSet
-	// frame is the one that the proxy should have, taken from framed.
-	frame  *cache.ListenerSet
-	framed cache.ListenerGeneration
+	// listenerSet is the listeners and secrets to send, and listenerGeneration is where they came from.
+	listenerSet        *cache.ListenerSet
+	listenerGeneration cache.ListenerGeneration
 }
 
 func newEnvoy(s *stream, loaded func()) *envoy {
-	e := &envoy{stream: s, loaded: loaded, scope: scope{stream: s}, endpoints: assignments{stream: s, watching: true}, table: routes}
+	e := &envoy{stream: s, loaded: loaded, scope: scope{stream: s}, endpoints: newAssignments(s), table: routes}
+	e.resumption = &resumption{}
 	if s.delta {
 		e.table = virtualHosts
 	}
@@ -49,204 +80,224 @@ func newEnvoy(s *stream, loaded func()) *envoy {
 }
 
 func (e *envoy) request(r *request, first, settled bool) error {
+	if first {
+		e.noteHeld(r)
+	}
 	switch r.kind {
 	case clusters:
-		if first {
-			e.resumeClusters(r)
-		} else if settled {
+		if settled {
 			e.clustersAnswered(r.rejection)
 		}
 	case endpoints:
-		if first && !e.delta {
-			e.resumeFromEndpoints(r)
-		}
-		if e.scope.whole && len(e.endpoints.subscribed) == 0 && e.endpoints.adopt(e.base.SharedEDS(e.proxy.Profile), r) {
+		if e.scope.fullMesh && e.endpoints.adopt(e.base.SharedEDS(e.proxy.Profile), r, first) {
 			return nil
 		}
-		return e.endpoints.request(r)
+		return e.endpoints.request(r, first)
 	case listeners:
 		e.listeners.request(r, first, e.delta)
 	case secrets:
 		e.secrets.request(r, first, e.delta)
 	case e.table:
-		// Refusals of unknown names may be in flight with the round's response, which any rejection is of.
-		if settled || e.delta && e.types[r.kind].busy() && r.nonce == e.types[r.kind].answered {
-			e.rejection = cmp.Or(e.rejection, r.rejection)
-		}
-		if settled {
-			e.hostsAnswered()
-		}
+		e.routesAnswered(r)
 		if e.delta {
-			e.ask(r, first)
+			e.requestHosts(r, first)
 		}
 	case routes:
-		if table := e.server.Snapshot().ListenerSet(e.proxy.Profile).Table; slices.Contains(r.names, table.Name) && r.held[table.Name] != table.Version {
-			response := &response{kind: routes}
-			response.add(table, cache.Delta)
-			e.send(response)
-		}
+		e.sendEmptyTable(r)
 	default:
 	}
 	return nil
 }
 
+// sendEmptyTable answers a delta proxy's RDS request. The table depends only on the proxy's profile, so it needs no round.
+func (e *envoy) sendEmptyTable(r *request) {
+	table := e.server.Snapshot().ListenerSet(e.proxy.Profile).Table
+	if slices.Contains(r.names, table.Name) && r.held[table.Name] != table.Version {
+		response := &response{kind: routes}
+		response.add(table, cache.Delta)
+		e.send(response)
+	}
+}
+
 func (e *envoy) step(newest *cache.Snapshot) instant {
-	if e.mayStage() {
-		e.settle()
-		e.stage(newest)
+	for next := e.advance(newest); next != e.phase; next = e.advance(newest) {
+		e.phase = next
 	}
-	// Endpoints go ahead of routes from the same change, which may count on them.
-	sending := e.hostsDue() && !e.types[clusters].busy() && !e.types[e.table].busy()
-	e.endpoints.step(newest, sending, e.mayEmpty)
-	if sending && e.types[endpoints].answered >= e.endpoints.gate {
-		e.sendHosts()
-	}
-	if e.idle() {
-		e.settle()
-		e.endpoints.step(newest, false, e.mayEmpty)
-		if e.base != newest || len(e.asks) > 0 {
-			e.notify()
+	e.endpoints.step(newest, false, e.mayEmpty)
+	e.sendListeners(newest)
+	return earliest(e.resumptionDue(), e.retire())
+}
+
+// advance does what the phase allows now, and returns the next phase, or the same one if there is something to wait for.
+func (e *envoy) advance(newest *cache.Snapshot) phase {
+	switch e.phase {
+	case connecting:
+		return e.connect(newest)
+	case preloading:
+		return e.preload(newest)
+	case holding:
+		return e.hold(newest)
+	case sendingClusters:
+		if e.clustersReady(newest) {
+			return sendingRoutes
+		}
+	case sendingRoutes:
+		if !e.sendRoutes() {
+			return e.finishRound(newest)
+		}
+	case idle:
+		if !e.types[clusters].busy() && (e.base != newest || len(e.vhdsRequests) > 0) {
+			e.startRound(newest)
+			return sendingClusters
 		}
 	}
-	e.sendFrame(newest)
-	if e.awaitsClusterNames() && clock() < e.namesDue {
-		return e.namesDue
-	}
-	return e.retire()
+	return e.phase
 }
 
-// sendFrame keeps listeners and secrets current. They wait for the round, so that no connection is captured before its host is there.
-func (e *envoy) sendFrame(newest *cache.Snapshot) {
-	if e.idle() {
-		newest = e.base
+// preload keeps a new proxy's clusters current until it asks for routes, which Envoy does once they have warmed.
+func (e *envoy) preload(newest *cache.Snapshot) phase {
+	if e.resumption != nil && e.resumption.hasRoutes {
+		e.undoPreload()
+		return connecting
 	}
-	if e.frame == nil || e.framed != newest.ListenerGeneration() && (e.idle() || e.served == 0) {
-		e.frame, e.framed = newest.ListenerSet(e.proxy.Profile), newest.ListenerGeneration()
+	if e.types[clusters].busy() {
+		return preloading
 	}
-	e.listeners.step(e.stream, listeners, e.frame.Listeners)
-	e.secrets.step(e.stream, secrets, e.frame.Secrets)
+	if e.base != newest {
+		e.startRound(newest)
+	}
+	if e.types[e.table].subscribed {
+		return sendingClusters
+	}
+	return preloading
 }
 
-// idle reports whether a round has just ended, or none is under way.
-func (e *envoy) idle() bool {
-	return e.base != nil && e.types[e.table].subscribed && !e.hostsDue() && !e.types[clusters].busy() && !e.types[e.table].busy()
-}
-
-// mayStage reports whether a round may start. One under way keeps its snapshot, or churn
-// could starve it, unless the proxy has yet to say which hosts it has, or has just done so.
-func (e *envoy) mayStage() bool {
-	switch {
-	case !e.types[clusters].subscribed || e.types[clusters].busy() || e.awaitsClusterNames():
+// clustersReady reports whether the proxy has warmed every cluster that the round's routes name.
+func (e *envoy) clustersReady(newest *cache.Snapshot) bool {
+	if e.types[clusters].busy() {
 		return false
-	case e.base == nil || !e.types[e.table].subscribed || e.claimed != nil:
+	}
+	if len(e.queued) == 0 {
 		return true
 	}
-	return e.idle()
+	// Endpoints go ahead of routes from the same change, which may count on them.
+	e.endpoints.step(newest, true, e.mayEmpty)
+	return e.types[endpoints].answered >= e.endpoints.gate
 }
 
-func (e *envoy) wantsWhole(s *cache.Snapshot) bool {
-	return !e.proxy.OnDemand || e.metadata.Hosts == node.Auto && s.HostCount() <= WholeMeshLimit
+// finishRound releases all that waited for the proxy's routes to be those of base.
+func (e *envoy) finishRound(newest *cache.Snapshot) phase {
+	if e.resumption != nil {
+		return holding
+	}
+	if e.served == 0 {
+		e.loaded()
+	}
+	e.served = e.base.Sequence
+	e.startExpiry()
+	// The next round may start at once, so this is the time for the clusters that waited to be emptied.
+	e.endpoints.step(newest, len(e.endpoints.withheld) > 0, e.mayEmpty)
+	// Listeners follow the routes, so that no connection is captured before its host is there.
+	e.useListenersOf(e.base)
+	return idle
 }
 
-// stage starts a round towards a snapshot.
-func (e *envoy) stage(target *cache.Snapshot) {
-	whole, first := e.wantsWhole(target), e.base == nil
-	if !first && whole == e.scope.whole && target.HostLog == e.base.HostLog && len(e.asks)+len(e.claimed) == 0 {
-		e.base, e.claimed = target, nil
+func (e *envoy) useListenersOf(s *cache.Snapshot) {
+	if e.listenerGeneration != s.ListenerGeneration() {
+		e.listenerSet, e.listenerGeneration = s.ListenerSet(e.proxy.Profile), s.ListenerGeneration()
+	}
+}
+
+// sendListeners keeps listeners and secrets current. A proxy that has none gets them at once, as it asks for routes only then.
+func (e *envoy) sendListeners(newest *cache.Snapshot) {
+	if e.served == 0 {
+		e.useListenersOf(newest)
+	}
+	if !e.keepsInherited(&e.listeners) {
+		e.listeners.step(e.stream, listeners, e.listenerSet.Listeners)
+	}
+	if !e.keepsInherited(&e.secrets) {
+		e.secrets.step(e.stream, secrets, e.listenerSet.Secrets)
+	}
+}
+
+func (e *envoy) wantsFullMesh(s *cache.Snapshot) bool {
+	return !e.proxy.OnDemand || e.metadata.Hosts == node.Auto && isSmall(s)
+}
+
+// startRound sends the clusters that a snapshot's routes newly name, and queues those routes.
+func (e *envoy) startRound(target *cache.Snapshot) {
+	first, wasFull, full := e.base == nil, e.scope.fullMesh, e.wantsFullMesh(target)
+	if !first && full == wasFull && target.HostLog == e.base.HostLog && len(e.vhdsRequests) == 0 {
+		e.base = target
 		return
 	}
-	wasWhole := e.scope.whole
-	if wasWhole && !whole {
-		e.setWhole(false)
+	called := e.resolveRequests(target, e.takeRequests())
+	if first && !full {
+		called = append(called, e.server.called.hosts(e.proxy.Caller, target)...)
 	}
-	ids := e.resolveAsks(target)
+	if wasFull && !full {
+		e.setFullMesh(false)
+	}
+	var changed []mesh.ID
 	if !first {
-		ids = append(ids, e.scope.changed(e.base, target)...)
-	} else if !whole && !e.resumed {
-		ids = append(ids, e.server.called.hosts(e.proxy.Caller, target)...)
+		changed = e.scope.changed(e.base, target)
 	}
+	moves := e.stage(target, called, changed, full)
+	if first {
+		moves = append(moves, move{want: cache.Placeholder(full)})
+	} else if full != wasFull {
+		moves = append(moves, move{held: cache.Placeholder(wasFull), want: cache.Placeholder(full)})
+	}
+	e.enqueueMoves(moves)
+}
+
+// stage makes target the base, sends the clusters that this needs, and returns how hosts move.
+// It looks at the hosts that were called, at the others given, and at every host if the scope becomes the full mesh.
+func (e *envoy) stage(target *cache.Snapshot, called, others []mesh.ID, full bool) []move {
+	first, ids := e.base == nil, slices.Concat(called, others)
 	var all *cache.FullMesh
-	if whole && !wasWhole {
+	if full && !e.scope.fullMesh {
 		all = target.FullMesh(&e.proxy)
 	}
-	moves, fresh := e.moves(ids, target, all), first && whole && !e.resumed
+	moves := e.moves(ids, target, all)
+	var dropped []mesh.ID
+	if !full {
+		moves, dropped = e.dropHeavy(moves, called, target)
+	}
 
+	// A proxy with no clusters gets the buffers that all such proxies share.
+	shared := first && full && len(e.retiring) == 0
 	var added []*cache.Resource
-	if !fresh {
+	if !shared {
 		added = e.newClusters(moves)
 	}
-	if first || whole != wasWhole {
-		placeholder := move{want: cache.Placeholder(whole)}
-		if !first {
-			placeholder.held = cache.Placeholder(wasWhole)
-		}
-		moves = append(moves, placeholder)
-		e.setWhole(whole)
-	}
-	for _, id := range ids {
-		if !whole {
-			e.scope.remember(id, target.Host(id) != nil)
-		}
-	}
+	e.setFullMesh(full)
+	e.scope.update(target, called, others, dropped)
 	e.base = target
-	e.spareDropped(moves)
-	e.owe(moves)
-	if fresh {
+	e.retireDropped(moves)
+	switch {
+	case shared:
 		e.offered = all.Clusters()
 		e.sendAllClusters(all)
-	} else if first || len(added) > 0 {
+	case first || len(added) > 0:
 		e.sendClusters(added, nil)
-	}
-}
-
-func (e *envoy) setWhole(whole bool) {
-	e.scope.setWhole(whole, e.base)
-	e.endpoints.setWatching(!whole)
-}
-
-// move is a host that is to go from one bundle to another. Either may be nil, but not both.
-type move struct{ held, want *cache.Bundle }
-
-func (m move) id() mesh.ID {
-	if m.want != nil {
-		return m.want.ID
-	}
-	return m.held.ID
-}
-
-// moves lists how hosts change from base to target: the given ones, and every one of all unless it is nil.
-func (e *envoy) moves(ids []mesh.ID, target *cache.Snapshot, all *cache.FullMesh) []move {
-	slices.SortFunc(ids, mesh.ID.Compare)
-	var moves []move
-	held := func(id mesh.ID) *cache.Bundle {
-		if e.base == nil || !e.scope.has(id) {
-			return nil
-		}
-		return e.base.Host(id).For(&e.proxy)
-	}
-	if all != nil {
-		moves = make([]move, 0, target.HostCount()+1)
-		for want := range all.Bundles() {
-			moves = append(moves, move{held(want.ID), want})
-		}
-	}
-	for i, id := range ids {
-		if host := target.Host(id); (i == 0 || id != ids[i-1]) && (all == nil || host == nil) {
-			if m := (move{held(id), host.For(&e.proxy)}); m != (move{}) {
-				moves = append(moves, m)
-			}
-		}
 	}
 	return moves
 }
 
-// mayEmpty reports whether the proxy's routes are as new as the snapshot that emptied a cluster, and still name it.
+func (e *envoy) setFullMesh(full bool) {
+	e.scope.setFullMesh(full, e.base)
+	e.endpoints.setWatching(!full)
+}
+
+// mayEmpty reports whether the proxy's routes are those of a snapshot in which a cluster is empty, and still name it.
 // A cluster that they no longer name keeps its endpoints until it is removed.
-func (e *envoy) mayEmpty(cluster string, sequence uint64) bool {
-	if e.base == nil && !e.types[clusters].subscribed && !e.resumed {
-		return true
+func (e *envoy) mayEmpty(cluster string) bool {
+	if e.base == nil {
+		return e.watchesOnlyEndpoints()
 	}
-	return e.served >= sequence && e.spare[cluster] == nil
+	return e.served == e.base.Sequence && e.retiring[cluster] == nil && e.base.Assignment(cluster, e.proxy.Caller).Empty
 }
 
 func (e *envoy) close() {

@@ -20,10 +20,12 @@ type grpcClient struct {
 	bundles []*cache.Bundle
 	// accepted has the version of each table that it has acknowledged.
 	accepted map[string]string
-	// offered and served are the sequence numbers of the snapshots whose tables it was last sent, and has taken.
-	offered, served uint64
+	// offered and served are the snapshots whose tables it was last sent, and has taken.
+	offered, served *cache.Snapshot
 	// routing has the tables that it was last sent, less any bridge.
 	routing []*cache.Resource
+	// inherited has the tables that it says it came with.
+	inherited []*cache.Resource
 	// bridgeUntil is when it gets the newest tables whether or not it has their clusters, or 0 if it has no bridge.
 	bridgeUntil instant
 }
@@ -32,7 +34,7 @@ type grpcClient struct {
 const bridgeLimit = 3 * time.Second
 
 func newGRPCClient(s *stream) *grpcClient {
-	return &grpcClient{stream: s, endpoints: assignments{stream: s, watching: true}}
+	return &grpcClient{stream: s, endpoints: newAssignments(s)}
 }
 
 func (g *grpcClient) request(r *request, first, settled bool) error {
@@ -40,8 +42,7 @@ func (g *grpcClient) request(r *request, first, settled bool) error {
 		return errTooManyNames
 	}
 	if first {
-		// A client may repeat a version although it has dropped the resources.
-		g.types[r.kind].accepted = ""
+		g.noteHeld(r)
 	}
 	switch r.kind {
 	case listeners:
@@ -55,15 +56,7 @@ func (g *grpcClient) request(r *request, first, settled bool) error {
 		g.tables.request(r, first, false)
 		g.watchHosts(g.tables.wanted)
 	case endpoints:
-		if newest := g.server.Snapshot(); first && r.version != "" {
-			r.held = map[string]string{}
-			for _, name := range r.names {
-				if !newest.Names(name) && newest.Cluster(name) != nil {
-					r.held[name] = ""
-				}
-			}
-		}
-		return g.endpoints.request(r)
+		return g.endpoints.request(r, first)
 	default:
 	}
 	return nil
@@ -103,38 +96,71 @@ func (g *grpcClient) resources(s *cache.Snapshot) (d cache.Dump, bundles []*cach
 
 func (g *grpcClient) step(newest *cache.Snapshot) instant {
 	d, bundles := g.resources(newest)
-	if l := &g.types[routes]; !l.busy() {
-		g.served = g.offered
-		tables := g.bridge(newest, d.Routes)
-		// Endpoints go ahead of routes from the same change, which may count on them.
-		g.endpoints.step(newest, true, g.mayEmpty)
-		g.tables.step(g.stream, routes, tables)
-		if g.bridgeUntil == 0 {
-			g.bundles, g.offered = bundles, newest.Sequence
-		}
-		if !l.busy() {
-			g.served = g.offered
-		}
+	freshness := current
+	if g.resumed {
+		freshness = g.freshness(newest)
 	}
+	due := g.freshnessDue()
+	switch freshness {
+	case current:
+		if g.resumed {
+			g.endpoints.thaw()
+		}
+		g.advanceTables(newest, d.Routes, bundles)
+		due = g.bridgeUntil
+	case maybeBehind:
+		g.holdTables(d.Routes)
+	case undecided:
+	}
+	// Listeners and clusters depend only on their names, so no server has older ones.
 	g.listeners.step(g.stream, listeners, d.Listeners)
 	g.clusters.step(g.stream, clusters, d.Clusters)
 	g.endpoints.step(newest, false, g.mayEmpty)
-	return g.bridgeUntil
+	return due
+}
+
+// advanceTables sends the next tables on the way to the newest, once the last ones are answered.
+func (g *grpcClient) advanceTables(s *cache.Snapshot, newest []*cache.Resource, bundles []*cache.Bundle) {
+	if g.types[routes].busy() {
+		return
+	}
+	g.served = g.offered
+	tables := g.bridge(s, newest)
+	// Endpoints go ahead of routes from the same change, which may count on them.
+	g.endpoints.step(s, true, g.mayEmpty)
+	g.sendTables(tables)
+	if g.bridgeUntil == 0 {
+		g.bundles, g.offered, g.inherited = bundles, s, nil
+	}
+	if !g.types[routes].busy() {
+		g.served = g.offered
+	}
+}
+
+func (g *grpcClient) sendTables(tables []*cache.Resource) {
+	if !slices.Equal(tables, g.tables.last) {
+		g.tables.attachment = attachTables(g.routing)
+	}
+	g.tables.step(g.stream, routes, tables)
 }
 
 // bridge returns the tables to send: the newest, but a bridge for each whose new clusters the client lacks.
 func (g *grpcClient) bridge(s *cache.Snapshot, newest []*cache.Resource) []*cache.Resource {
-	old, until := g.routing, cmp.Or(g.bridgeUntil, clock()+instant(bridgeLimit))
+	routing, until := g.routing, cmp.Or(g.bridgeUntil, clock()+instant(bridgeLimit))
 	g.routing, g.bridgeUntil = slices.Clone(newest), 0
 	tables := slices.Clone(newest)
 	for i, table := range newest {
-		at, held := slices.BinarySearchFunc(old, table.Name, func(r *cache.Resource, name string) int { return cmp.Compare(r.Name, name) })
-		if !held || old[at].Hash == table.Hash || clock() >= until {
+		old := findTable(routing, table.Name)
+		if old == nil || old.Hash == table.Hash || clock() >= until {
 			continue
 		}
-		bridge, added := s.GRPCBridge(old[at], table)
+		build := s.GRPCBridge
+		if old == findTable(g.inherited, table.Name) {
+			build = cache.NewGRPCBridge
+		}
+		bridge, added := build(old, table)
 		if bridge != nil && (g.tables.versions[table.Name] != bridge.Version || !g.holds(added)) {
-			tables[i], g.routing[i], g.bridgeUntil = bridge, old[at], until
+			tables[i], g.routing[i], g.bridgeUntil = bridge, old, until
 		}
 	}
 	return tables
@@ -149,8 +175,10 @@ func (g *grpcClient) holds(names []string) bool {
 		})
 }
 
-func (g *grpcClient) mayEmpty(cluster string, sequence uint64) bool {
-	return g.served >= sequence && slices.ContainsFunc(g.bundles, func(b *cache.Bundle) bool { return b.Names(cluster) })
+// mayEmpty reports whether the client's tables are those of a snapshot in which a cluster is empty, and still name it.
+func (g *grpcClient) mayEmpty(cluster string) bool {
+	return g.served != nil && g.served == g.offered && g.served.Assignment(cluster, g.proxy.Caller).Empty &&
+		slices.ContainsFunc(g.bundles, func(b *cache.Bundle) bool { return b.Names(cluster) })
 }
 
 func (g *grpcClient) describe(newest *cache.Snapshot, p *Proxy) {

@@ -9,234 +9,185 @@ import (
 
 // hostState is how a proxy's hosts differ from those of base.
 type hostState struct {
-	// todo waits to be sent, and inFlight to be answered.
-	todo, inFlight []move
-	// rejection is the proxy's message if it has rejected inFlight.
-	rejection string
-	// stuck has the hosts that the proxy rejected. They stay as they were until they change again.
-	stuck map[mesh.ID]stuckHost
-	// batch bounds the hosts in one response while a rejected one is being singled out. 0 means no bound.
-	batch int
-	// opened says that the first response is out, which Envoy waits for.
-	opened bool
-	demand
+	// queued waits to be sent, and inFlight to be answered.
+	queued, inFlight []move
+	// routesNonce is that of the round's response in flight, or 0.
+	routesNonce uint64
+	// tableSent says that this stream has had its first virtual hosts.
+	tableSent bool
+	// tableUnknown says that a SotW proxy still routes by the table of an earlier stream.
+	tableUnknown bool
+	rejectionState
 }
 
-type stuckHost struct {
-	held      *cache.Bundle
-	rejection string
-}
-
-// hostsDue reports whether the round has hosts left to send.
-func (e *envoy) hostsDue() bool {
-	return e.base != nil && e.types[e.table].subscribed && e.claimed == nil && (!e.opened || len(e.todo) > 0 || len(e.absent) > 0)
-}
-
-// owe adds moves to the round, each starting from what the proxy really holds.
-func (e *envoy) owe(moves []move) {
-	if len(e.claimed) == 0 && (len(moves) == 0 || len(e.todo)+len(e.stuck) == 0) {
-		if e.claimed = nil; len(moves) > 0 {
-			e.todo = moves
-		}
+// enqueueMoves adds moves to the round, each starting from what the proxy really holds.
+func (e *envoy) enqueueMoves(moves []move) {
+	if len(e.queued)+len(e.stuck) == 0 {
+		e.queued = moves
 		return
 	}
-	at := make(map[mesh.ID]int, len(e.todo))
-	for i, m := range e.todo {
+	if slices.ContainsFunc(moves, e.replacesStuck) {
+		e.requeueBlocked()
+	}
+	at := make(map[mesh.ID]int, len(e.queued))
+	for i, m := range e.queued {
 		at[m.id()] = i
 	}
 	for _, m := range moves {
 		id := m.id()
-		if stuck, found := e.stuck[id]; found {
-			if m.held == m.want {
-				continue
-			}
-			m.held = stuck.held
+		if e.replacesStuck(m) {
+			m.held = e.stuck[id].held
 			delete(e.stuck, id)
+		} else if e.stuck[id] != nil {
+			continue
 		}
 		if i, found := at[id]; found {
-			e.todo[i].want = m.want
+			e.queued[i].want = m.want
 		} else {
-			at[id], e.todo = len(e.todo), append(e.todo, m)
+			e.queued = append(e.queued, m)
 		}
 	}
-	for id, held := range e.claimed {
-		if i, found := at[id]; found {
-			e.todo[i].held = held
-		} else {
-			e.todo = append(e.todo, move{held: held})
+	e.queued = slices.DeleteFunc(e.queued, func(m move) bool { return m == move{} })
+}
+
+// sendRoutes sends what is next of the round's virtual hosts, and reports whether an answer is outstanding.
+// They go in one response unless one was rejected, as Envoy rebuilds its whole table for each.
+func (e *envoy) sendRoutes() bool {
+	for e.routesNonce == 0 {
+		e.queued = slices.DeleteFunc(e.queued, func(m move) bool { return !m.differs() && !e.isRequested(m.want) || e.holdBack(m) })
+		switch {
+		case len(e.queued) > 0 || e.finalTableDue:
+			e.sendBatch()
+		case e.retryBlocked:
+			e.requeueBlocked()
+		case len(e.absent) > 0:
+			e.sendAbsent()
+		default:
+			e.queued, e.batchLimit, e.aliases = nil, 0, nil
+			return false
 		}
 	}
-	e.todo, e.claimed = slices.DeleteFunc(e.todo, func(m move) bool { return m == move{} }), nil
+	return true
 }
 
-// differs reports whether a move changes anything in the proxy.
-func (m move) differs() bool {
-	return m.held == nil && len(m.want.VirtualHosts) > 0 || m.want == nil && len(m.held.VirtualHosts) > 0 ||
-		m.held != nil && m.want != nil && (len(m.held.VirtualHosts) != len(m.want.VirtualHosts) ||
-			slices.ContainsFunc(m.want.VirtualHosts, func(vh *cache.Resource) bool { return versionIn(m.held, vh.Name) != vh.Version }))
-}
-
-// versionIn is the version of a virtual host in a bundle, or "" if it is not there.
-func versionIn(b *cache.Bundle, name string) string {
-	if b != nil {
-		for _, vh := range b.VirtualHosts {
-			if vh.Name == name {
-				return vh.Version
-			}
-		}
+func (e *envoy) sendBatch() {
+	n := len(e.queued)
+	if e.batchLimit > 0 {
+		n = min(n, e.batchLimit)
 	}
-	return ""
-}
-
-// sendHosts sends the round's hosts in one response, as Envoy rebuilds its whole table for each.
-func (e *envoy) sendHosts() {
-	e.todo = slices.DeleteFunc(e.todo, func(m move) bool { return !m.differs() && !e.isAsked(m.want) || e.holdBack(m) })
-	n := len(e.todo)
-	if e.batch > 0 {
-		n = min(n, e.batch)
-	}
-	e.inFlight, e.todo = e.todo[:n:n], e.todo[n:]
+	e.inFlight, e.queued = e.queued[:n:n], e.queued[n:]
+	e.finalTableDue = false
 	for _, m := range e.inFlight {
-		if m.held != nil && m.want != nil && e.opened && m.differs() {
+		if m.held != nil && m.want != nil && e.served > 0 && m.differs() {
 			e.types[e.table].carries(m.want.Since)
 		}
 	}
-	switch {
-	case !e.delta && (n > 0 || !e.opened):
-		e.sendUnlessHeld(e.wholeTable())
-	case e.delta && n+len(e.absent) > 0:
+	if e.delta {
 		e.send(e.virtualHosts())
+	} else if !e.sendUnlessHeld(e.wholeTable()) {
+		e.routesAccepted()
+		return
 	}
-	if e.opened = true; !e.types[e.table].busy() {
-		e.hostsAnswered()
+	e.routesNonce, e.tableSent = e.types[e.table].sent, true
+}
+
+// routesAnswered takes in a request that may be the ACK or NACK of inFlight. Answers to shed requests may be in flight around it.
+func (e *envoy) routesAnswered(r *request) {
+	if e.routesNonce == 0 || e.types[e.table].answered < e.routesNonce {
+		return
+	}
+	rejected := r.rejection != "" && r.nonce == e.routesNonce
+	e.routesNonce = 0
+	if rejected && !e.passedProbe(r.rejection) {
+		e.routesRejected(r.rejection)
+	} else {
+		e.routesAccepted()
 	}
 }
 
-// holdBack sets a host aside if it names a cluster that the proxy rejected.
-func (e *envoy) holdBack(m move) bool {
-	if len(e.refused) == 0 || m.want == nil {
-		return false
+func (e *envoy) routesAccepted() {
+	for _, m := range e.inFlight {
+		e.lingerReplaced(m)
+		e.forgetAliases(m.want)
 	}
-	for _, c := range m.want.Clusters {
-		if rejection := e.refused[c.Name]; rejection != "" {
-			e.markStuck(m, rejection)
-			return true
-		}
+	e.inFlight = nil
+	e.tableUnknown = e.isProbing()
+	if e.batchLimit > 0 {
+		e.batchLimit *= 2
+		e.retryBlocked = true
 	}
-	return false
-}
-
-func (e *envoy) markStuck(m move, rejection string) {
-	if e.stuck == nil {
-		e.stuck = map[mesh.ID]stuckHost{}
-	}
-	e.stuck[m.id()] = stuckHost{m.held, rejection}
-}
-
-// stuckNames reports whether a host that stayed as it was may name a cluster.
-func (e *envoy) stuckNames(cluster string) bool {
-	for _, stuck := range e.stuck {
-		if stuck.held.Names(cluster) || e.resumed && (stuck.held == nil && !e.delta || isClaim(stuck.held)) {
-			return true
-		}
-	}
-	return false
 }
 
 func (e *envoy) virtualHosts() *response {
 	r := &response{kind: virtualHosts}
-	// A new proxy holds nothing, so its first moves come to the whole mesh.
-	if e.scope.whole && !e.opened && !e.resumed && len(e.stuck)+len(e.aliases) == 0 {
+	if e.sendsSharedHosts() {
 		r.addParts(e.base.FullMesh(&e.proxy).VirtualHostParts(cache.Delta))
 		e.addMove(r, move{want: cache.Placeholder(true)})
-	} else {
-		for _, m := range e.inFlight {
-			e.addMove(r, m)
-		}
+		return r
 	}
-	for _, alias := range e.absent {
-		r.addAbsent(alias)
+	for _, m := range e.inFlight {
+		e.addMove(r, m)
 	}
-	e.absent = nil
+	if r.removes && e.base.Revision != 0 {
+		r.addAbsent(revisionMarker, e.base.Revision)
+	}
 	return r
 }
 
+// sendsSharedHosts reports whether inFlight is just the full mesh for a proxy that holds nothing.
+func (e *envoy) sendsSharedHosts() bool {
+	return e.scope.fullMesh && e.served == 0 && !e.tableSent && len(e.stuck)+len(e.aliases) == 0 && !e.resumed
+}
+
 func (e *envoy) addMove(r *response, m move) {
-	if m.want != nil {
-		for _, vh := range m.want.VirtualHosts {
-			if aliases := e.aliases[vh.Name]; len(aliases) > 0 {
-				r.addAliased(vh, aliases)
-			} else if versionIn(m.held, vh.Name) != vh.Version {
-				r.add(vh, cache.Delta)
-			}
+	for _, vh := range virtualHostsOf(m.want) {
+		if aliases := e.aliases[vh.Name]; len(aliases) > 0 {
+			r.addAliased(vh, aliases)
+		} else if versionIn(m.held, vh.Name) != vh.Version {
+			r.add(vh, cache.Delta)
 		}
 	}
-	if m.held != nil {
-		for _, vh := range m.held.VirtualHosts {
-			if versionIn(m.want, vh.Name) == "" {
-				r.remove(vh.Name)
-			}
+	for _, vh := range virtualHostsOf(m.held) {
+		if versionIn(m.want, vh.Name) == "" {
+			r.remove(vh.Name)
 		}
 	}
 }
 
 // wholeTable is the route table of a SotW proxy, with the hosts that must wait as they were.
 func (e *envoy) wholeTable() *response {
-	waiting := make(map[mesh.ID]*cache.Bundle, len(e.todo)+len(e.stuck))
-	for _, m := range e.todo {
+	waiting := make(map[mesh.ID]*cache.Bundle, len(e.queued)+len(e.stuck))
+	for _, m := range e.queued {
 		waiting[m.id()] = m.held
 	}
 	for id, stuck := range e.stuck {
 		waiting[id] = stuck.held
 	}
-	r := &response{kind: routes}
+	delete(waiting, mesh.ID{})
+
+	full := e.base.FullMesh(&e.proxy)
+	r := &response{kind: routes, attachment: e.dnsClusterNames(full)}
 	add := func(b *cache.Bundle) {
-		for _, vh := range b.VirtualHosts {
+		for _, vh := range virtualHostsOf(b) {
 			r.add(vh, cache.Entry)
 		}
 	}
-	if whole := e.base.FullMesh(&e.proxy); len(waiting) == 0 {
-		r.addParts(whole.VirtualHostParts(cache.Entry))
+	if len(waiting) == 0 {
+		r.addParts(full.VirtualHostParts(cache.Entry))
 	} else {
-		for b := range whole.Bundles() {
+		for b := range full.Bundles() {
 			if _, waits := waiting[b.ID]; !waits {
 				add(b)
 			}
 		}
 	}
-	delete(waiting, mesh.ID{})
 	for _, held := range waiting {
-		if held != nil {
-			add(held)
-		}
+		add(held)
 	}
-	add(cache.Placeholder(e.scope.whole))
+	add(cache.Placeholder(true))
+	if e.isProbing() {
+		add(probeHosts())
+	}
 	r.wrapAsTable(e.base.ListenerSet(e.proxy.Profile).Table)
 	return r
-}
-
-// hostsAnswered ends a response. Envoy rejects one as a whole, so a batch is tried again in halves until the bad host stands alone.
-func (e *envoy) hostsAnswered() {
-	moves, rejection := e.inFlight, e.rejection
-	e.inFlight, e.rejection = nil, ""
-	switch {
-	case rejection == "":
-		for _, m := range moves {
-			for _, b := range []*cache.Bundle{m.held, m.want} {
-				// What a claimed host did is unknown, so its successor stands in for it.
-				if b != nil && b.Linger > 0 && (b == m.held || e.resumed && e.served == 0) {
-					e.lingerUntil = max(e.lingerUntil, clock()+instant(b.Linger))
-				}
-			}
-			e.answeredAliases(m.want)
-		}
-		e.batch *= 2
-	case len(moves) == 1:
-		e.markStuck(moves[0], rejection)
-	case len(moves) > 1:
-		e.todo, e.batch = slices.Concat(moves, e.todo), (len(moves)+1)/2
-	}
-	if len(e.todo) == 0 {
-		e.todo, e.batch, e.aliases = nil, 0, nil
-	}
 }

@@ -21,6 +21,8 @@ const (
 	onEndpoints
 	// onNewName is for the streams that asked for more unknown names than are remembered.
 	onNewName
+	// onSync is for the streams that wait to learn whether the server is current.
+	onSync
 )
 
 // topic is something that a stream waits for.
@@ -78,16 +80,24 @@ func enlist(list []*stream, s *stream, on bool) []*stream {
 	return tree.Enlist(list, s, on, func(a, b *stream) int { return cmp.Compare(a.serial, b.serial) })
 }
 
+// wake wakes the streams that watch a topic.
+func (h *hub) wake(t topic) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.wakeLocked(t)
+}
+
+func (h *hub) wakeLocked(t topic) {
+	for _, s := range h.watchers[t] {
+		s.notify()
+	}
+}
+
 // notify wakes the streams that a change concerns.
 func (h *hub) notify(last, next *cache.Snapshot) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	wake := func(t topic) {
-		for _, s := range h.watchers[t] {
-			s.notify()
-		}
-	}
-	if (last.HostCount() <= WholeMeshLimit) != (next.HostCount() <= WholeMeshLimit) || next.ListenerGeneration() != last.ListenerGeneration() {
+	if isSmall(last) != isSmall(next) || next.ListenerGeneration() != last.ListenerGeneration() {
 		for _, s := range h.all {
 			s.notify()
 		}
@@ -95,22 +105,22 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 	}
 	named := false
 	for id := range next.HostLog.Since(last.HostLog, nil) {
-		wake(topic{kind: onHost, id: id})
+		h.wakeLocked(topic{kind: onHost, id: id})
 		if host := next.Host(id); gainsName(last.Host(id), host) {
 			named = true
 			for _, address := range host.Model.Addresses {
-				wake(topic{kind: onAddress, address: address})
+				h.wakeLocked(topic{kind: onAddress, address: address})
 			}
 		}
 	}
 	for id := range next.EndpointLog.Since(last.EndpointLog, nil) {
-		wake(topic{kind: onEndpoints, id: id})
+		h.wakeLocked(topic{kind: onEndpoints, id: id})
 	}
 	if named {
-		wake(topic{kind: onNewName})
+		h.wakeLocked(topic{kind: onNewName})
 	}
 	if next.HostLog != last.HostLog || next.EndpointLog != last.EndpointLog {
-		wake(topic{kind: onAnything})
+		h.wakeLocked(topic{kind: onAnything})
 	}
 }
 

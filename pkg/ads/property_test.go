@@ -2,8 +2,9 @@ package ads
 
 import (
 	"flag"
+	"fmt"
 	"maps"
-	"os"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -13,84 +14,117 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/routeset/xds/internal/meshgen"
-	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/node"
 )
 
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "400"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
+// check runs a property with a pinned seed and with a fresh one, which a failure prints. -rapid.seed runs just that seed.
+func check(t *testing.T, property func(*rapid.T)) {
+	t.Helper()
+	set := func(t *testing.T, name, value string) {
+		before := flag.Lookup(name).Value.String()
+		require.NoError(t, flag.Lookup(name).Value.Set(value))
+		t.Cleanup(func() { require.NoError(t, flag.Lookup(name).Value.Set(before)) })
 	}
-	os.Exit(m.Run())
+	given := map[string]bool{}
+	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	set(t, "rapid.nofailfile", "true")
+	if !given["rapid.checks"] {
+		set(t, "rapid.checks", "400")
+	}
+	if given["rapid.seed"] {
+		rapid.Check(t, property)
+		return
+	}
+	for name, seed := range map[string]uint64{"pinned": 1, "fresh": rand.Uint64()} {
+		t.Run(name, func(t *testing.T) {
+			set(t, "rapid.seed", fmt.Sprint(seed))
+			rapid.Check(t, property)
+		})
+	}
 }
 
-var callable = append([]string{"a", "b.shop", "c.ops", "a-v2", "a:8080", "nowhere", "no_such", strings.Repeat("x", maxAliasBytes)}, meshgen.ClusterIPs...)
+// callable has names that are also those of virtual hosts, such as a.shop:8080.
+var callable = append([]string{
+	"a", "b.shop", "c.ops", "a-v2", "a:8080", "a.shop:80", "a.shop:8080", "b.shop:80", "nowhere", "no_such", strings.Repeat("x", maxAliasBytes),
+}, meshgen.ClusterIPs...)
 
-// TestAnyInterleaving mixes changes, messages, calls, reconnects and restarts in any order.
-// The proxy checks after each update that no route names a cluster which it lacks.
-func TestAnyInterleaving(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		r := newRig(t)
-		r.apply(meshgen.Batch(t))
-		r.apply(meshgen.Batch(t))
-		p := r.proxy(meshgen.Pick(t, true, true, false), meshgen.Pick(t, node.Called, node.Called, node.Auto))
-		if meshgen.Pick(t, false, false, true) {
-			p.rejects = func(k kind, r resource) bool {
-				// A SotW proxy that never took a whole clusters response has no version to come back with, and looks new.
-				return k == clusters && (p.delta || p.versions[k] != "") && strings.Contains(r.name, "rev=v2") || k == p.table() && r.name != "mesh/-" && r.version[len(r.version)-1]%4 == 0
-			}
-		}
-		if meshgen.Pick(t, true, false) {
-			p.settle()
-		}
-		for range rapid.IntRange(0, 120).Draw(t, "steps") {
-			meshgen.Pick(t,
-				func() { p.send() }, func() { p.send() }, func() { p.send() }, func() { p.send() },
-				func() { p.receive() }, func() { p.receive() }, func() { p.receive() }, func() { p.receive() },
-				func() { p.wake() }, func() { p.wake() },
-				func() { r.apply(meshgen.Batch(t)) }, func() { r.apply(meshgen.Batch(t)) },
-				func() { p.call(meshgen.Pick(t, callable...)) }, func() { p.call(meshgen.Pick(t, callable...)) },
-				func() { r.pass(20 * time.Second) },
-				func() { meshgen.Pick(t, func() {}, p.connect, func() { r.restart(); p.connect() })() },
-			)()
-		}
-		p.settle()
-		if p.rejects == nil {
-			p.checkConverged()
-			r.pass(time.Minute)
-			p.settle()
-			require.ElementsMatch(t, p.named(), slices.Collect(maps.Keys(p.held[clusters])), "clusters that no route names are removed")
-			p.checkConverged()
-		}
-		p.stream.session.close()
-		require.Empty(t, p.server.hub.watchers)
+// interleave mixes changes, messages, calls and time with the given faults, in any order.
+func interleave(t *rapid.T, p *proxy, faults ...func()) {
+	change := func() { p.apply(meshgen.Batch(t)) }
+	call := func() { p.call(meshgen.Pick(t, callable...)) }
+	send, receive, wake := func() { p.send() }, func() { p.receive() }, func() { p.wake() }
+	fault := func() { meshgen.Pick(t, faults...)() }
+	for range rapid.IntRange(0, 120).Draw(t, "steps") {
+		meshgen.Pick(t,
+			send, send, send, send, receive, receive, receive, receive, wake, wake, change, change, call, call, fault, fault,
+			func() { p.sync() },
+			func() { p.settle() },
+			func() {
+				// The requests of a reconnect come in one burst.
+				for p.send() {
+				}
+				p.pass(20 * time.Second)
+			},
+		)()
+	}
+}
+
+func drawProxy(t *rapid.T) *proxy {
+	r := newRig(t)
+	r.unordered = rapid.Bool().Draw(t, "unordered")
+	r.apply(meshgen.Batch(t))
+	r.apply(meshgen.Batch(t))
+	return r.proxy(meshgen.Pick(t, true, true, false), meshgen.Pick(t, node.Called, node.Called, node.Auto))
+}
+
+func (p *proxy) restartAndConnect() {
+	p.restart()
+	p.connect()
+}
+
+// finish requires that the proxy converges, is left with no other cluster, and leaves nothing behind in the server.
+func (p *proxy) finish() {
+	p.settle()
+	p.checkConverged()
+	p.pass(time.Minute)
+	p.settle()
+	require.ElementsMatch(p.t, p.named(), slices.Collect(maps.Keys(p.held[clusters])), "clusters that no route names are removed")
+	p.checkConverged()
+	p.stream.close()
+	require.Empty(p.t, p.server.hub.watchers)
+}
+
+func TestAnyInterleavingFailsNoRequest(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		p := drawProxy(t)
+		interleave(t, p, p.connect, p.restartAndConnect)
+		p.finish()
 	})
 }
 
-func (p *proxy) checkConverged() {
-	snapshot := p.server.Snapshot()
-	require.True(p.t, p.status().InSync, "%+v", p.status())
-	want := map[string]string{}
-	for _, vh := range append(p.server.Dump("test").VirtualHosts, cache.Placeholder(p.status().Whole).VirtualHosts...) {
-		want[vh.Name] = vh.Version
-	}
-	got := map[string]string{}
-	for name, held := range p.held[p.table()] {
-		if held.message != nil {
-			got[name] = held.version
+func TestARefusalStrandsNoOtherHost(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		p := drawProxy(t)
+		p.rejects = func(k kind, r resource) bool {
+			return k == clusters && strings.Contains(r.name, "rev=v2") ||
+				k == p.table() && strings.Contains(r.name, ":") && r.version[len(r.version)-1]%4 == 0
 		}
-	}
-	require.Equal(p.t, want, got)
-	for _, name := range p.named() {
-		require.Equal(p.t, snapshot.Assignment(name, p.stream.proxy.Caller).Version, p.held[endpoints][name].version, "the endpoints of %s", name)
-	}
-	for alias := range p.aliases {
-		name := strings.TrimPrefix(alias, "mesh/")
-		a, _ := snapshot.Model.Options.ParseAuthority(name, "shop")
-		host, _ := snapshot.Model.Resolve(a)
-		require.Equal(p.t, host != nil, p.hostFor(name) != "", "whether the proxy holds %s, which it asked for", name)
-		require.True(p.t, !p.aliases[alias] || host != nil, "a request for %s still waits", name)
-	}
+		interleave(t, p, p.connect, p.restartAndConnect)
+		p.settle()
+		p.checkOnlyBadHostsAreStuck()
+	})
+}
+
+func TestAProxyNeverGoesBackInTime(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		p := drawProxy(t)
+		p.settle()
+		toStaleReplica := func() {
+			p.startReplica(rapid.IntRange(1, len(p.batches)).Draw(t, "seen"), true)
+			p.connect()
+		}
+		interleave(t, p, toStaleReplica, toStaleReplica, p.reconnectReplica, p.connect, p.restartAndConnect)
+		p.reconnectReplica()
+		p.finish()
+	})
 }

@@ -161,7 +161,9 @@ func TestANewProxyStartsWithWhatItsWorkloadCalled(t *testing.T) {
 func TestAProxyKeepsItsHostsWhenTheMeshOutgrowsTheLimit(t *testing.T) {
 	r := newRig(t)
 	var documents []string
-	for i := range WholeMeshLimit {
+	r.put(service("s0"))
+	fit := FullMeshCost / r.server.Snapshot().Cost
+	for i := range fit {
 		documents = append(documents, service(fmt.Sprint("s", i)))
 	}
 	r.put(documents...)
@@ -170,7 +172,7 @@ func TestAProxyKeepsItsHostsWhenTheMeshOutgrowsTheLimit(t *testing.T) {
 	assert.NotEmpty(t, p.hostFor("*"), "a proxy with every host never waits")
 	r.put(service("extra"))
 	assert.Equal(t, []string{"virtualHosts +mesh/-"}, p.settle())
-	assert.Equal(t, WholeMeshLimit, p.status().Hosts)
+	assert.Equal(t, fit, p.status().Hosts)
 	p.call("extra")
 	assert.Equal(t, []string{"clusters +shop/extra:80", "endpoints +shop/extra:80", "virtualHosts +mesh/extra.shop:80"}, p.settle())
 }
@@ -178,10 +180,10 @@ func TestAProxyKeepsItsHostsWhenTheMeshOutgrowsTheLimit(t *testing.T) {
 func TestJunkNamesCostBoundedMemoryAndALaterHostStillArrives(t *testing.T) {
 	r, p := shop(t, node.Called)
 	e := p.stream.session.(*envoy)
-	for i := range 3 * maxAsks {
+	for i := range 3 * maxVHDSRequests {
 		// Nothing is acknowledged, so no round can take these off the server's hands.
 		require.NoError(t, p.stream.turn(&request{kind: virtualHosts, names: []string{fmt.Sprint("mesh/junk", i), fmt.Sprintf("mesh/10.0.%d.%d", i/256, i%256)}}))
-		require.LessOrEqual(t, len(e.asks), maxAsks+2)
+		require.LessOrEqual(t, len(e.vhdsRequests), maxVHDSRequests+2)
 	}
 	p.turn(nil)
 	p.settle()
@@ -200,7 +202,7 @@ func TestAnOverlongNameIsAnsweredAtOnceAndLeavesNothing(t *testing.T) {
 	// The round is under way, so any other name would wait for it.
 	p.call(strings.Repeat("x", 60_000))
 	p.send()
-	assert.Empty(t, e.asks)
+	assert.Empty(t, e.vhdsRequests)
 	assert.Equal(t, virtualHosts, p.updates[len(p.updates)-1].kind)
 	p.settle()
 	p.checkConverged()

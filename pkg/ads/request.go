@@ -30,6 +30,8 @@ type request struct {
 	// What the client holds: a version for each name in delta, and one for the whole type in SotW.
 	held    map[string]string
 	version string
+	// attachment is what the server that gave that version wrote into it.
+	attachment string
 }
 
 // maxRejection bounds what is kept of a client's message.
@@ -68,7 +70,8 @@ func decodeRequest(message []byte, delta bool) (*request, error) {
 	if held > 0 {
 		d.held = make(map[string]string, min(held, MaxSubscriptions))
 	}
-	if d.fill(message, at); d.err != nil {
+	d.fill(message, at)
+	if d.err != nil {
 		return nil, status.Errorf(codes.InvalidArgument, "a request is malformed: %v", d.err)
 	}
 	return d.request, nil
@@ -132,7 +135,8 @@ func (d *decoder) addHeld(entry []byte) {
 
 // name makes a string of a field. For endpoints it does not copy it.
 func (d *decoder) name(value []byte) string {
-	if d.valid(value); d.kind == endpoints {
+	d.valid(value)
+	if d.kind == endpoints {
 		return unsafe.String(unsafe.SliceData(value), len(value))
 	}
 	return string(value)
@@ -153,7 +157,8 @@ func (d *decoder) each(message []byte, visit func(protowire.Number, []byte)) {
 			d.err = protowire.ParseError(size)
 			return
 		}
-		if message = message[size:]; value != nil {
+		message = message[size:]
+		if value != nil {
 			visit(number, value)
 		}
 	}

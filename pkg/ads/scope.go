@@ -18,11 +18,11 @@ const (
 
 // scope is the hosts that a proxy holds: all of them, or those that it was given or asked for.
 type scope struct {
-	stream *stream
-	whole  bool
+	stream   *stream
+	fullMesh bool
 	// names also has hosts that are absent. Envoy asks only once, so one that appears must be sent unasked.
 	names hostSet
-	// named passes at least those.
+	// named is a Bloom filter over names.
 	named cache.BloomFilter
 	// addresses were asked for, and bring in whichever host has them.
 	addresses map[netip.Addr]struct{}
@@ -37,6 +37,8 @@ type hostSet []member
 type member struct {
 	id      unique.Handle[mesh.ID]
 	present bool
+	// called is false for a host that the proxy got only as part of the full mesh.
+	called bool
 }
 
 func (set hostSet) index(id mesh.ID) (int, bool) {
@@ -52,39 +54,74 @@ func (set hostSet) ids(yield func(mesh.ID) bool) {
 }
 
 func (sc *scope) has(id mesh.ID) bool {
-	if sc.whole {
+	if sc.fullMesh {
 		return true
 	}
 	_, named := sc.names.index(id)
 	return named
 }
 
-// remember adds a name, or notes whether its host is there now.
-func (sc *scope) remember(id mesh.ID, there bool) {
-	at, known := sc.names.index(id)
-	if known && sc.names[at].present == there {
-		return
+// wasCalled reports whether the proxy may have asked for a host, by name or by address.
+func (sc *scope) wasCalled(h *mesh.Host) bool {
+	at, known := sc.names.index(h.ID)
+	return known && sc.names[at].called || sc.overflowed || sc.askedForAddressOf(h)
+}
+
+func (sc *scope) askedForAddressOf(h *mesh.Host) bool {
+	return slices.ContainsFunc(h.Addresses, func(a netip.Addr) bool {
+		_, asked := sc.addresses[a]
+		return asked
+	})
+}
+
+// update follows a round that looked at the called hosts and the others, and dropped some of the others.
+// Called names are kept in a full mesh too, which may outgrow its limit.
+func (sc *scope) update(target *cache.Snapshot, called, others, dropped []mesh.ID) {
+	for _, id := range called {
+		sc.remember(id, target.Host(id) != nil, true)
 	}
-	if known && there {
-		sc.absent--
-	}
-	if !there && sc.absent >= maxAbsent {
-		if known {
-			sc.names = slices.Delete(sc.names, at, at+1)
-			sc.stream.watch(topic{kind: onHost, id: id}, false)
+	for _, id := range others {
+		if _, known := sc.names.index(id); known || !sc.fullMesh {
+			sc.remember(id, target.Host(id) != nil, false)
 		}
-		sc.overflow()
-		return
 	}
-	if !there {
-		sc.absent++
+	for _, id := range dropped {
+		sc.forget(id)
 	}
+}
+
+// remember adds a name, or notes whether its host is there now.
+func (sc *scope) remember(id mesh.ID, present, called bool) {
+	at, known := sc.names.index(id)
 	if !known {
-		sc.names = slices.Insert(sc.names, at, member{id: unique.Make(id)})
+		sc.names = slices.Insert(sc.names, at, member{id: unique.Make(id), present: true})
 		sc.named.Add(id)
 		sc.stream.watch(topic{kind: onHost, id: sc.names[at].id.Value()}, true)
 	}
-	sc.names[at].present = there
+	m := &sc.names[at]
+	switch {
+	case m.present && !present:
+		sc.absent++
+	case !m.present && present:
+		sc.absent--
+	}
+	m.present, m.called = present, m.called || called
+	if sc.absent > maxAbsent {
+		sc.forget(id)
+		sc.overflow()
+	}
+}
+
+func (sc *scope) forget(id mesh.ID) {
+	at, known := sc.names.index(id)
+	if !known {
+		return
+	}
+	if !sc.names[at].present {
+		sc.absent--
+	}
+	sc.names = slices.Delete(sc.names, at, at+1)
+	sc.stream.watch(topic{kind: onHost, id: id}, false)
 }
 
 func (sc *scope) rememberAddress(address netip.Addr) {
@@ -109,20 +146,23 @@ func (sc *scope) overflow() {
 	}
 }
 
-// setWhole widens the scope to every host, or narrows it to those of a snapshot.
-func (sc *scope) setWhole(whole bool, held *cache.Snapshot) {
-	if sc.whole && !whole {
+// setFullMesh widens the scope to every host, or narrows it to those of a snapshot.
+func (sc *scope) setFullMesh(full bool, held *cache.Snapshot) {
+	if sc.fullMesh == full {
+		return
+	}
+	if !full {
 		for h := range held.Hosts() {
-			sc.remember(h.Model.ID, true)
+			sc.remember(h.Model.ID, true, false)
 		}
 	}
-	sc.whole = whole
-	sc.stream.watch(topic{kind: onAnything}, whole)
+	sc.fullMesh = full
+	sc.stream.watch(topic{kind: onAnything}, full)
 }
 
 // hosts yields the hosts of a snapshot that are in scope, in order.
 func (sc *scope) hosts(s *cache.Snapshot) iter.Seq[*cache.Host] {
-	if sc.whole {
+	if sc.fullMesh {
 		return s.Hosts()
 	}
 	hosts := make([]*cache.Host, 0, len(sc.names))
@@ -138,9 +178,9 @@ func (sc *scope) hosts(s *cache.Snapshot) iter.Seq[*cache.Host] {
 // are in scope or now belong there. It looks at the changes or at the scope, whichever is quicker.
 func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 	var ids []mesh.ID
-	if sc.whole || sc.overflowed || to.HostLog.Count(from.HostLog) <= changesPerLookup*(len(sc.names)+len(sc.addresses)) {
+	if sc.fullMesh || sc.overflowed || to.HostLog.Count(from.HostLog) <= changesPerLookup*(len(sc.names)+len(sc.addresses)) {
 		var filter *cache.BloomFilter
-		if !sc.whole && !sc.attractive() {
+		if !sc.fullMesh && !sc.attractive() {
 			filter = &sc.named
 		}
 		for id := range to.HostLog.Since(from.HostLog, filter) {
@@ -172,10 +212,7 @@ func (sc *scope) attracts(id mesh.ID, from, to *cache.Snapshot) bool {
 		return false
 	}
 	before, after := from.Host(id), to.Host(id)
-	return gainsName(before, after) && (sc.overflowed || slices.ContainsFunc(after.Model.Addresses, func(a netip.Addr) bool {
-		_, asked := sc.addresses[a]
-		return asked
-	}))
+	return gainsName(before, after) && (sc.overflowed || sc.askedForAddressOf(after.Model))
 }
 
 // namesCluster reports whether a host in scope names a cluster.
@@ -187,7 +224,8 @@ func (sc *scope) namesCluster(s *cache.Snapshot, cluster string) bool {
 			return true
 		}
 		// For a cluster that many hosts name, a small scope is the shorter list.
-		if seen++; !sc.whole && seen > len(sc.names) {
+		seen++
+		if !sc.fullMesh && seen > len(sc.names) {
 			for id := range sc.names.ids {
 				if names(id) {
 					return true

@@ -6,8 +6,11 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"net"
+	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,8 +33,6 @@ const (
 	MaxRequestBytes = 64 << 20
 	// MaxSubscriptions bounds the names of one type that a stream subscribes to.
 	MaxSubscriptions = 1 << 18
-	// WholeMeshLimit is the most hosts that are sent whole to a proxy which left the choice to the server.
-	WholeMeshLimit = 100
 )
 
 // Identity is who a client is.
@@ -67,16 +68,18 @@ type Options struct {
 type Server struct {
 	discoveryv3.UnimplementedAggregatedDiscoveryServiceServer
 
-	options  Options
-	metrics  *metrics
-	hub      *hub
-	waker    waker
-	called   *called
-	loading  turnstile
-	snapshot atomic.Pointer[cache.Snapshot]
-	ready    chan struct{}
-	draining atomic.Bool
-	serials  atomic.Uint64
+	options     Options
+	metrics     *metrics
+	hub         *hub
+	waker       waker
+	called      *called
+	loading     turnstile
+	syncer      syncer
+	connections connections
+	snapshot    atomic.Pointer[cache.Snapshot]
+	ready       chan struct{}
+	draining    atomic.Bool
+	serials     atomic.Uint64
 }
 
 // NewServer returns a server that sends nothing until the first Publish. It needs Run.
@@ -87,7 +90,12 @@ func NewServer(options Options) *Server {
 	if options.Identify == nil {
 		options.Identify = Believe
 	}
-	return &Server{options: options, metrics: newMetrics(options.Metrics), hub: newHub(), called: newCalled(), loading: newTurnstile(), ready: make(chan struct{})}
+	return &Server{
+		options: options, metrics: newMetrics(options.Metrics), hub: newHub(), called: newCalled(), loading: newTurnstile(),
+		syncer:      syncer{wanted: make(chan struct{}, 1)},
+		connections: connections{byAddress: map[string]weak.Pointer[net.TCPConn]{}},
+		ready:       make(chan struct{}),
+	}
 }
 
 // Believe takes a client at its word. It never allows secrets.
@@ -107,7 +115,7 @@ type cancelKey struct{}
 var framePool, _ = mem.NewBinaryTieredBufferPool(11, 12, 13, 14) // It fails only for an absurd size.
 
 // GRPC returns a gRPC server that serves s and nothing else.
-func (s *Server) GRPC(extra ...grpc.ServerOption) *grpc.Server {
+func (s *Server) GRPC(extra ...grpc.ServerOption) *GRPCServer {
 	server := grpc.NewServer(append([]grpc.ServerOption{
 		grpc.ForceServerCodecV2(codec{}),
 		grpc.MaxRecvMsgSize(MaxRequestBytes),
@@ -129,7 +137,7 @@ func (s *Server) GRPC(extra ...grpc.ServerOption) *grpc.Server {
 		}),
 	}, extra...)...)
 	discoveryv3.RegisterAggregatedDiscoveryServiceServer(server, s)
-	return server
+	return &GRPCServer{server, &s.connections}
 }
 
 // StreamAggregatedResources serves state-of-the-world ADS.
@@ -157,7 +165,11 @@ func (s *Server) Publish(next *cache.Snapshot) {
 
 // Run keeps every stream's deadlines until ctx ends. One clock for all is cheaper than a timer for each.
 func (s *Server) Run(ctx context.Context) {
-	ticker := time.NewTicker(min(time.Second, s.options.Grace/2, s.options.AckTimeout/2))
+	var syncing sync.WaitGroup
+	defer syncing.Wait()
+	syncing.Go(func() { s.runSyncs(ctx) })
+	period := min(time.Second, s.options.Grace/2, s.options.AckTimeout/2)
+	ticker := time.NewTicker(period)
 	defer ticker.Stop()
 	for {
 		select {
@@ -165,13 +177,16 @@ func (s *Server) Run(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		now := clock()
-		for _, st := range s.hub.streams() {
+		now, streams := clock(), s.hub.streams()
+		if s.isStale() {
+			s.evict(streams, period)
+		}
+		for _, st := range streams {
 			switch waiting := instant(st.waitingSince.Load()); {
 			case waiting != 0 && now-waiting > instant(s.options.AckTimeout):
 				st.cancel(status.Errorf(codes.DeadlineExceeded, "a response went unanswered for %s", s.options.AckTimeout))
-			case st.isStale():
-				st.cancel(errStale)
+			case st.identityChanged():
+				st.cancel(errIdentityChanged)
 			case now >= instant(st.due.Load()):
 				st.notify()
 			}
@@ -196,10 +211,3 @@ func (s *Server) Drain(ctx context.Context, period time.Duration) {
 
 // Draining reports whether Drain has been called.
 func (s *Server) Draining() bool { return s.draining.Load() }
-
-// instant is a reading of the monotonic clock that fits an atomic. It is never 0.
-type instant time.Duration
-
-var epoch = time.Now().Add(-time.Second)
-
-func clock() instant { return instant(time.Since(epoch)) }

@@ -2,10 +2,8 @@ package ads
 
 import (
 	"context"
-	"log/slog"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,142 +11,20 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	endpointv3 "github.com/envoyproxy/go-control-plane/envoy/config/endpoint/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
-	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/routeset/xds/pkg/cache"
-	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/node"
-	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/pipeline"
 	"github.com/routeset/xds/pkg/translate"
 )
 
-// rig is a server whose streams the test drives one turn at a time, with no goroutine and no network.
-type rig struct {
-	t        testingT
-	server   *Server
-	pipeline *pipeline.Pipeline
-	objects  map[object.Ref]*object.Object
-}
-
-type testingT interface {
-	require.TestingT
-	Log(args ...any)
-}
-
-func newRig(t testingT) *rig {
-	r := &rig{t: t, objects: map[object.Ref]*object.Object{}}
-	r.restart()
-	return r
-}
-
-// restart replaces the server with one that knows only the present objects.
-func (r *rig) restart() {
-	r.server, r.pipeline = NewServer(Options{Log: slog.New(slog.DiscardHandler)}), pipeline.New(mesh.DefaultOptions(), false)
-	r.apply(object.Added(slices.Collect(maps.Values(r.objects))))
-}
-
-func (r *rig) apply(changes []object.Change) {
-	for _, c := range changes {
-		if r.objects[c.Ref] = c.Object; c.Object == nil {
-			delete(r.objects, c.Ref)
-		}
-	}
-	r.server.Publish(r.pipeline.Apply(changes, time.Now()).Snapshot)
-}
-
-// pass moves the clock on, and wakes the streams that are due.
-func (r *rig) pass(d time.Duration) {
-	epoch = epoch.Add(-d)
-	for _, s := range r.server.hub.streams() {
-		if clock() >= instant(s.due.Load()) {
-			s.notify()
-		}
-	}
-}
-
-// update is a response of either protocol, decoded.
-type update struct {
-	kind      kind
-	nonce     uint64
-	version   string
-	resources []resource
-	removed   []string
-}
-
-func (u update) String() string {
-	words := []string{u.kind.String()}
-	for _, r := range u.resources {
-		words = append(words, "+"+r.name)
-	}
-	for _, name := range u.removed {
-		words = append(words, "-"+name)
-	}
-	return strings.Join(words, " ")
-}
-
-type resource struct {
-	name, version string
-	aliases       []string
-	message       proto.Message
-}
-
-func decode(t require.TestingT, r *response, delta bool) update {
-	u := update{kind: r.kind}
-	var nonce string
-	if delta {
-		var d discoveryv3.DeltaDiscoveryResponse
-		require.NoError(t, proto.Unmarshal(r.buffers.Materialize(), &d))
-		require.Equal(t, kindNames[r.kind].url, d.GetTypeUrl())
-		nonce, u.removed = d.GetNonce(), d.GetRemovedResources()
-		for _, entry := range d.GetResources() {
-			m, _ := entry.GetResource().UnmarshalNew() // An absent host has no body.
-			u.resources = append(u.resources, resource{entry.GetName(), entry.GetVersion(), entry.GetAliases(), m})
-		}
-	} else {
-		var d discoveryv3.DiscoveryResponse
-		require.NoError(t, proto.Unmarshal(r.buffers.Materialize(), &d))
-		nonce, u.version = d.GetNonce(), d.GetVersionInfo()
-		for _, packed := range d.GetResources() {
-			m, err := packed.UnmarshalNew()
-			require.NoError(t, err)
-			u.resources = append(u.resources, sotwResources(m)...)
-		}
-	}
-	u.nonce, _ = strconv.ParseUint(nonce, 10, 64)
-	return u
-}
-
-// sotwResources takes a route table apart, so that both protocols deliver virtual hosts.
-func sotwResources(m proto.Message) (all []resource) {
-	switch m := m.(type) {
-	case *routev3.RouteConfiguration:
-		for _, vh := range m.GetVirtualHosts() {
-			all = append(all, sotwResources(vh)...)
-		}
-	case *endpointv3.ClusterLoadAssignment:
-		all = append(all, resource{name: m.GetClusterName(), version: cache.Encode(assignment{m}).Version, message: m})
-	case translate.Named:
-		all = append(all, resource{name: m.GetName(), version: cache.Encode(m).Version, message: m})
-	}
-	return all
-}
-
-type assignment struct {
-	*endpointv3.ClusterLoadAssignment
-}
-
-func (a assignment) GetName() string { return a.GetClusterName() }
-
-// proxy keeps to the protocol as Envoy does, and fails the test when an update would fail a request.
+// proxy keeps to the protocol as Envoy does, and refuses what Envoy refuses. It fails the test when an update would fail a request.
 type proxy struct {
 	*rig
-	delta bool
-	hosts node.Hosts
-	// rejects, if set, says which resources it refuses.
+	delta    bool
+	metadata node.Claims
+	// rejects, if set, says which further resources it refuses. Without it, any refusal fails the test.
 	rejects func(kind, resource) bool
 
 	stream   *stream
@@ -157,21 +33,30 @@ type proxy struct {
 	// received lists every update that it has taken in.
 	received []update
 
+	// held is what it works with. Envoy keeps what it tells a new server apart from that, and updates it only with an ACK:
+	// listed in delta, and versions in SotW.
 	held     [kinds]map[string]resource
+	listed   [kinds]map[string]string
 	versions [kinds]string
-	asking   [kinds]bool
-	// paused is the request for clusters that waits while some are warming.
-	paused *request
+	// subscriptions are the types that it has asked for, in the order that it repeats them in.
+	subscriptions []kind
+	// paused are the CDS requests that wait while some cluster is warming.
+	paused []*request
 	// aliases maps each name that it asked for to whether a request still waits for it.
 	aliases map[string]bool
+	// dates has the earliest place in the rig's history that each virtual host and assignment can be from.
+	dates map[string]int
 }
 
 func (r *rig) proxy(delta bool, hosts node.Hosts) *proxy {
-	p := &proxy{rig: r, delta: delta, hosts: hosts, aliases: map[string]bool{}}
+	return r.proxyOf(delta, node.Claims{ID: "test", Workload: "shop/front", Hosts: hosts})
+}
+
+func (r *rig) proxyOf(delta bool, metadata node.Claims) *proxy {
+	p := &proxy{rig: r, delta: delta, metadata: metadata, aliases: map[string]bool{}, dates: map[string]int{}, subscriptions: []kind{clusters}}
 	for k := range p.held {
-		p.held[k] = map[string]resource{}
+		p.held[k], p.listed[k] = map[string]resource{}, map[string]string{}
 	}
-	p.asking[clusters] = true
 	p.connect()
 	return p
 }
@@ -183,73 +68,86 @@ func (p *proxy) table() kind {
 	return routes
 }
 
+func envoyNode(metadata node.Claims) *corev3.Node {
+	n := metadata.Node()
+	version := &typev3.SemanticVersion{MajorNumber: 1, MinorNumber: 40}
+	n.UserAgentVersionType = &corev3.Node_UserAgentBuildVersion{UserAgentBuildVersion: &corev3.BuildVersion{Version: version}}
+	return n
+}
+
 // connect drops what is in flight, and opens a stream that says what the proxy holds.
 func (p *proxy) connect() {
 	if p.stream != nil {
 		p.t.Log("reconnecting")
-		p.stream.session.close()
+		p.stream.close()
 		p.stream.server.hub.leave(p.stream)
 	}
 	p.stream, p.requests, p.updates, p.paused = p.server.newStream(p.delta, func(error) {}), nil, nil, nil
-	n := node.Claims{ID: "test", Workload: "shop/front", Hosts: p.hosts}.Node()
-	n.UserAgentVersionType = &corev3.Node_UserAgentBuildVersion{UserAgentBuildVersion: &corev3.BuildVersion{Version: &typev3.SemanticVersion{MajorNumber: 1, MinorNumber: 40}}}
-	encoded, err := proto.Marshal(n)
+	encoded, err := proto.Marshal(envoyNode(p.metadata))
 	require.NoError(p.t, err)
 	require.NoError(p.t, p.stream.open(context.Background(), &request{node: encoded}, func() {}))
 	p.server.hub.join(p.stream)
-	for k := range kinds {
-		if !p.asking[k] {
-			continue
-		}
+	for _, k := range p.subscriptions {
 		r := &request{kind: k, names: p.names(k)}
-		if r.version = p.versions[k]; p.delta {
-			r.held = map[string]string{}
-			for name, held := range p.held[k] {
-				r.held[name] = held.version
-			}
+		if p.delta {
+			r.held = maps.Clone(p.listed[k])
+		} else {
+			r.version = p.versions[k]
 		}
 		p.queue(r)
 	}
 }
 
-func (p *proxy) names(k kind) []string {
+func (p *proxy) names(k kind) (names []string) {
 	switch k {
 	case endpoints:
-		return slices.Sorted(maps.Keys(p.held[clusters]))
+		for _, name := range slices.Sorted(maps.Keys(p.held[clusters])) {
+			if p.held[clusters][name].message.(*clusterv3.Cluster).GetType() == clusterv3.Cluster_EDS {
+				names = append(names, name)
+			}
+		}
 	case routes:
-		return []string{translate.TableName}
+		names = []string{translate.TableName}
 	case virtualHosts:
-		return append(slices.Sorted(maps.Keys(p.aliases)), "*")
+		names = append(slices.Sorted(maps.Keys(p.aliases)), "*")
 	default:
-		return nil
 	}
+	return names
 }
 
-func (p *proxy) warm(cluster string) bool { return p.held[endpoints][cluster].message != nil }
-
-func (p *proxy) warming() bool {
-	return slices.ContainsFunc(p.names(endpoints), func(name string) bool { return !p.warm(name) })
+// warming lists the clusters that wait for their endpoints.
+func (p *proxy) warming() []string {
+	return slices.DeleteFunc(p.names(endpoints), func(name string) bool { return p.held[endpoints][name].message != nil })
 }
 
 // queue sends a request. Once it has started, Envoy says nothing about clusters while one is warming.
 func (p *proxy) queue(r *request) {
-	if r.kind == clusters && p.asking[listeners] && p.warming() {
-		p.paused = r
+	if r.kind == clusters && slices.Contains(p.subscriptions, listeners) && len(p.warming()) > 0 {
+		p.paused = append(p.paused, r)
 	} else {
 		p.requests = append(p.requests, r)
 	}
 }
 
+// subscribe reports whether a type is new.
+func (p *proxy) subscribe(k kind) bool {
+	if slices.Contains(p.subscriptions, k) {
+		return false
+	}
+	p.subscriptions = append(p.subscriptions, k)
+	return true
+}
+
 func (p *proxy) start(k kind) {
-	if !p.asking[k] {
-		p.asking[k] = true
+	if p.subscribe(k) {
 		p.queue(&request{kind: k, names: p.names(k)})
 	}
 }
 
 // call makes a request, which pauses if no virtual host has its name. Envoy asks for each name once.
 func (p *proxy) call(host string) {
-	if _, asked := p.aliases["mesh/"+host]; !asked && p.hostFor(host) == "" && p.hostFor("*") == "" && p.hostFor("placeholder.invalid") != "" {
+	_, asked := p.aliases["mesh/"+host]
+	if !asked && p.hostFor(host) == "" && p.hostFor("*") == "" && p.hostFor("placeholder.invalid") != "" {
 		p.aliases["mesh/"+host] = true
 		p.queue(&request{kind: virtualHosts, names: []string{"mesh/" + host}})
 	}
@@ -257,7 +155,7 @@ func (p *proxy) call(host string) {
 
 func (p *proxy) hostFor(domain string) string {
 	for name, held := range p.held[p.table()] {
-		if vh, _ := held.message.(*routev3.VirtualHost); slices.Contains(vh.GetDomains(), domain) {
+		if slices.Contains(held.message.(*routev3.VirtualHost).GetDomains(), domain) {
 			return name
 		}
 	}
@@ -298,65 +196,130 @@ func (p *proxy) receive() bool {
 	}
 	u := p.updates[0]
 	p.updates, p.received = p.updates[1:], append(p.received, u)
-	answer := &request{kind: u.kind, nonce: u.nonce}
-	p.take(u, answer)
+	before := p.held
+	answer := &request{kind: u.kind, nonce: u.nonce, rejection: p.take(u)}
 	p.t.Log("received", u, answer.rejection)
+	require.True(p.t, answer.rejection == "" || p.rejects != nil, "Envoy rejects %s: %s", u, answer.rejection)
 	if answer.rejection == "" {
-		p.versions[u.kind] = u.version
+		p.record(u)
 	}
 	if !p.delta {
 		answer.names = p.names(u.kind)
 	}
 	p.queue(answer)
 	p.carryOn(u.kind)
-	p.checkRoutes()
+	p.checkUpdate(before)
 	return true
 }
 
-func (p *proxy) take(u update, answer *request) {
-	before := p.names(endpoints)
-	u.resources = slices.DeleteFunc(slices.Clone(u.resources), func(r resource) bool {
-		bad := p.rejects != nil && r.message != nil && p.held[u.kind][r.name].version != r.version && p.rejects(u.kind, r)
-		if bad {
-			answer.rejection += r.name + ": refused, "
-		}
-		return bad || u.kind == endpoints && !slices.Contains(before, r.name)
-	})
-	if answer.rejection != "" && u.kind != clusters {
-		return
+// take applies a response as far as Envoy would, and returns Envoy's message if it rejects it.
+func (p *proxy) take(u update) (rejection string) {
+	if name := duplicateName(u); name != "" {
+		return "duplicate name " + name + " found in the union of added+removed resources"
 	}
+	next, subscribed := maps.Clone(p.held[u.kind]), p.names(endpoints)
 	if !p.delta && u.kind != endpoints {
-		clear(p.held[u.kind])
+		clear(next)
 	}
-	seen := map[string]bool{}
+	for _, name := range u.removed {
+		delete(next, name)
+	}
 	for _, r := range u.resources {
-		require.False(p.t, seen[r.name] && r.message != nil, "%s is in one response twice", r.name)
-		seen[r.name], p.held[u.kind][r.name] = true, r
-		for _, alias := range r.aliases {
-			p.aliases[alias] = false
+		old, had := p.held[u.kind][r.name]
+		switch {
+		case r.message == nil || u.kind == endpoints && !slices.Contains(subscribed, r.name):
+		case p.rejects != nil && old.version != r.version && p.rejects(u.kind, r):
+			rejection += r.name + ": refused, "
+			if had {
+				next[r.name] = old
+			}
+		default:
+			next[r.name] = r
+		}
+	}
+	if u.kind == p.table() && rejection == "" {
+		rejection = duplicateDomainIn(next)
+	}
+	// Only of clusters does Envoy take the good ones from a response that it rejects.
+	if rejection == "" || u.kind == clusters {
+		p.held[u.kind] = next
+		p.followClusters(subscribed)
+	}
+	return rejection
+}
+
+func duplicateName(u update) string {
+	names := slices.Clone(u.removed)
+	for _, r := range u.resources {
+		names = append(names, r.name)
+	}
+	slices.Sort(names)
+	for i := 1; i < len(names); i++ {
+		if names[i] == names[i-1] {
+			return names[i]
+		}
+	}
+	return ""
+}
+
+func duplicateDomainIn(table map[string]resource) (rejection string) {
+	seen := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		for _, domain := range table[name].message.(*routev3.VirtualHost).GetDomains() {
+			domain = strings.ToLower(domain)
+			if seen[domain] {
+				return "Only unique values for domains are permitted. Duplicate entry of domain " + domain + " in route mesh"
+			}
+			seen[domain] = true
+		}
+	}
+	return ""
+}
+
+// record notes the versions of a response that was accepted, and resumes the requests that it answers.
+func (p *proxy) record(u update) {
+	p.versions[u.kind] = u.version
+	for _, r := range u.resources {
+		if u.kind != endpoints || p.held[endpoints][r.name].message != nil {
+			p.listed[u.kind][r.name] = r.stamped
+		}
+		for _, alias := range append(r.aliases, r.name) {
+			if p.aliases[alias] {
+				p.aliases[alias] = false
+			}
 		}
 	}
 	for _, name := range u.removed {
-		delete(p.held[u.kind], name)
+		delete(p.listed[u.kind], name)
 	}
-	if after := p.names(endpoints); !slices.Equal(before, after) {
-		maps.DeleteFunc(p.held[endpoints], func(name string, _ resource) bool { return !slices.Contains(after, name) })
-		r := &request{kind: endpoints, names: after}
-		if p.delta {
-			r.names = slices.DeleteFunc(slices.Clone(after), func(name string) bool { return slices.Contains(before, name) })
-			r.unsubscribe = slices.DeleteFunc(before, func(name string) bool { return slices.Contains(after, name) })
-		}
-		p.asking[endpoints] = true
-		p.queue(r)
+}
+
+// followClusters changes the EDS subscription, which was to the given names.
+func (p *proxy) followClusters(before []string) {
+	after := p.names(endpoints)
+	if slices.Equal(before, after) {
+		return
 	}
+	added := slices.DeleteFunc(slices.Clone(after), func(name string) bool { return slices.Contains(before, name) })
+	gone := slices.DeleteFunc(before, func(name string) bool { return slices.Contains(after, name) })
+	p.held[endpoints] = maps.Clone(p.held[endpoints])
+	for _, name := range gone {
+		delete(p.held[endpoints], name)
+		delete(p.listed[endpoints], name)
+	}
+	r := &request{kind: endpoints, names: after, version: p.versions[endpoints]}
+	if p.delta {
+		r = &request{kind: endpoints, names: added, unsubscribe: gone}
+	}
+	p.subscribe(endpoints)
+	p.queue(r)
 }
 
 // carryOn asks for the next type, as Envoy does while it starts.
 func (p *proxy) carryOn(k kind) {
-	if !p.warming() && (k == clusters || k == endpoints) {
-		if p.start(listeners); p.paused != nil {
-			p.requests, p.paused = append(p.requests, p.paused), nil
-		}
+	if (k == clusters || k == endpoints) && len(p.warming()) == 0 {
+		p.start(listeners)
+		p.requests, p.paused = append(p.requests, p.paused...), nil
 	}
 	if k == listeners {
 		p.start(routes)
@@ -366,61 +329,30 @@ func (p *proxy) carryOn(k kind) {
 	}
 }
 
-// stopWarming is Envoy's timeout for endpoints that never come. A SotW proxy that reconnects cannot say
-// which cluster is warming, so one that no host names any longer is left unanswered. No other may be.
+// stopWarming is Envoy's timeout for endpoints that never come. A SotW proxy that reconnects cannot say which cluster is
+// warming, so one that is empty is left unanswered, and all are by a replica that may be behind. No other may be.
 func (p *proxy) stopWarming() bool {
-	if !p.warming() {
+	warming := p.warming()
+	if len(warming) == 0 {
 		return false
 	}
-	for _, name := range p.names(endpoints) {
-		if !p.warm(name) {
-			require.False(p.t, p.delta, "%s never got its endpoints", name)
-			empty := translate.Assignment(name, nil)
-			p.held[endpoints][name] = sotwResources(empty)[0]
-		}
+	p.pass(5 * time.Second)
+	if p.wake() {
+		return true
+	}
+	for _, name := range warming {
+		excused := p.cutOff || p.server.Snapshot().Assignment(name, p.stream.proxy.Caller).Empty
+		require.True(p.t, !p.delta && excused, "%s never got its endpoints", name)
+		p.held[endpoints][name] = sotwResources(&endpointv3.ClusterLoadAssignment{ClusterName: name})[0]
 	}
 	p.carryOn(endpoints)
 	return true
 }
 
-// named lists the clusters that its routes name.
-func (p *proxy) named() []string {
-	var names []string
-	for _, held := range p.held[p.table()] {
-		vh, _ := held.message.(*routev3.VirtualHost)
-		for _, route := range vh.GetRoutes() {
-			names = append(names, route.GetRoute().GetCluster())
-			for _, c := range route.GetRoute().GetWeightedClusters().GetClusters() {
-				names = append(names, c.GetName())
-			}
-			for _, m := range route.GetRoute().GetRequestMirrorPolicies() {
-				names = append(names, m.GetCluster())
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" || name == translate.UnresolvedCluster })
-}
-
-func (p *proxy) checkRoutes() {
-	for _, name := range p.named() {
-		_, there := p.held[clusters][name].message.(*clusterv3.Cluster)
-		require.True(p.t, there && p.warm(name), "a route names %s, which is missing or has no endpoints yet", name)
-	}
-	owners := map[string]string{}
-	for name, held := range p.held[p.table()] {
-		vh, _ := held.message.(*routev3.VirtualHost)
-		for _, domain := range vh.GetDomains() {
-			require.True(p.t, owners[domain] == "" || p.rejects != nil, "%s and %s both have %s", name, owners[domain], domain)
-			owners[domain] = name
-		}
-	}
-}
-
 // settle runs until nothing more happens, and returns what was received meanwhile as "kind +name -name".
 func (p *proxy) settle() []string {
 	p.received = nil
-	for steps := 0; p.wake() || p.send() || p.receive() || p.stopWarming(); steps++ {
+	for steps := 0; p.wake() || p.send() || p.receive() || p.sync() || p.stopWarming() || p.outwaitServer(); steps++ {
 		require.Less(p.t, steps, 20_000, "the stream never settles")
 	}
 	var lines []string
@@ -428,6 +360,15 @@ func (p *proxy) settle() []string {
 		lines = append(lines, u.String())
 	}
 	return lines
+}
+
+// outwaitServer lets the short waits of a new stream run out.
+func (p *proxy) outwaitServer() bool {
+	if p.stream.session.(*envoy).resumptionDue() == 0 {
+		return false
+	}
+	p.pass(burstGap)
+	return true
 }
 
 func (p *proxy) status() Proxy {

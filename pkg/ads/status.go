@@ -22,6 +22,8 @@ type Proxy struct {
 	// Whole says that it is sent every host. Hosts counts those that it holds.
 	Whole bool `json:"whole"`
 	Hosts int  `json:"hosts"`
+	// Phase is what an Envoy's stream is waiting for.
+	Phase string `json:"phase,omitempty"`
 	// InSync says that it has acknowledged all that it should have, and rejected none of it.
 	InSync bool `json:"inSync"`
 	// Starting says that it has yet to acknowledge its first routes, so any host that it holds may be old.
@@ -112,14 +114,15 @@ func (e *envoy) dumper(newest *cache.Snapshot) func() *cache.Dump {
 }
 
 func (e *envoy) describe(newest *cache.Snapshot, p *Proxy) {
-	p.Whole, p.Hosts, p.Starting = e.scope.whole, len(e.scope.names)-e.scope.absent, e.served == 0
+	p.Whole, p.Hosts, p.Starting = e.scope.fullMesh, len(e.scope.names)-e.scope.absent, e.served == 0
 	if p.Whole {
 		p.Hosts = newest.HostCount()
 	}
+	p.Phase = e.phase.String()
 	if p.Starting {
 		return
 	}
-	for _, m := range slices.Concat(e.inFlight, e.todo, e.moves(e.scope.changed(e.base, newest), newest, nil)) {
+	for _, m := range slices.Concat(e.inFlight, e.queued, e.moves(e.scope.changed(e.base, newest), newest, nil)) {
 		if m.differs() && m.id() != (mesh.ID{}) {
 			p.Lagging = append(p.Lagging, m.id())
 		}

@@ -49,6 +49,7 @@ type stream struct {
 	proxy          translate.Proxy
 	address, agent string
 	connected      time.Time
+	arrived        instant
 
 	cancel context.CancelCauseFunc
 	// woken says that a turn is due. Without a conn, nothing takes it unasked.
@@ -66,6 +67,12 @@ type stream struct {
 	nonce   uint64
 	session session
 	out     []*response
+	// resumed says that the client came with resources from an earlier stream.
+	resumed bool
+	// heldRevision is the highest revision among those resources, or 0 if they have none.
+	heldRevision cache.Revision
+	// confirmed says that the server is known not to be behind the client.
+	confirmed bool
 }
 
 // idleWake bounds how long an idle stream keeps an old snapshot alive.
@@ -103,13 +110,22 @@ func (s *stream) work(r *request) error {
 func (s *stream) setLive(live bool) {
 	s.working.Lock()
 	defer s.working.Unlock()
-	if s.live = live; !live {
-		s.session.close()
+	s.live = live
+	if !live {
+		s.close()
 	}
 }
 
-// isStale reports whether the client's identity no longer holds.
-func (s *stream) isStale() bool {
+// close stops watching. Others may still be describing the stream.
+func (s *stream) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.session.close()
+	s.watch(topic{kind: onSync}, false)
+}
+
+// identityChanged reports whether the client's identity no longer holds.
+func (s *stream) identityChanged() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	select {
@@ -122,10 +138,10 @@ func (s *stream) isStale() bool {
 
 func (s *stream) watch(t topic, on bool) { s.server.hub.watch(s, t, on) }
 
-var errStale = status.Error(codes.Unavailable, "the client's identity has changed")
+var errIdentityChanged = status.Error(codes.Unavailable, "the client's identity has changed")
 
 func (s *Server) newStream(delta bool, cancel context.CancelCauseFunc) *stream {
-	st := &stream{server: s, delta: delta, cancel: cancel, serial: s.serials.Add(1), connected: time.Now()}
+	st := &stream{server: s, delta: delta, cancel: cancel, serial: s.serials.Add(1), connected: time.Now(), arrived: clock()}
 	st.due.Store(math.MaxInt64)
 	return st
 }
@@ -183,7 +199,8 @@ func (s *stream) run(ctx context.Context) (err error) {
 	open.Inc()
 	defer open.Dec()
 	for err == nil {
-		if err = s.work(r); err == nil {
+		err = s.work(r)
+		if err == nil {
 			r, err = s.receive()
 		}
 	}
@@ -198,7 +215,7 @@ func (s *stream) receive() (*request, error) {
 	return decodeRequest(message, s.delta)
 }
 
-// framing is how the stream's protocol lists resources.
+// wireFormat is how the stream's protocol lists resources.
 func (s *stream) wireFormat() cache.WireFormat {
 	if s.delta {
 		return cache.Delta
@@ -211,7 +228,8 @@ func (s *stream) open(ctx context.Context, first *request, loaded func()) error 
 	var n corev3.Node
 	err := proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(first.node, &n)
 	claims, unclear := node.Read(&n)
-	if err = cmp.Or(err, unclear); err != nil {
+	err = cmp.Or(err, unclear)
+	if err != nil {
 		return status.Error(codes.InvalidArgument, err.Error())
 	}
 	identity, err := s.server.options.Identify(ctx, claims)
@@ -247,6 +265,8 @@ func (s *stream) turn(r *request) error {
 		l := &s.types[r.kind]
 		first := !l.subscribed
 		if first {
+			s.heldRevision = max(s.heldRevision, r.splitVersions())
+			s.resumed = s.resumed || r.holdsAny()
 			l.subscribed, l.accepted = true, r.version
 		}
 		if err := s.session.request(r, first, !first && s.answer(r)); err != nil {
@@ -259,15 +279,12 @@ func (s *stream) turn(r *request) error {
 	if s.server.Snapshot() != newest {
 		s.notify()
 	}
-	if idle := clock() + instant(idleWake/2+rand.N(idleWake/2)); due == 0 || idle < due { //nolint:gosec // Jitter.
-		due = idle
-	}
-	s.due.Store(int64(due))
+	s.due.Store(int64(earliest(due, clock()+instant(idleWake/2+rand.N(idleWake/2))))) //nolint:gosec // Jitter.
 
 	var waiting instant
 	for i := range s.types {
-		if l := &s.types[i]; l.busy() && (waiting == 0 || l.waitingSince < waiting) {
-			waiting = l.waitingSince
+		if l := &s.types[i]; l.busy() {
+			waiting = earliest(waiting, l.waitingSince)
 		}
 	}
 	s.waitingSince.Store(int64(waiting))

@@ -38,18 +38,33 @@ func (s *stream) send(r *response) {
 	}
 	s.nonce++
 	l.sent, l.offered = s.nonce, cache.Version(r.hash)
-	r.seal(l.sent, l.offered)
+	version := l.offered
+	if !s.delta {
+		version = sotwVersion(r, s.revision())
+	}
+	r.seal(l.sent, version)
 	s.out = append(s.out, r)
 }
 
-// sendUnlessHeld sends a complete SotW response, unless the client has it from an earlier stream.
-func (s *stream) sendUnlessHeld(r *response) {
-	if l := &s.types[r.kind]; l.sent != 0 || l.accepted != cache.Version(r.hash) {
-		s.send(r)
+// revision is how new the client's state may be after a response.
+func (s *stream) revision() cache.Revision {
+	if s.confirmed {
+		return s.server.Snapshot().Revision
 	}
+	return max(s.server.Snapshot().Revision, s.heldRevision)
 }
 
-// answer takes in a request's ACK or NACK, and reports whether it settles the typeState's last response.
+// sendUnlessHeld sends a complete SotW response unless the client has it from an earlier stream, and reports whether it did.
+func (s *stream) sendUnlessHeld(r *response) bool {
+	l := &s.types[r.kind]
+	if l.sent == 0 && l.accepted == cache.Version(r.hash) {
+		return false
+	}
+	s.send(r)
+	return true
+}
+
+// answer takes in a request's ACK or NACK, and reports whether it settles the last response of its type.
 func (s *stream) answer(r *request) bool {
 	l := &s.types[r.kind]
 	if r.nonce <= l.answered || r.nonce > l.sent {

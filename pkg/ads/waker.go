@@ -19,7 +19,8 @@ type waker struct {
 func (w *waker) add(s *stream) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.due = append(w.due, s); !w.running {
+	w.due = append(w.due, s)
+	if !w.running {
 		w.running = true
 		go w.run()
 	}
@@ -39,7 +40,8 @@ func (w *waker) take() []*stream {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	next := w.due[:min(len(w.due), wave)]
-	if w.due, w.running = w.due[len(next):], len(next) > 0; !w.running {
+	w.due, w.running = w.due[len(next):], len(next) > 0
+	if !w.running {
 		w.due = nil
 	}
 	return next

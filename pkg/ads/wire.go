@@ -47,6 +47,10 @@ type response struct {
 	buffers mem.BufferSlice
 	// hash sums those of the resources, and is the version of a SotW response.
 	hash uint64
+	// attachment goes into the version of a SotW response.
+	attachment string
+	// removes says that a delta response removes some resource.
+	removes bool
 }
 
 // share appends bytes that outlive the response, without copying or allocating.
@@ -101,12 +105,17 @@ func (r *response) addAliased(resource *cache.Resource, aliases []string) {
 const absentVersion = "absent"
 
 // addAbsent says that nothing answers to an alias.
-func (r *response) addAbsent(alias string) {
-	body := cache.AppendString(cache.AppendString(cache.AppendString(nil, fieldVersion, absentVersion), fieldName, alias), fieldAliases, alias)
+func (r *response) addAbsent(alias string, revision cache.Revision) {
+	body := cache.AppendString(nil, fieldVersion, revision.Stamp(absentVersion))
+	body = cache.AppendString(body, fieldName, alias)
+	body = cache.AppendString(body, fieldAliases, alias)
 	r.append(append(cache.AppendHeader(nil, cache.ListField, len(body)), body...))
 }
 
-func (r *response) remove(name string) { r.append(cache.AppendString(nil, fieldRemoved, name)) }
+func (r *response) remove(name string) {
+	r.removes = true
+	r.append(cache.AppendString(nil, fieldRemoved, name))
+}
 
 // wrapAsTable turns a list of virtual host entries into the one resource of a SotW routes response.
 func (r *response) wrapAsTable(empty *cache.Resource) {
@@ -121,7 +130,7 @@ func (r *response) wrapAsTable(empty *cache.Resource) {
 // seal adds the fields that both protocols end with.
 func (r *response) seal(nonce uint64, version string) {
 	url := kindNames[r.kind].url
-	tail := cache.AppendString(make([]byte, 0, len(url)+40), fieldVersion, version)
+	tail := cache.AppendString(make([]byte, 0, len(url)+len(version)+24), fieldVersion, version)
 	r.append(cache.AppendString(cache.AppendString(tail, fieldTypeURL, url), fieldNonce, strconv.FormatUint(nonce, 10)))
 }
 

@@ -62,23 +62,43 @@ func (s *Snapshot) GRPCTable(name string, p *translate.Proxy) (*Resource, *Bundl
 	return s.pure(pureKey{kind: "table", name: name}, func() translate.Named { return translate.GRPCUnknownHost(name) }), nil
 }
 
-// GRPCBridge returns a table that routes as from does and also names the clusters that to adds, with their names.
-// It is nil if there are none.
+// GRPCBridge is NewGRPCBridge, shared among clients. Both tables must be the server's own, as only their hashes tell them apart.
 func (s *Snapshot) GRPCBridge(from, to *Resource) (*Resource, []string) {
-	key := pureKey{"warm-up", from.Version, to.Version}
-	warmUp := decode[*routev3.Route](s.pure(key, func() translate.Named {
-		return translate.GRPCWarmUp(decode[*routev3.RouteConfiguration](from), decode[*routev3.RouteConfiguration](to))
-	}))
+	key := bridgeKey{from.Hash, to.Hash}
+	b, found := s.bridges.Get(key)
+	if !found {
+		b.table, b.added = NewGRPCBridge(from, to)
+		s.bridges.Add(key, b)
+	}
+	return b.table, b.added
+}
+
+type bridgeKey struct{ from, to uint64 }
+
+type bridge struct {
+	table *Resource
+	added []string
+}
+
+// maxBridges bounds how many bridges are kept. Each is needed for a few seconds.
+const maxBridges = 1 << 10
+
+func newBridges() *lru.Cache[bridgeKey, bridge] {
+	c, _ := lru.New[bridgeKey, bridge](maxBridges) // It fails only for a size below 1.
+	return c
+}
+
+// NewGRPCBridge returns a table that routes as from does and also names the clusters that to adds, with their names.
+// It is nil if there are none.
+func NewGRPCBridge(from, to *Resource) (*Resource, []string) {
+	table := decode[*routev3.RouteConfiguration](from)
+	warmUp := translate.GRPCWarmUp(table, decode[*routev3.RouteConfiguration](to))
 	added := translate.RouteClusters(warmUp)
 	if len(added) == 0 {
 		return nil, nil
 	}
-	key.kind = "bridge"
-	return s.pure(key, func() translate.Named {
-		table := decode[*routev3.RouteConfiguration](from)
-		table.VirtualHosts[0].Routes = append(table.VirtualHosts[0].Routes, warmUp)
-		return table
-	}), added
+	table.VirtualHosts[0].Routes = append(table.VirtualHosts[0].Routes, warmUp)
+	return Encode(table), added
 }
 
 func decode[M proto.Message](r *Resource) M {

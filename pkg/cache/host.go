@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
@@ -28,6 +30,13 @@ func (b *Bundle) Names(cluster string) bool {
 	return b != nil && slices.ContainsFunc(b.Clusters, func(r *Resource) bool { return r.Name == cluster })
 }
 
+// HasDomain reports whether one of the virtual hosts of the bundle, which may be nil, answers to a domain. It decodes them all.
+func (b *Bundle) HasDomain(domain string) bool {
+	return b != nil && slices.ContainsFunc(b.VirtualHosts, func(vh *Resource) bool {
+		return slices.Contains(decode[*routev3.VirtualHost](vh).GetDomains(), domain)
+	})
+}
+
 // Host is one version of a host's routing. Each audience's Bundle is built when it is first asked for.
 type Host struct {
 	// Model routes as the host does now, though its other fields may be those of an earlier object.
@@ -46,6 +55,14 @@ type cluster struct {
 	resource func() *Resource
 	// users belongs to the Cache's goroutine.
 	users int
+}
+
+// Cost is what a proxy pays for the host, in the units of mesh.Host.Cost. A nil Host costs nothing.
+func (h *Host) Cost() int {
+	if h == nil {
+		return 0
+	}
+	return 1
 }
 
 // For returns the host as a proxy sees it. A nil Host gives nil.

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"unique"
 
@@ -42,6 +43,11 @@ func newSharedEDS(clusters []*Resource) *SharedEDS {
 func hasAssignment(cluster string) bool {
 	backend, err := translate.ParseClusterName(cluster)
 	return err == nil && backend.DNS == ""
+}
+
+// ResolvesByDNS reports whether a cluster finds its endpoints by DNS. It is quick for those that do not.
+func ResolvesByDNS(cluster string) bool {
+	return strings.Contains(cluster, "dns=") && !hasAssignment(cluster)
 }
 
 // Within reports whether some names, in any order, include all of the set's. If so it lists the others.

@@ -22,6 +22,8 @@ type Snapshot struct {
 	// Sequence grows with each snapshot of one process.
 	Sequence uint64
 	Revision Revision
+	// Cost is the sum of the hosts' costs.
+	Cost int
 	// HostLog lists the hosts whose routing changed, and EndpointLog the services whose endpoints did.
 	HostLog, EndpointLog *Log
 
@@ -32,6 +34,7 @@ type Snapshot struct {
 	listenerSets *listenerSets
 	commons      *commons
 	named        *lru.Cache[pureKey, *Resource]
+	bridges      *lru.Cache[bridgeKey, bridge]
 }
 
 // Host returns a host, or nil if there is none or it takes no HTTP.
@@ -77,7 +80,10 @@ type Cache struct {
 // New returns a cache that has no snapshot yet.
 func New() *Cache {
 	return &Cache{
-		last:     Snapshot{HostLog: &Log{}, EndpointLog: &Log{}, listenerSets: newListenerSets(), commons: &commons{}, named: newPure()},
+		last: Snapshot{
+			HostLog: &Log{}, EndpointLog: &Log{},
+			listenerSets: newListenerSets(), commons: &commons{}, named: newPure(), bridges: newBridges(),
+		},
 		clusters: map[string]*cluster{}, httpPorts: map[uint16]int{},
 	}
 }
@@ -153,10 +159,12 @@ func (c *Cache) updateHosts(s *Snapshot, compiled []mesh.ID, origin Origin) (cha
 		}
 		for name, unused := range before.clustersNotIn(after) {
 			users.Delete(name + "\x00" + key)
-			if unused.users--; unused.users == 0 {
+			unused.users--
+			if unused.users == 0 {
 				delete(c.clusters, name)
 			}
 		}
+		s.Cost += after.Cost() - before.Cost()
 		changed = append(changed, id)
 	}
 	s.hosts, s.users = hosts.Done(), users.Done()

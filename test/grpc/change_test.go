@@ -71,18 +71,13 @@ func TestChangesFailNoCall(t *testing.T) {
 		stop := client.startLoad(t, "web.shop:80")
 		for i := 1; i <= 20; i++ {
 			name, yaml = step(i)
-			switch {
-			case i%10 != 0:
-				server.Write(t, testbed.MeshFile, yaml)
-			case kind == goClient:
-				// A new server does not know the client's old routes, so it cannot spare it the gap that GRPCWarmUp describes.
-				server.Restart(t)
-				awaitInSync(t, server)
-				server.Write(t, testbed.MeshFile, yaml)
-			default:
+			if i%4 == 0 {
+				// The new server has never heard of the client's table, or of the cluster that it uses.
 				server.Kill()
 				server.Write(t, testbed.MeshFile, yaml)
 				server.Start(t)
+			} else {
+				server.Write(t, testbed.MeshFile, yaml)
 			}
 			client.await(t, "web.shop:80", name)
 		}

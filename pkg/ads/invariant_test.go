@@ -1,0 +1,168 @@
+package ads
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	endpointv3 "github.com/envoyproxy/go-control-plane/envoy/config/endpoint/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	"github.com/stretchr/testify/require"
+
+	"github.com/routeset/xds/pkg/cache"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+func clustersNamedBy(vh resource) (names []string) {
+	for _, route := range vh.message.(*routev3.VirtualHost).GetRoutes() {
+		names = append(names, translate.RouteClusters(route)...)
+		for _, m := range route.GetRoute().GetRequestMirrorPolicies() {
+			names = append(names, m.GetCluster())
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == translate.UnresolvedCluster })
+}
+
+// named lists the clusters that the proxy's routes name.
+func (p *proxy) named() (names []string) {
+	for _, vh := range p.held[p.table()] {
+		names = append(names, clustersNamedBy(vh)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func isEmpty(r resource) bool {
+	return len(r.message.(*endpointv3.ClusterLoadAssignment).GetEndpoints()) == 0
+}
+
+// versionAt is the version that a virtual host has in a snapshot, or "".
+func (p *proxy) versionAt(s *cache.Snapshot, name string) string {
+	return versionIn(s.Host(s.TableHost(name)).For(&p.stream.proxy), name)
+}
+
+// checkUpdate holds the proxy to the promises after each response, given what it held before.
+func (p *proxy) checkUpdate(before [kinds]map[string]resource) {
+	warming := p.warming()
+	for _, name := range p.named() {
+		require.Contains(p.t, p.held[clusters], name, "a route names a cluster that is missing")
+		require.NotContains(p.t, warming, name, "a route names a cluster that is warming")
+	}
+	for name, now := range p.held[endpoints] {
+		old, had := before[endpoints][name]
+		if had && !isEmpty(old) && isEmpty(now) && p.rejects == nil {
+			p.checkEmptied(name)
+		}
+		if old.version != now.version {
+			p.checkDate(name, had, func(s *cache.Snapshot) bool { return s.Assignment(name, p.stream.proxy.Caller).Version == now.version })
+		}
+	}
+	hosts := maps.Clone(before[p.table()])
+	maps.Copy(hosts, p.held[p.table()])
+	for name := range hosts {
+		old, had := before[p.table()][name]
+		now := p.held[p.table()][name]
+		if name != translate.PlaceholderName && old.version != now.version && (now.message != nil || !p.mayLose(name)) {
+			p.checkDate(name, had, func(s *cache.Snapshot) bool { return p.versionAt(s, name) == now.version })
+		}
+	}
+}
+
+// mayLose reports whether a virtual host may go although the mesh has it: it is too heavy, or a SotW proxy refuses it.
+func (p *proxy) mayLose(name string) bool {
+	newest := p.server.Snapshot()
+	id := newest.TableHost(name)
+	return slices.ContainsFunc(p.history, func(s *cache.Snapshot) bool { return s.Host(id).Cost() > heavyCost }) ||
+		!p.delta && p.rejects != nil && slices.ContainsFunc(p.history, func(s *cache.Snapshot) bool {
+			b := s.Host(id).For(&p.stream.proxy)
+			return b != nil && (slices.ContainsFunc(b.VirtualHosts, p.refuses(routes)) || slices.ContainsFunc(b.Clusters, p.refuses(clusters)))
+		})
+}
+
+func (p *proxy) refuses(k kind) func(*cache.Resource) bool {
+	return func(r *cache.Resource) bool { return p.rejects(k, resource{name: r.Name, version: r.Version}) }
+}
+
+// checkEmptied requires that each route to a cluster that has just lost its endpoints was without them in the mesh too.
+func (p *proxy) checkEmptied(cluster string) {
+	for name, vh := range p.held[p.table()] {
+		existed := func(s *cache.Snapshot) bool {
+			return p.versionAt(s, name) == vh.version && s.Assignment(cluster, p.stream.proxy.Caller).Empty
+		}
+		if slices.Contains(clustersNamedBy(vh), cluster) {
+			require.True(p.t, slices.ContainsFunc(p.history, existed), "%s lost its endpoints under an older version of %s", cluster, name)
+		}
+	}
+}
+
+// checkDate requires that a resource which replaces another is not from an earlier snapshot.
+func (p *proxy) checkDate(name string, replaces bool, isFrom func(*cache.Snapshot) bool) {
+	if !replaces {
+		p.dates[name] = 0
+	}
+	later := slices.IndexFunc(p.history[p.dates[name]:], isFrom)
+	require.GreaterOrEqual(p.t, later, 0, "%s went back in time", name)
+	p.dates[name] += later
+}
+
+// checkConverged requires that the proxy holds just what the newest snapshot has for it.
+func (p *proxy) checkConverged() {
+	snapshot := p.server.Snapshot()
+	require.True(p.t, p.status().InSync, "%+v", p.status())
+	want := map[string]string{}
+	for _, vh := range append(p.server.Dump("test").VirtualHosts, cache.Placeholder(p.status().Whole).VirtualHosts...) {
+		want[vh.Name] = vh.Version
+	}
+	got := map[string]string{}
+	for name, held := range p.held[p.table()] {
+		got[name] = held.version
+	}
+	require.Equal(p.t, want, got)
+	for _, name := range p.named() {
+		if held, usesEDS := p.held[endpoints][name]; usesEDS {
+			require.Equal(p.t, snapshot.Assignment(name, p.stream.proxy.Caller).Version, held.version, "the endpoints of %s", name)
+		}
+	}
+	for alias, waits := range p.aliases {
+		name := strings.TrimPrefix(alias, "mesh/")
+		a, _ := snapshot.Model.Options.ParseAuthority(name, "shop")
+		host, _ := snapshot.Model.Resolve(a)
+		require.Equal(p.t, host != nil, p.hostFor(name) != "", "whether the proxy holds %s, which it asked for", name)
+		require.True(p.t, !waits || host != nil, "a request for %s still waits", name)
+	}
+}
+
+// checkOnlyBadHostsAreStuck requires that every host is current, unless the proxy refuses it or it needs a domain of one that is not.
+func (p *proxy) checkOnlyBadHostsAreStuck() {
+	snapshot, status := p.server.Snapshot(), p.status()
+	require.Len(p.t, status.Lagging, len(status.Rejected), "%+v", status)
+	for h := range p.stream.session.(*envoy).scope.hosts(snapshot) {
+		want := h.For(&p.stream.proxy)
+		if _, stuck := status.Rejected[want.ID]; !stuck {
+			for _, vh := range want.VirtualHosts {
+				require.Equal(p.t, vh.Version, p.held[p.table()][vh.Name].version, vh.Name)
+			}
+		}
+	}
+	// The hosts that it does not refuse are stranded if some of them could move together.
+	movable := map[string]*cache.Bundle{}
+	for id := range status.Rejected {
+		want := snapshot.Host(id).For(&p.stream.proxy)
+		if want == nil || !slices.ContainsFunc(want.VirtualHosts, p.refuses(p.table())) && !slices.ContainsFunc(want.Clusters, p.refuses(clusters)) {
+			movable[id.String()] = want
+		}
+	}
+	for size := -1; size != len(movable); {
+		size = len(movable)
+		maps.DeleteFunc(movable, func(id string, want *cache.Bundle) bool {
+			for name, held := range p.held[p.table()] {
+				_, moves := movable[snapshot.TableHost(name).String()]
+				if !moves && slices.ContainsFunc(held.message.(*routev3.VirtualHost).GetDomains(), want.HasDomain) {
+					return true
+				}
+			}
+			return false
+		})
+	}
+	require.Empty(p.t, slices.Collect(maps.Keys(movable)), "stranded hosts: %+v", status.Rejected)
+}
