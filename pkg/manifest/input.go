@@ -35,6 +35,8 @@ type Input struct {
 	Path string
 	// Real is absolute and free of links. It is empty for a stream, which can be read only once.
 	Real string
+	// Root is the one of the user's paths that led to it.
+	Root string
 }
 
 // Finder turns paths into the files that they stand for.
@@ -49,6 +51,7 @@ type Finder struct {
 func (f Finder) Find(paths []string) ([]Input, error) {
 	w := walk{Finder: f, seen: map[string]bool{}}
 	for _, path := range paths {
+		w.root = path
 		if path == "-" {
 			w.add(Input{Path: stdinName})
 		} else if err := w.follow(path, true); err != nil {
@@ -60,6 +63,7 @@ func (f Finder) Find(paths []string) ([]Input, error) {
 
 type walk struct {
 	Finder
+	root  string
 	seen  map[string]bool
 	found []Input
 }
@@ -122,7 +126,7 @@ func (w *walk) directory(path, resolved string) error {
 
 func (w *walk) add(in Input) {
 	if key := cmp.Or(in.Real, in.Path); !w.seen[key] {
-		w.seen[key] = true
+		w.seen[key], in.Root = true, w.root
 		w.found = append(w.found, in)
 	}
 }

@@ -26,7 +26,7 @@ type Cluster struct {
 // Run implements [Source]. It fails at the start if a CRD or a permission is
 // missing. It outlasts every other failure, and logs it.
 func (c Cluster) Run(ctx context.Context, q *Queue) error {
-	// client-go would log each failed try of each reflector. The outage logs one line instead.
+	// client-go would log each watch that breaks. The outage logs one line instead.
 	ctx = klog.NewContext(ctx, klog.Logger{})
 	api, err := c.connect(0)
 	if err != nil {
@@ -39,25 +39,18 @@ func (c Cluster) Run(ctx context.Context, q *Queue) error {
 
 	var running sync.WaitGroup
 	defer running.Wait()
-	var filled []<-chan struct{}
-	for _, f := range feeds {
-		s := newStore(q, f.convert)
-		filled = append(filled, s.filled)
-		running.Go(func() { f.follow(ctx, s) })
-	}
+	// A namespace's labels must be in the first batch, so they are read before any feed can release it.
+	var known sync.WaitGroup
 	for _, name := range c.names() {
-		s := newStore(q, namespaces.convert)
-		filled = append(filled, s.filled)
-		running.Go(func() { api.pollNamespace(ctx, name, s) })
+		known.Add(1)
+		running.Go(func() { api.pollNamespace(ctx, name, newStore(q), sync.OnceFunc(known.Done)) })
 	}
-	for _, done := range filled {
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return nil
-		}
+	known.Wait()
+	p := newProgress(q, feeds)
+	for _, f := range p.followers {
+		running.Go(func() { f.run(ctx) })
 	}
-	q.Synced()
+	api.heartbeat(ctx, p)
 	return nil
 }
 
@@ -70,7 +63,7 @@ func (c Cluster) List(ctx context.Context) ([]*object.Object, error) {
 	feeds := api.feeds(c)
 	lists := make([][]*object.Object, len(feeds))
 	err = eachFeed(feeds, func(i int, f feed) (err error) {
-		lists[i], err = f.objects(ctx)
+		lists[i], _, err = f.objects(ctx)
 		return err
 	})
 	if err != nil {

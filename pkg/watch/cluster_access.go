@@ -12,7 +12,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/routeset/xds/api/v1beta1"
@@ -32,30 +31,21 @@ func (api *apiServer) awaitAccess(ctx context.Context, feeds []feed) error {
 			return err
 		}
 		api.outage.note(ctx, "the cluster", err)
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(delay()):
+		if err == nil || !sleep(ctx, delay()) {
+			return nil //nolint:nilerr // Being told to stop is no failure.
 		}
 	}
 }
 
-// probe tries both verbs. Allowed only to list, a reflector would list again and again.
+// probe tries both verbs.
 func (f feed) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	list, err := f.list(ctx, metav1.ListOptions{Limit: 1})
+	from, err := f.head(ctx)
 	if err != nil {
 		return err
 	}
-	listMeta, err := meta.ListAccessor(list)
-	if err != nil {
-		return err
-	}
-	w, err := f.watch(ctx, metav1.ListOptions{ResourceVersion: listMeta.GetResourceVersion()})
+	w, err := f.watch(ctx, metav1.ListOptions{ResourceVersion: from})
 	if err == nil {
 		w.Stop()
 	}

@@ -26,9 +26,10 @@ func benchmarkStore(b *testing.B, count int, convert func(kuberuntime.Object) *o
 	before := heap()
 	var s *store
 	for b.Loop() {
-		s = newStore(NewQueue(), convert)
+		s = newStore(NewQueue())
 		for i := range count {
-			require.NoError(b, s.Add(item(i)))
+			o := convert(item(i))
+			s.apply(event{Change: object.Change{Ref: o.Ref, Object: o}})
 		}
 	}
 	s.queue = nil

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"net"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,8 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	kubewatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/pager"
+	"k8s.io/client-go/util/connrotation"
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/object"
@@ -26,14 +27,20 @@ import (
 // retries waits at most two seconds with its jitter, where client-go's default reaches a minute.
 var retries = wait.Backoff{Duration: 125 * time.Millisecond, Factor: 2, Jitter: 1, Cap: time.Second, Steps: math.MaxInt32}
 
-// requestTimeout bounds the small requests, so that a server that never answers is reported.
-const requestTimeout = 15 * time.Second
+const (
+	// requestTimeout bounds the small requests, so that a server that never answers is reported.
+	requestTimeout = 15 * time.Second
+	pageSize       = 500
+	pageTimeout    = time.Minute
+)
 
 // apiServer is a connection that knows only the kinds that are read. client-go's
 // own clientset would register every built-in kind whenever the program starts.
 type apiServer struct {
 	clients map[schema.GroupVersion]*rest.RESTClient
 	outage  *outage
+	// dialer can close the connections, which is the only way to leave one that has gone silent.
+	dialer *connrotation.Dialer
 }
 
 func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
@@ -54,11 +61,13 @@ func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
 	if base.UserAgent == "" {
 		base.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
+	dialer := connrotation.NewDialer((&net.Dialer{Timeout: silenceLimit}).DialContext)
+	base.Dial = dialer.DialContext
 	httpClient, err := rest.HTTPClientFor(base)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the cluster's credentials: %w", err)
 	}
-	api := &apiServer{clients: map[schema.GroupVersion]*rest.RESTClient{}, outage: &outage{failing: map[string]bool{}}}
+	api := &apiServer{clients: map[schema.GroupVersion]*rest.RESTClient{}, outage: &outage{failing: map[string]bool{}}, dialer: dialer}
 	for _, version := range []schema.GroupVersion{corev1.SchemeGroupVersion, discoveryv1.SchemeGroupVersion, v1beta1.SchemeGroupVersion} {
 		metav1.AddToGroupVersion(scheme, version)
 		config := *base
@@ -114,46 +123,47 @@ func (f feed) request(options metav1.ListOptions) *rest.Request {
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
-func (f feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	return f.request(options).Do(ctx).Get()
-}
-
 func (f feed) watch(ctx context.Context, options metav1.ListOptions) (kubewatch.Interface, error) {
 	options.Watch = true
 	return f.request(options).MaxRetries(0).Watch(ctx)
 }
 
-// objects lists the feed a page at a time, so that whole Pods never pile up.
-func (f feed) objects(ctx context.Context) ([]*object.Object, error) {
-	var all []*object.Object
-	err := pager.New(f.list).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		all = append(all, f.convert(item))
-		return nil
-	})
-	return all, err
+// head returns the present resourceVersion. It is a consistent read, so it fails if the API server has lost etcd.
+func (f feed) head(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	list, err := f.request(metav1.ListOptions{Limit: 1}).MaxRetries(0).Do(ctx).Get()
+	if err != nil {
+		return "", err
+	}
+	return list.(metav1.ListInterface).GetResourceVersion(), nil
 }
 
-// follow keeps the store current until ctx ends. Its requests leave retries to the
-// reflector, which is quicker than the Retry-After of an API server that is starting.
-func (f feed) follow(ctx context.Context, s *store) {
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			list, err := f.request(options).MaxRetries(0).Do(ctx).Get()
-			if err != nil {
-				f.api.outage.note(ctx, f.String(), err)
-			}
-			return list, err
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (kubewatch.Interface, error) {
-			w, err := f.watch(ctx, options)
-			// A server without streaming lists calls the request invalid, and the reflector lists instead.
-			if !apierrors.IsInvalid(err) {
-				f.api.outage.note(ctx, f.String(), err)
-			}
-			return w, err
-		},
+// objects lists the feed a page at a time, so that whole Pods never pile up.
+func (f feed) objects(ctx context.Context) (all []*object.Object, revision uint64, err error) {
+	options := metav1.ListOptions{Limit: pageSize}
+	for {
+		page, err := f.request(options).Timeout(pageTimeout).Do(ctx).Get()
+		if err != nil {
+			return nil, 0, err
+		}
+		err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+			all = append(all, f.convert(item))
+			return nil
+		})
+		list := page.(metav1.ListInterface)
+		if err != nil || list.GetContinue() == "" {
+			return all, revisionOf(list.GetResourceVersion()), err
+		}
+		options.Continue = list.GetContinue()
 	}
-	cache.NewReflectorWithOptions(source, nil, s, cache.ReflectorOptions{
-		Name: f.String(), TypeDescription: f.Resource, Backoff: new(retries),
-	}).RunWithContext(ctx)
+}
+
+// revisionOf gives 0 for a resourceVersion that is no number.
+func revisionOf(resourceVersion string) uint64 {
+	revision, err := strconv.ParseUint(resourceVersion, 10, 64)
+	if err != nil {
+		return 0
+	}
+	return revision
 }

@@ -18,21 +18,22 @@ func (api *apiServer) getNamespace(ctx context.Context, name string) (runtime.Ob
 	return api.clients[corev1.SchemeGroupVersion].Get().Resource("namespaces").Name(name).Timeout(requestTimeout).Do(ctx).Get()
 }
 
-// isHidden reports a Namespace that is absent or forbidden. Routing can do without it, unless it needs its labels.
+// isHidden reports an answer that something is absent or forbidden.
 func isHidden(err error) bool {
 	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
 }
 
-// pollNamespace keeps one Namespace current in the store until ctx ends.
-func (api *apiServer) pollNamespace(ctx context.Context, name string, s *store) {
+// pollNamespace keeps one Namespace current in the store until ctx ends. It calls known once it has an answer, or ends.
+func (api *apiServer) pollNamespace(ctx context.Context, name string, s *store, known func()) {
+	defer known()
 	warned := false
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		ns, err := api.getNamespace(ctx, name)
 		switch {
 		case err == nil:
-			s.reset(s.convert(ns))
+			s.reset(0, namespaces.convert(ns))
 		case apierrors.IsNotFound(err):
-			s.reset()
+			s.reset(0)
 			err = nil
 		case apierrors.IsForbidden(err):
 			// An API server that is starting forbids everything for a moment, so what is known stays.
@@ -40,8 +41,10 @@ func (api *apiServer) pollNamespace(ctx context.Context, name string, s *store) 
 				slog.WarnContext(ctx, "a namespace's labels are unknown; grant get on it", "namespace", name, "error", err)
 				warned = true
 			}
-			s.markFilled()
 			err = nil
+		}
+		if err == nil {
+			known()
 		}
 		api.outage.note(ctx, "namespace "+name, err)
 	}, namespacePoll)

@@ -1,119 +1,104 @@
 package watch
 
 import (
-	"fmt"
 	"reflect"
 	"sync"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/cache"
+	"time"
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/object"
 )
 
-// store is a reflector's store that puts real changes straight on the queue. It stands in
-// for a shared informer, whose FIFO and handler goroutines would only add delay.
-// One goroutine calls its methods.
+// watchSkew is how far the watches of two kinds may be apart while both work.
+const watchSkew = 200 * time.Millisecond
+
+// event is a change with its resourceVersion.
+type event struct {
+	object.Change
+	revision uint64
+}
+
+// store joins the list and the watch of one feed, and puts only real changes on the queue. It is safe for concurrent use.
 type store struct {
-	queue   *Queue
-	convert func(runtime.Object) *object.Object
+	queue *Queue
+
+	mu      sync.Mutex
 	objects map[object.Ref]*object.Object
-
-	// filled is closed once the first list is on the queue.
-	filled     chan struct{}
-	markFilled func()
+	// listed is the revision of the last list. The watch may repeat what came before it.
+	listed uint64
+	// listing says that a list is on its way. Events wait for it in early.
+	listing bool
+	early   []event
 }
 
-var _ cache.TransformingStore = (*store)(nil)
-
-func newStore(q *Queue, convert func(runtime.Object) *object.Object) *store {
-	filled := make(chan struct{})
-	return &store{queue: q, convert: convert, objects: map[object.Ref]*object.Object{}, filled: filled, markFilled: sync.OnceFunc(func() { close(filled) })}
+func newStore(q *Queue) *store {
+	return &store{queue: q, objects: map[object.Ref]*object.Object{}}
 }
 
-// converted is an object on its way through the reflector, which needs its name.
-type converted struct{ *object.Object }
-
-func (c converted) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name}
+// awaitList holds events back until reset.
+func (s *store) awaitList() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listing, s.early = true, nil
 }
 
-// object converts what the reflector hands over, unless the transformer already has.
-func (s *store) object(item any) (*object.Object, error) {
-	switch item := item.(type) {
-	case converted:
-		return item.Object, nil
-	case runtime.Object:
-		return s.convert(item), nil
-	}
-	return nil, fmt.Errorf("a %T is not an API object", item)
-}
-
-// Transformer trims each object of a streamed list as it arrives, so that whole Pods never pile up.
-func (s *store) Transformer() cache.TransformFunc {
-	return func(item any) (any, error) {
-		o, err := s.object(item)
-		return converted{o}, err
+// apply takes an event of the watch.
+func (s *store) apply(e event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.listing:
+		s.early = append(s.early, e)
+	case s.isAfterList(e):
+		s.put(e.revision, e.Change)
 	}
 }
 
-func (s *store) Add(item any) error { return s.Update(item) }
+// isAfterList is also true for a resourceVersion that is no number.
+func (s *store) isAfterList(e event) bool { return e.revision == 0 || e.revision > s.listed }
 
-func (s *store) Update(item any) error {
-	o, err := s.object(item)
-	if err == nil && !sameObject(s.objects[o.Ref], o) {
-		shareSpec(s.objects[o.Ref], o)
-		s.objects[o.Ref] = o
-		s.queue.Put(object.Change{Ref: o.Ref, Object: o})
+// reset takes a complete list. What it lacks was deleted while no watch was open.
+func (s *store) reset(revision uint64, all ...*object.Object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	latest := make(map[object.Ref]*object.Object, len(all))
+	for ref := range s.objects {
+		latest[ref] = nil
 	}
-	return err
-}
-
-func (s *store) Delete(item any) error {
-	o, err := s.object(item)
-	if err == nil {
-		delete(s.objects, o.Ref)
-		s.queue.Put(object.Change{Ref: o.Ref})
-	}
-	return err
-}
-
-func (s *store) Resync() error { return nil }
-
-func (s *store) Replace(items []any, _ string) error {
-	all := make([]*object.Object, len(items))
-	for i, item := range items {
-		var err error
-		if all[i], err = s.object(item); err != nil {
-			return err
-		}
-	}
-	s.reset(all...)
-	return nil
-}
-
-// reset puts how a complete list differs from what is known, as one batch.
-// That includes the deletions that were missed while no watch was open.
-func (s *store) reset(all ...*object.Object) {
-	var changes []object.Change
-	before := s.objects
-	s.objects = make(map[object.Ref]*object.Object, len(all))
 	for _, o := range all {
-		if old := before[o.Ref]; sameObject(old, o) {
-			o = old
-		} else {
-			changes = append(changes, object.Change{Ref: o.Ref, Object: o})
+		latest[o.Ref] = o
+	}
+	s.listed = revision
+	for _, e := range s.early {
+		if s.isAfterList(e) {
+			latest[e.Ref], revision = e.Object, e.revision
 		}
-		s.objects[o.Ref] = o
-		delete(before, o.Ref)
 	}
-	for ref := range before {
-		changes = append(changes, object.Change{Ref: ref})
+	s.listing, s.early = false, nil
+	changes := make([]object.Change, 0, len(latest))
+	for ref, o := range latest {
+		changes = append(changes, object.Change{Ref: ref, Object: o})
 	}
-	s.queue.Put(changes...)
-	s.markFilled()
+	s.put(revision, changes...)
+}
+
+// put passes on those changes that make a difference, as one batch.
+func (s *store) put(revision uint64, changes ...object.Change) {
+	batch := Batch{Revision: revision, Pause: watchSkew, Span: watchSkew}
+	for _, c := range changes {
+		old := s.objects[c.Ref]
+		switch {
+		case reflect.DeepEqual(old, c.Object):
+			continue
+		case c.Object == nil:
+			delete(s.objects, c.Ref)
+		default:
+			shareSpec(old, c.Object)
+			s.objects[c.Ref] = c.Object
+		}
+		batch.Changes = append(batch.Changes, c)
+	}
+	s.queue.add(batch)
 }
 
 // shareSpec lets a RouteSet with a new status keep its rules in the memory that the compiler already holds.
@@ -124,5 +109,3 @@ func shareSpec(old, next *object.Object) {
 		}
 	}
 }
-
-func sameObject(a, b *object.Object) bool { return reflect.DeepEqual(a, b) }

@@ -252,18 +252,29 @@ spec:
 }
 
 func TestRelistingPutsOnlyWhatWasMissed(t *testing.T) {
-	namespace := func(name, label string) any {
-		return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"l": label}}}
+	namespace := func(name, label string) *object.Object {
+		return namespaces.convert(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"l": label}}})
+	}
+	set := func(revision uint64, o *object.Object) event {
+		return event{object.Change{Ref: o.Ref, Object: o}, revision}
 	}
 	v := &clusterView{queue: NewQueue(), objects: map[object.Ref]*object.Object{}, changed: map[object.Ref]int{}}
 	v.queue.Synced()
-	s := newStore(v.queue, namespaces.convert)
-	require.NoError(t, s.Replace([]any{namespace("same", "a"), namespace("edited", "a"), namespace("deleted", "a")}, "1"))
+	s := newStore(v.queue)
+	s.reset(1, namespace("same", "a"), namespace("edited", "a"), namespace("deleted", "a"))
 	v.next(t)
 	clear(v.changed)
-	require.NoError(t, s.Replace([]any{namespace("same", "a"), namespace("edited", "b"), namespace("added", "a")}, "2"))
+
+	// The watch runs beside the list. Only its events from after the list count, whenever they arrive.
+	s.awaitList()
+	s.apply(set(4, namespace("same", "old")))
+	s.apply(set(6, namespace("added", "new")))
+	s.reset(5, namespace("same", "a"), namespace("edited", "b"), namespace("added", "a"))
+	s.apply(set(5, namespace("same", "old")))
 	v.next(t)
 	ref := func(name string) object.Ref { return object.Ref{Kind: object.Namespace, Name: name} }
 	assert.Equal(t, map[object.Ref]int{ref("edited"): 1, ref("deleted"): 1, ref("added"): 1}, v.changed)
-	assert.ElementsMatch(t, []object.Ref{ref("same"), ref("edited"), ref("added")}, slices.Collect(maps.Keys(v.objects)))
+	assert.ElementsMatch(t, []*object.Object{namespace("same", "a"), namespace("edited", "b"), namespace("added", "new")},
+		slices.Collect(maps.Values(v.objects)))
+	assert.EqualValues(t, 6, v.queue.revision)
 }

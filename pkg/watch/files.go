@@ -5,16 +5,22 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"reflect"
+	"slices"
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/manifest"
+	"github.com/routeset/xds/pkg/object"
 )
 
 // Files is a Source that reads files and reloads them when they change.
 // Standard input ("-") and pipes are read once.
+//
+// Each reload takes all files as one state. What that adds or changes is served at once. What it takes away
+// may be on its way back, as in a copy or a checkout, so that waits until the edit has settled.
 type Files struct {
 	Paths   []string
 	Options manifest.Options
@@ -27,22 +33,19 @@ type Files struct {
 	delays reloadDelays
 }
 
-// reloadDelays say how long an edit waits in case it is not finished. An atomic rename never waits, though its removals do.
 type reloadDelays struct {
-	// settle is for a file that was written in place.
+	// write is the longest pause between two writes to one file.
+	write time.Duration
+	// settle is the longest pause within one edit.
 	settle time.Duration
-	// shrink is for one that was written in place and lost lines or objects.
-	shrink time.Duration
-	// removal is for a file or object that has gone, and may be on its way elsewhere.
-	removal time.Duration
 	// rescan is the time between looks for changes that gave no event, as on network file systems.
 	rescan time.Duration
 }
 
-var defaultReloadDelays = reloadDelays{settle: 100 * time.Millisecond, shrink: 2 * time.Second, removal: time.Second, rescan: 5 * time.Second}
+// longestEdit bounds how long edits that never pause can hold back one that breaks a route.
+const longestEdit = 10 * time.Second
 
-// writerPoll is the time between looks at a file that is open for writing: closing it gives no event.
-const writerPoll = 50 * time.Millisecond
+var defaultReloadDelays = reloadDelays{write: 100 * time.Millisecond, settle: 2 * time.Second, rescan: 5 * time.Second}
 
 // InvalidError is what Files.Run returns if the files can be read at the start but are invalid.
 type InvalidError struct {
@@ -70,7 +73,7 @@ func (f Files) Run(ctx context.Context, q *Queue) error {
 	if err != nil {
 		return err
 	}
-	set := newFileSet(f)
+	set := &fileSet{Files: f, served: map[object.Ref]*servedObject{}}
 	// Standard input may stay open for long, and must not hold up a shutdown.
 	loaded := make(chan error, 1)
 	go func() { loaded <- set.load(ctx, inputs) }()
@@ -84,41 +87,42 @@ func (f Files) Run(ctx context.Context, q *Queue) error {
 	if err != nil {
 		return err
 	}
-	q.Put(set.commit(time.Now())...)
+	q.Put(set.reload(time.Now()).Changes...)
 	q.Synced()
-	f.reload(ctx, q, events, set)
-	return nil
-}
 
-func (f Files) reload(ctx context.Context, q *Queue, events *fileEvents, set *fileSet) {
-	rescan := time.NewTicker(f.delays.rescan)
-	defer rescan.Stop()
-	var refused []diag.Diagnostic
-	var due <-chan time.Time
+	var reported []diag.Diagnostic
 	for {
-		seen, ok := events.next(ctx, due, rescan.C)
-		if !ok {
-			return
-		}
-		if seen.rescan {
-			if inputs, ok := events.findAgain(); ok {
-				set.list(inputs)
-			}
+		seen := events.next(ctx, time.Until(set.due), q.barriers)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // As above.
 		}
 		now := time.Now()
-		set.examine(seen.files, now)
-		if changes := set.commit(now); len(changes) > 0 {
-			q.Put(changes...)
-			f.Log.Info("reloaded files", "changes", len(changes))
+		inputs = events.findAgain(inputs)
+		set.read(inputs, seen.written, now)
+		batch := set.reload(now)
+		q.add(batch)
+		if len(batch.Changes) > 0 {
+			f.Log.Info("reloaded files", "changes", len(batch.Changes))
 		}
-		if current := set.refused(); !reflect.DeepEqual(current, refused) {
-			if refused = current; f.Refused != nil {
-				f.Refused(current)
-			}
+		if seen.barrier != nil {
+			time.AfterFunc(set.remaining(), func() { q.add(Batch{confirmed: []barrier{seen.barrier}}) })
 		}
-		due = nil
-		if at, ok := set.nextDue(now); ok {
-			due = time.After(time.Until(at))
+		if !slices.Equal(set.refused, reported) {
+			f.report(reported, set.refused)
+			reported = set.refused
 		}
+	}
+}
+
+// report logs the findings that are new, and hands all to Refused.
+func (f Files) report(before, after []diag.Diagnostic) {
+	logged := sets.New(before...)
+	for _, d := range after {
+		if !logged.Has(d) {
+			f.Log.Error("keeping the file's last good content", "file", d.File, "finding", d.String())
+		}
+	}
+	if f.Refused != nil {
+		f.Refused(after)
 	}
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -16,7 +14,7 @@ import (
 	"github.com/routeset/xds/pkg/manifest"
 )
 
-// fileEvents turns file system events into the files that need a look.
+// fileEvents tells when the files need a look.
 // It watches directories, since a watch on a file ends when the file is replaced.
 type fileEvents struct {
 	paths   []string
@@ -34,11 +32,11 @@ type fileEvents struct {
 	warned map[string]bool
 }
 
-// sighting is what a run of events calls for.
+// sighting is why the files need a look.
 type sighting struct {
-	rescan bool
-	// files says for each real path whether it was changed other than by a rename onto it.
-	files map[string]bool
+	// written holds the real paths that were changed other than by a rename onto them.
+	written map[string]bool
+	barrier barrier
 }
 
 func newFileEvents(paths []string, log *slog.Logger) (*fileEvents, error) {
@@ -79,7 +77,7 @@ func (e *fileEvents) find(skipMissing bool) ([]manifest.Input, error) {
 		return nil, err
 	}
 	for _, in := range inputs {
-		if in.Real != "" {
+		if !isStream(in) {
 			files[in.Real] = true
 			watch(filepath.Dir(in.Real))
 		}
@@ -93,22 +91,28 @@ func (e *fileEvents) find(skipMissing bool) ([]manifest.Input, error) {
 	return inputs, nil
 }
 
-// findAgain is find for a running server, which keeps its list if it cannot make a new one.
-func (e *fileEvents) findAgain() ([]manifest.Input, bool) {
+// findAgain is find for a running server, which keeps its last list if it cannot make a new one.
+// Streams stay as they were found at the start, since a pipe may be gone once it has been read.
+func (e *fileEvents) findAgain(last []manifest.Input) []manifest.Input {
 	inputs, err := e.find(true)
 	// A link that was swapped during the search would mix two versions of a ConfigMap.
-	linked := func(in manifest.Input) bool { return in.Real != "" && !e.searched[filepath.Dir(in.Real)] }
+	linked := func(in manifest.Input) bool { return !isStream(in) && !e.searched[filepath.Dir(in.Real)] }
 	for tries := 0; tries < 3 && slices.ContainsFunc(inputs, linked); tries++ {
 		earlier := inputs
-		if inputs, err = e.find(true); slices.Equal(inputs, earlier) {
+		inputs, err = e.find(true)
+		if slices.Equal(inputs, earlier) {
 			break
 		}
 	}
 	if err != nil {
 		e.warn("cannot list the files, so new ones are not seen", err)
+		return last
 	}
-	return inputs, err == nil
+	streams := slices.DeleteFunc(last, func(in manifest.Input) bool { return !isStream(in) })
+	return append(streams, slices.DeleteFunc(inputs, isStream)...)
 }
+
+func isStream(in manifest.Input) bool { return in.Real == "" }
 
 func (e *fileEvents) warn(message string, err error) {
 	if key := message + err.Error(); !e.warned[key] {
@@ -117,47 +121,36 @@ func (e *fileEvents) warn(message string, err error) {
 	}
 }
 
-// next waits until there is something to do, and takes all events that have arrived. It is false once ctx ends.
-func (e *fileEvents) next(ctx context.Context, due, rescan <-chan time.Time) (sighting, bool) {
-	s := sighting{files: map[string]bool{}}
-	for woken := false; !woken && !s.rescan && len(s.files) == 0; {
+// next waits, for no longer than limit, until the files need a look. It takes all events that have arrived.
+func (e *fileEvents) next(ctx context.Context, limit time.Duration, barriers <-chan barrier) sighting {
+	s := sighting{written: map[string]bool{}}
+	due := time.After(limit)
+	for waiting := true; waiting; {
+		waiting = false
 		select {
 		case <-ctx.Done():
-			return s, false
 		case <-due:
-			woken = true
-		case <-rescan:
-			s.rescan = true
+		case s.barrier = <-barriers:
 		case err := <-e.watcher.Errors:
 			e.warn("file events were lost", err)
-			s.rescan = true
 		case event := <-e.watcher.Events:
-			e.note(event, &s)
+			waiting = !e.note(event, s.written)
 		}
 	}
 	for range len(e.watcher.Events) {
-		e.note(<-e.watcher.Events, &s)
+		e.note(<-e.watcher.Events, s.written)
 	}
-	return s, true
+	return s
 }
 
-func (e *fileEvents) note(event fsnotify.Event, s *sighting) {
+// note reports whether an event may concern the files.
+func (e *fileEvents) note(event fsnotify.Event, written map[string]bool) bool {
 	name := filepath.Clean(event.Name)
 	searched := e.searched[filepath.Dir(name)]
 	if e.files[name] || searched && manifest.IsManifestName(name) {
-		s.files[name] = s.files[name] || event.Has(fsnotify.Write|fsnotify.Remove|fsnotify.Rename)
+		written[name] = written[name] || event.Has(fsnotify.Write|fsnotify.Remove|fsnotify.Rename)
+		return true
 	}
-	if !event.Has(fsnotify.Create | fsnotify.Remove | fsnotify.Rename) {
-		return
-	}
-	info, err := os.Lstat(name)
-	regular := err == nil && info.Mode().IsRegular()
-	switch {
-	case e.files[name] && regular:
-		// It was replaced, and the list of files stands.
-	case e.files[name], e.roots[name], e.watched[name], strings.HasPrefix(filepath.Base(name), "..data"):
-		s.rescan = true
-	case searched && (manifest.IsManifestName(name) || err == nil && !regular):
-		s.rescan = true
-	}
+	return event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) &&
+		(searched || e.roots[name] || e.watched[name] || filepath.Base(name) == "..data")
 }

@@ -15,7 +15,7 @@ func TestFilesWaitForAnOpenWriterHoweverSlow(t *testing.T) {
 	w, err := os.Create(r.path("a.yaml"))
 	require.NoError(t, err)
 	for _, spec := range []string{"a=y", "b=y"} {
-		time.Sleep(5 * barelyWait.shrink)
+		time.Sleep(5 * barelyWait.settle)
 		r.expectNothing()
 		_, err = w.WriteString(ruleFile(spec))
 		require.NoError(t, err)

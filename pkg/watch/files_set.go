@@ -1,10 +1,9 @@
 package watch
 
 import (
-	"context"
-	"errors"
-	"io/fs"
-	"os"
+	"reflect"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/routeset/xds/pkg/diag"
@@ -12,253 +11,196 @@ import (
 	"github.com/routeset/xds/pkg/object"
 )
 
-// watchedFile is one file: the content that is served, and that which waits to be.
-type watchedFile struct {
-	manifest.Input
-	listed bool
-	// info describes the file that latest was read from. It is nil if there is none.
-	info         fs.FileInfo
-	readFrom     string
-	good, latest *manifest.File
-	// flaws are those of latest by itself.
-	flaws []diag.Diagnostic
-	// refusal is what has been reported for it.
-	refusal []diag.Diagnostic
-	// Latest is taken at due, or from early on along with another file.
-	early, due time.Time
-	// writing means that a writer was at work at the last look.
-	writing bool
-	// replaced means that latest came in one step, so it is complete.
-	replaced bool
-}
-
-// fileSet decides when the content of each file is served. One goroutine owns it.
+// fileSet decides what is served of the files' content, and when. One goroutine owns it.
 type fileSet struct {
 	Files
-	byPath, byReal map[string]*watchedFile
-	// pending are the files that need a look, or whose latest content is not served.
-	pending map[*watchedFile]bool
-	served  map[object.Ref]*servedObject
-	// orphans have left their file. Each stays until its time, and while another file that is pending has it.
-	orphans map[object.Ref]time.Time
+	files  []*watchedFile
+	served map[object.Ref]*servedObject
+	// changedAt is when new content was last read, and returnedAt when a missing object last came back.
+	changedAt, returnedAt time.Time
+	// emptied holds the paths that have lost all their files.
+	emptied map[string]bool
+
+	// refused says why what is served differs from the files.
+	refused []diag.Diagnostic
+	// waiting says that part of an edit is still to be served, and due when to reload next.
+	waiting bool
+	due     time.Time
 }
 
-func newFileSet(f Files) *fileSet {
-	return &fileSet{
-		Files: f, byPath: map[string]*watchedFile{}, pending: map[*watchedFile]bool{},
-		served: map[object.Ref]*servedObject{}, orphans: map[object.Ref]time.Time{},
+// reload serves the latest content of all files together, unless one of them may not be whole yet.
+func (s *fileSet) reload(now time.Time) Batch {
+	s.waiting, s.due = false, now.Add(s.delays.rescan)
+	contents := make(map[*watchedFile]*manifest.File, len(s.files))
+	var refused []diag.Diagnostic
+	held := false
+	for _, f := range s.files {
+		contents[f] = f.served
+		switch {
+		case f.wholeAt.After(now):
+			s.waitUntil(f.wholeAt)
+			// A file that is never whole must not hold up the others for good.
+			held = held || now.Sub(f.editedAt) < 2*s.delays.settle
+		case len(f.flaws) > 0:
+			refused = append(refused, f.flaws...)
+		default:
+			contents[f] = f.latest
+		}
+	}
+	if held {
+		return Batch{}
+	}
+	s.refused = append(refused, s.refuseDuplicates(contents)...)
+	changes := slices.Concat(s.serve(contents, now), s.remove(now))
+	diag.Sort(s.refused)
+	return Batch{Changes: changes, Pause: max(s.changedAt.Add(s.delays.settle).Sub(now), 0), Span: longestEdit}
+}
+
+func (s *fileSet) waitUntil(at time.Time) {
+	s.waiting = true
+	if at.Before(s.due) {
+		s.due = at
 	}
 }
 
-// load reads every file for the first time.
-func (s *fileSet) load(ctx context.Context, inputs []manifest.Input) error {
-	infos := make([]fs.FileInfo, len(inputs))
-	for i, in := range inputs {
-		if in.Real == "" {
+// remaining is how long it may take until all that has been read is served.
+func (s *fileSet) remaining() time.Duration {
+	if !s.waiting {
+		return 0
+	}
+	return s.delays.settle + s.delays.write
+}
+
+// refuseDuplicates puts a file back to its served content if it gains an object which another file has.
+func (s *fileSet) refuseDuplicates(contents map[*watchedFile]*manifest.File) (found []diag.Diagnostic) {
+	type definition struct {
+		file   *watchedFile
+		object *object.Object
+	}
+	seen := make(map[object.Ref]definition, len(s.served))
+	refused := map[*watchedFile]bool{}
+	for _, f := range s.files {
+		for _, o := range contents[f].Objects {
+			first, second := seen[o.Ref], definition{f, o}
+			if first.file == nil {
+				seen[o.Ref] = second
+				continue
+			}
+			if served := s.served[o.Ref]; served != nil && served.file == f {
+				first, second = second, first
+			}
+			found = append(found, manifest.Duplicate(first.object, second.object))
+			refused[second.file] = true
+		}
+	}
+	if len(refused) == 0 {
+		return nil
+	}
+	for f := range refused {
+		if contents[f] == f.served {
+			// The file was away, and its objects have moved meanwhile.
+			f.served = &manifest.File{}
+		}
+		contents[f] = f.served
+	}
+	// The old objects of those files may in turn be in others now.
+	return append(found, s.refuseDuplicates(contents)...)
+}
+
+// serve puts the objects that are new or different.
+func (s *fileSet) serve(contents map[*watchedFile]*manifest.File, now time.Time) (changes []object.Change) {
+	for f, content := range contents {
+		f.served = content
+		if !f.wholeAt.After(now) {
+			f.editedAt = time.Time{}
+		}
+		for _, o := range content.Objects {
+			if s.served[o.Ref] == nil {
+				s.served[o.Ref] = &servedObject{}
+			}
+			served := s.served[o.Ref]
+			if !served.missedAt.IsZero() {
+				s.returnedAt = now
+			}
+			served.file, served.seenAt, served.missedAt = f, now, time.Time{}
+			if put := served.update(o); put != nil {
+				changes = append(changes, object.Change{Ref: o.Ref, Object: put})
+			}
+		}
+	}
+	return changes
+}
+
+// remove deletes the objects that are in no file, once none has come back for a while: until then a copy may be under way.
+// An object stays while its path has no file at all, as after an unmount, and while a file that is not served yet has it.
+func (s *fileSet) remove(now time.Time) (changes []object.Change) {
+	filled, wanted := map[string]bool{}, map[object.Ref]bool{}
+	for _, f := range s.files {
+		filled[f.Root] = true
+		if f.latest != f.served {
+			for _, o := range f.latest.Objects {
+				wanted[o.Ref] = true
+			}
+		}
+	}
+	emptied := map[string]bool{}
+	for ref, served := range s.served {
+		if served.seenAt.Equal(now) || wanted[ref] {
 			continue
 		}
-		for waited := false; openForWriting(in.Path); waited = true {
-			if !waited {
-				s.Log.Info("waiting for a writer to close the file", "file", in.Path)
-			}
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(writerPoll):
-			}
+		if served.missedAt.IsZero() || s.emptied[served.file.Root] {
+			served.missedAt = s.changedAt
 		}
-		infos[i], _ = os.Stat(in.Path) // Reading reports the error.
-	}
-	files, err := manifest.ReadAll(inputs, s.Options)
-	if err != nil {
-		return err
-	}
-	if found := flawsOf(files...); len(found) > 0 {
-		return &InvalidError{found}
-	}
-	for i, in := range inputs {
-		f := &watchedFile{Input: in, info: infos[i], readFrom: in.Real, good: &manifest.File{}, latest: files[i]}
-		s.byPath[in.Path], s.pending[f] = f, true
-	}
-	s.list(inputs)
-	return nil
-}
-
-func flawsOf(files ...*manifest.File) []diag.Diagnostic {
-	objects, found := manifest.Merge(files)
-	for _, o := range objects {
-		found = append(found, diag.Problems(o)...)
-	}
-	diag.Sort(found)
-	return found
-}
-
-// list takes a new list of files, and has all of them looked at.
-func (s *fileSet) list(inputs []manifest.Input) {
-	for _, f := range s.byPath {
-		f.listed, s.pending[f] = false, true
-	}
-	s.byReal = make(map[string]*watchedFile, len(inputs))
-	for _, in := range inputs {
-		if in.Real == "" {
-			continue
-		}
-		f := s.byPath[in.Path]
-		if f == nil {
-			f = &watchedFile{good: &manifest.File{}}
-			f.latest = f.good
-		}
-		f.Input, f.listed = in, true
-		s.byPath[in.Path], s.byReal[in.Real], s.pending[f] = f, f, true
-	}
-}
-
-// examine reads the files that have changed.
-func (s *fileSet) examine(seen map[string]bool, now time.Time) {
-	for path := range seen {
-		if f := s.byReal[path]; f != nil {
-			s.pending[f] = true
+		at := later(served.missedAt, s.returnedAt).Add(s.delays.settle)
+		switch {
+		case !filled[served.file.Root]:
+			emptied[served.file.Root] = true
+		case at.After(now):
+			s.waitUntil(at)
+		default:
+			delete(s.served, ref)
+			changes = append(changes, object.Change{Ref: ref})
 		}
 	}
-	// Files that were replaced together, as in a ConfigMap, are one edit and wait for each other.
-	var together []*watchedFile
-	var last time.Time
-	for f := range s.pending {
-		if f.Real == "" {
-			continue
-		}
-		if s.look(f, seen[f.Real], now) {
-			f.replaced = true
-			if together = append(together, f); f.due.After(last) {
-				last = f.due
-			}
-		}
-		if f.latest == f.good && !f.writing {
-			s.settled(f)
-		}
+	s.emptied = emptied
+	for root := range emptied {
+		s.refused = append(s.refused,
+			unreadable(root, "the path is gone or has no files", "bring it back, or put an empty file there to delete its objects"))
 	}
-	if len(together) > 1 && !losesAny(together) {
-		last = now
-	}
-	for _, f := range together {
-		f.early, f.due = last, last
-	}
+	return changes
 }
 
-// look brings latest up to date. It reports whether the file was replaced or removed in one step.
-func (s *fileSet) look(f *watchedFile, written bool, now time.Time) (replaced bool) {
-	// The real path keeps to one version of a ConfigMap, even if its link is swapped meanwhile.
-	info, err := os.Stat(f.Real)
-	if !f.listed || errors.Is(err, fs.ErrNotExist) {
-		return s.vanish(f, now)
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
 	}
-	if !written && !f.writing && f.readFrom == f.Real && sameContent(f.info, info) {
-		return false
-	}
-	// A file system may give a new file the number of one that was removed, but not in another place.
-	inPlace := written || f.writing || f.readFrom == f.Real && (f.info == nil || os.SameFile(f.info, info))
-	if f.writing = openForWriting(f.Real); f.writing {
-		return false
-	}
-	latest, err := manifest.Read(f.Input, s.Options, f.good)
-	after, _ := os.Stat(f.Real)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s.vanish(f, now)
-	}
-	if err != nil {
-		latest = &manifest.File{Diagnostics: []diag.Diagnostic{{
-			Level: diag.Invalid, Code: "unreadable-file", Cause: err.Error(), Fix: "check the file's permissions",
-			Position: object.Position{File: f.Path, Line: 1, Column: 1},
-		}}}
-	} else if f.writing = os.SameFile(info, after) && !sameContent(info, after); f.writing {
-		return false
-	}
-	f.info, f.readFrom, f.latest, f.flaws = info, f.Real, latest, flawsOf(latest)
-	f.replaced = false
-	valid := len(f.flaws) == 0
-	if valid {
-		f.refusal = nil
-	}
-	switch lost := valid && len(lostObjects(f.good, latest)) > 0; {
-	case inPlace && (lost || valid && latest.Lines < f.good.Lines):
-		f.due = now.Add(s.delays.shrink)
-		f.early = f.due
-	case inPlace:
-		f.early, f.due = now.Add(s.delays.settle/2), now.Add(s.delays.settle)
-	default:
-		f.early, f.due = now, now
-	}
-	return !inPlace
+	return b
 }
 
-// vanish notes that a file is gone, and reports whether that is news.
-func (s *fileSet) vanish(f *watchedFile, now time.Time) bool {
-	if f.writing = false; f.info == nil {
-		return false
-	}
-	f.info, f.latest, f.flaws, f.refusal, f.due = nil, &manifest.File{}, nil, nil, now.Add(s.delays.removal)
-	return true
+// servedObject follows an object that the compiler has, so that it can move in or between files without being put again.
+type servedObject struct {
+	// file is where the reload at seenAt found it. MissedAt is zero unless it has been in no file since then.
+	file             *watchedFile
+	seenAt, missedAt time.Time
+
+	current atomic.Pointer[object.Object]
+	// located means that a finding may hold one of its positions.
+	located atomic.Bool
 }
 
-func sameContent(a, b fs.FileInfo) bool {
-	return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
+func (s *servedObject) locate(field string) object.Position {
+	s.located.Store(true)
+	return s.current.Load().Locate(field)
 }
 
-// losesAny reports whether an object is gone from these files, and has not just moved between them.
-func losesAny(files []*watchedFile) bool {
-	var before, after manifest.File
-	for _, f := range files {
-		before.Objects, after.Objects = append(before.Objects, f.good.Objects...), append(after.Objects, f.latest.Objects...)
+// update takes the object as it was just read. It gives what to put, or nil.
+func (s *servedObject) update(o *object.Object) *object.Object {
+	old := s.current.Swap(o)
+	if old == o || old != nil && !s.located.Load() && reflect.DeepEqual(old.Value, o.Value) {
+		return nil
 	}
-	return len(lostObjects(&before, &after)) > 0
-}
-
-// lostObjects are those of before that are not in after.
-func lostObjects(before, after *manifest.File) []object.Ref {
-	var lost []object.Ref
-	kept := refsOf(after)
-	for _, o := range before.Objects {
-		if !kept[o.Ref] {
-			lost = append(lost, o.Ref)
-		}
-	}
-	return lost
-}
-
-func refsOf(files ...*manifest.File) map[object.Ref]bool {
-	refs := map[object.Ref]bool{}
-	for _, f := range files {
-		for _, o := range f.Objects {
-			refs[o.Ref] = true
-		}
-	}
-	return refs
-}
-
-// settled notes that what a file holds is served.
-func (s *fileSet) settled(f *watchedFile) {
-	delete(s.pending, f)
-	if !f.listed && f.Real != "" {
-		delete(s.byPath, f.Path)
-	}
-}
-
-// nextDue is the first time after now at which a file or an orphan needs another look.
-func (s *fileSet) nextDue(now time.Time) (at time.Time, ok bool) {
-	consider := func(due time.Time) {
-		if due.After(now) && (!ok || due.Before(at)) {
-			at, ok = due, true
-		}
-	}
-	for _, until := range s.orphans {
-		consider(until)
-	}
-	for f := range s.pending {
-		if f.writing {
-			consider(time.Now().Add(writerPoll))
-		} else {
-			consider(f.due)
-		}
-	}
-	return at, ok
+	s.located.Store(false)
+	put := *o
+	put.Source = s.locate
+	return &put
 }

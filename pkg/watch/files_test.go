@@ -22,9 +22,9 @@ import (
 
 // Tests set the delays that must not end to an hour, so that none depends on speed.
 var (
-	neverWait   = reloadDelays{settle: time.Hour, shrink: time.Hour, removal: time.Hour, rescan: time.Hour}
-	neverShrink = reloadDelays{settle: time.Millisecond, shrink: time.Hour, removal: time.Hour, rescan: time.Hour}
-	barelyWait  = reloadDelays{settle: time.Millisecond, shrink: 20 * time.Millisecond, removal: 20 * time.Millisecond, rescan: time.Hour}
+	neverWait   = reloadDelays{write: time.Hour, settle: time.Hour, rescan: time.Hour}
+	neverSettle = reloadDelays{write: time.Millisecond, settle: time.Hour, rescan: time.Hour}
+	barelyWait  = reloadDelays{write: time.Millisecond, settle: 20 * time.Millisecond, rescan: time.Hour}
 )
 
 // ruleFile writes a RouteSet for each NAME=SERVICE.
@@ -84,6 +84,7 @@ func (r *filesRig) expect(want ...string) {
 	for len(got) == 0 {
 		batch, err := r.queue.Next(ctx)
 		require.NoError(r, err, "waiting for %v", want)
+		batch.Published()
 		for _, c := range batch.Changes {
 			if r.objects[c.Name] = c.Object; c.Object == nil {
 				got = append(got, "-"+c.Name)
@@ -149,11 +150,11 @@ func TestFilesRenameDoesNotWaitForItsRemovals(t *testing.T) {
 func TestFilesHalfWritten(t *testing.T) {
 	r := newFilesRig(t)
 	r.write("a.yaml", ruleFile("a=x", "b=x"))
-	r.start(neverShrink, "a=x", "b=x")
+	r.start(neverSettle, "a=x", "b=x")
 	whole := ruleFile("a=y", "b=y")
 	for _, cut := range []int{0, len(whole) / 2, strings.LastIndex(whole, "spec:"), len(whole) - 3} {
 		r.write("a.yaml", whole[:cut])
-		r.expectNothing()
+		time.Sleep(20 * time.Millisecond)
 	}
 	r.write("a.yaml", whole)
 	r.expect("a=y", "b=y")
@@ -162,11 +163,118 @@ func TestFilesHalfWritten(t *testing.T) {
 func TestFilesEditorSwap(t *testing.T) {
 	r := newFilesRig(t)
 	r.write("a.yaml", ruleFile("a=x", "b=x"))
-	r.start(neverShrink, "a=x", "b=x")
+	r.start(neverSettle, "a=x", "b=x")
 	r.rename("a.yaml", "a.yaml~")
 	time.Sleep(20 * time.Millisecond)
 	r.write("a.yaml", ruleFile("a=y", "b=x"))
 	r.expect("a=y")
+}
+
+func TestFilesEditorSavesATypo(t *testing.T) {
+	r := newFilesRig(t)
+	r.write("a.yaml", ruleFile("a=x", "b=x"))
+	r.start(barelyWait, "a=x", "b=x")
+	r.rename("a.yaml", "a.yaml~")
+	r.expectRefused("unreadable-file")
+	r.write("a.yaml", "{")
+	r.expectRefused("syntax")
+	time.Sleep(5 * barelyWait.settle)
+	r.expectNothing()
+}
+
+// Git unlinks each file and writes it anew. The shorter one may be half written, and the other must not go ahead of it.
+func TestFilesCheckoutIsOneBatch(t *testing.T) {
+	r := newFilesRig(t)
+	r.write("a.yaml", ruleFile("a=x")+"# a comment\n")
+	r.write("b.yaml", ruleFile("b=x"))
+	r.start(reloadDelays{write: time.Millisecond, settle: 2 * time.Second, rescan: time.Hour}, "a=x", "b=x")
+	for _, name := range []string{"a", "b"} {
+		require.NoError(t, os.Remove(r.path(name+".yaml")))
+		r.write(name+".yaml", ruleFile(name+"=y"))
+		time.Sleep(20 * time.Millisecond)
+	}
+	r.expect("a=y", "b=y")
+}
+
+func TestFilesOfAPathThatGoesAwayStay(t *testing.T) {
+	for name, takeAway := range map[string]func(r *filesRig){
+		"renamed": func(r *filesRig) { r.rename(".", "../away") },
+		"unmounted": func(r *filesRig) {
+			r.rename(".", "../away")
+			require.NoError(r, os.Mkdir(r.dir, 0o700))
+		},
+		"removed": func(r *filesRig) { require.NoError(r, os.RemoveAll(r.dir)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newFilesRig(t)
+			r.write("a.yaml", ruleFile("a=x"))
+			r.write("sub/b.yaml", ruleFile("b=x"))
+			delays := reloadDelays{write: time.Millisecond, settle: 500 * time.Millisecond, rescan: 10 * time.Millisecond}
+			r.start(delays, "a=x", "b=x")
+			takeAway(r)
+			r.expectRefused("unreadable-file")
+			time.Sleep(2 * delays.settle)
+
+			// What the path lacks on its return goes only later.
+			r.write("a.yaml", ruleFile("a=y"))
+			r.expect("a=y")
+			r.expectRefused()
+			r.expect("-b")
+		})
+	}
+}
+
+func TestFilesSlowCopyRemovesNothing(t *testing.T) {
+	dir, start := t.TempDir(), time.Now()
+	set := &fileSet{Files: Files{delays: defaultReloadDelays}, served: map[object.Ref]*servedObject{}}
+	reloadAfter := func(seconds int) []object.Change {
+		inputs, err := manifest.Finder{}.Find([]string{dir})
+		require.NoError(t, err)
+		now := start.Add(time.Duration(seconds) * time.Second)
+		set.read(inputs, nil, now)
+		return append(set.reload(now).Changes, set.reload(now.Add(set.delays.write)).Changes...)
+	}
+	write := func(i int) {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(ruleFile(fmt.Sprint("r", i, "=x"))), 0o600))
+	}
+	const count = 10
+	for i := range count {
+		write(i)
+	}
+	require.Len(t, reloadAfter(0), count)
+	require.NoError(t, os.RemoveAll(dir))
+	require.NoError(t, os.Mkdir(dir, 0o700))
+	require.Empty(t, reloadAfter(1))
+	for i := range count - 1 {
+		write(i)
+		require.Empty(t, reloadAfter(60+i), "with %d files back", i+1)
+	}
+	assert.Equal(t, []object.Change{{Ref: object.Ref{Kind: object.RouteSet, Namespace: "default", Name: "r9"}}}, reloadAfter(61+count))
+}
+
+func TestFilesSyncSeesAnEditThatGaveNoEvent(t *testing.T) {
+	r := newFilesRig(t)
+	r.write("a.yaml", ruleFile("a=x"))
+	// A write through a hard link elsewhere gives no event in the folder.
+	elsewhere := filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Link(r.path("a.yaml"), elsewhere))
+	r.start(barelyWait, "a=x")
+	require.NoError(t, os.WriteFile(elsewhere, []byte(ruleFile("a=longer")), 0o600))
+
+	synced := make(chan error)
+	go func() { synced <- r.queue.Sync(t.Context()) }()
+	var changes []object.Change
+	for {
+		batch, err := r.queue.Next(t.Context())
+		require.NoError(t, err)
+		changes = append(changes, batch.Changes...)
+		if len(batch.confirmed) > 0 {
+			batch.Published()
+			break
+		}
+	}
+	require.NoError(t, <-synced)
+	assert.Len(t, changes, 1)
 }
 
 func TestFilesConfigMapSwap(t *testing.T) {
@@ -194,7 +302,7 @@ func TestFilesConfigMapSwap(t *testing.T) {
 func TestFilesDirectoryReplaced(t *testing.T) {
 	r := newFilesRig(t)
 	r.write("sub/a.yaml", ruleFile("a=x", "b=x"))
-	r.start(neverShrink, "a=x", "b=x")
+	r.start(neverSettle, "a=x", "b=x")
 	r.write("../new/sub/a.yaml", ruleFile("a=y", "b=x"))
 	r.rename(".", "../old")
 	time.Sleep(20 * time.Millisecond)
@@ -229,12 +337,11 @@ func TestFilesRemovalsTakeEffect(t *testing.T) {
 	r.write("a.yaml", ruleFile("a=x", "b=x"))
 	r.write("c.yaml", ruleFile("c=x"))
 	r.start(barelyWait, "a=x", "b=x", "c=x")
-	r.replace("a.yaml", ruleFile("a=y"))
-	r.expect("a=y")
+	r.replace("a.yaml", ruleFile("a=x"))
 	r.expect("-b")
 	r.write("a.yaml", "")
 	r.expect("-a")
-	require.NoError(t, os.RemoveAll(r.dir))
+	require.NoError(t, os.Remove(r.path("c.yaml")))
 	r.expect("-c")
 	r.write("c.yaml", ruleFile("c=y"))
 	r.expect("c=y")
@@ -265,6 +372,7 @@ func TestFilesFirstLoadFails(t *testing.T) {
 func TestFilesStdinStaysThroughRescans(t *testing.T) {
 	r := newFilesRig(t)
 	r.write("b.yaml", ruleFile("b=x"))
+	r.write("empty.yaml", "")
 	f := Files{Paths: []string{"-", r.dir}, Options: manifest.Options{Stdin: strings.NewReader(ruleFile("a=x"))}, Log: slog.New(slog.DiscardHandler), delays: barelyWait}
 	go func() { _ = f.Run(t.Context(), r.queue) }()
 	r.expect("a=x", "b=x")

@@ -25,50 +25,117 @@ type Batch struct {
 	Since time.Time
 	// Revision is the highest resourceVersion that the objects reflect. It is 0 for files.
 	Revision uint64
+	// The batch may be part of a larger edit. The next part then comes within Pause, and the last within Span.
+	Pause, Span time.Duration
+
+	confirmed []barrier
 }
 
-// Queue gathers changes while the compiler is busy. Put never blocks.
+// barrier is one call of [Queue.Sync], which returns when it is closed.
+type barrier chan struct{}
+
+// Published tells the queue that proxies can have the batch.
+func (b Batch) Published() {
+	for _, waiting := range b.confirmed {
+		close(waiting)
+	}
+}
+
+// staleAfter is how long a source may be catching up before it counts as stale. It spares a quick reconnect.
+const staleAfter = 3 * time.Second
+
+// Queue gathers changes while the compiler is busy or the source is catching up. Put never blocks.
 type Queue struct {
 	ready chan struct{}
+	// barriers go to the source, which confirms each once it has put all that changed before.
+	barriers chan barrier
 
-	mu      sync.Mutex
-	synced  bool
-	since   time.Time
-	pending map[object.Ref]object.Change
+	mu sync.Mutex
+	// heldSince is zero while batches are delivered.
+	heldSince time.Time
+	started   bool
+	revision  uint64
+	pending   map[object.Ref]object.Change
+	// next is the coming batch less its changes, or nil if there is nothing to deliver.
+	next *Batch
 }
 
-// NewQueue returns an empty queue.
+// NewQueue returns an empty queue, which delivers nothing before Synced.
 func NewQueue() *Queue {
-	return &Queue{ready: make(chan struct{}, 1)}
+	return &Queue{ready: make(chan struct{}, 1), barriers: make(chan barrier), heldSince: time.Now(), next: &Batch{Since: time.Now()}}
 }
 
-// Put adds changes. Those of one call are delivered in one batch.
-func (q *Queue) Put(changes ...object.Change) {
-	if len(changes) == 0 {
+// Put adds the changes of a whole edit. They are delivered in one batch.
+func (q *Queue) Put(changes ...object.Change) { q.add(Batch{Changes: changes}) }
+
+// add merges a batch into the coming one.
+func (q *Queue) add(b Batch) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.revision = max(q.revision, b.Revision)
+	if len(b.Changes)+len(b.confirmed) == 0 {
 		return
 	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.pending == nil {
-		q.pending, q.since = make(map[object.Ref]object.Change, len(changes)), time.Now()
+	if q.next == nil {
+		q.next = &Batch{Since: time.Now()}
 	}
-	for _, c := range changes {
+	if q.pending == nil {
+		q.pending = make(map[object.Ref]object.Change, len(b.Changes))
+	}
+	for _, c := range b.Changes {
 		q.pending[c.Ref] = c
 	}
-	if q.synced {
-		q.signal()
-	}
-}
-
-// Synced says that every object has been put. Nothing is delivered before it.
-func (q *Queue) Synced() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.synced = true
+	q.next.Pause, q.next.Span = max(q.next.Pause, b.Pause), max(q.next.Span, b.Span)
+	q.next.confirmed = append(q.next.confirmed, b.confirmed...)
 	q.signal()
 }
 
+// Synced says that all that has been put is a state which the source really had.
+func (q *Queue) Synced() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.heldSince, q.started = time.Time{}, true
+	q.signal()
+}
+
+// hold stops delivery until Synced.
+func (q *Queue) hold() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.heldSince.IsZero() {
+		q.heldSince = time.Now()
+	}
+}
+
+// Stale reports whether the source, once in step, has been out of step for some seconds.
+func (q *Queue) Stale() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.started && !q.heldSince.IsZero() && time.Since(q.heldSince) > staleAfter
+}
+
+// Sync returns nil once every change that was made before the call is published. It waits while the source is out of reach.
+func (q *Queue) Sync(ctx context.Context) error {
+	published := make(barrier)
+	select {
+	case q.barriers <- published:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	select {
+	case <-published:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (q *Queue) deliverable() bool { return q.next != nil && q.heldSince.IsZero() }
+
 func (q *Queue) signal() {
+	if !q.deliverable() {
+		return
+	}
 	select {
 	case q.ready <- struct{}{}:
 	default:
@@ -77,14 +144,28 @@ func (q *Queue) signal() {
 
 // Next waits for a batch. The first holds every object, and any may be empty.
 func (q *Queue) Next(ctx context.Context) (Batch, error) {
-	select {
-	case <-ctx.Done():
-		return Batch{}, context.Cause(ctx)
-	case <-q.ready:
+	for {
+		select {
+		case <-ctx.Done():
+			return Batch{}, context.Cause(ctx)
+		case <-q.ready:
+		}
+		if batch, changes := q.take(); batch != nil {
+			batch.Changes = slices.Collect(maps.Values(changes))
+			return *batch, nil
+		}
 	}
+}
+
+// take empties the queue, or returns nil if it has nothing to deliver.
+func (q *Queue) take() (*Batch, map[object.Ref]object.Change) {
 	q.mu.Lock()
-	pending, since := q.pending, q.since
-	q.pending = nil
-	q.mu.Unlock()
-	return Batch{Changes: slices.Collect(maps.Values(pending)), Since: since}, nil
+	defer q.mu.Unlock()
+	if !q.deliverable() {
+		return nil, nil
+	}
+	batch, changes := q.next, q.pending
+	batch.Revision = q.revision
+	q.next, q.pending = nil, nil
+	return batch, changes
 }

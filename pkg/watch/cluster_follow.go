@@ -1,0 +1,159 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubewatch "k8s.io/apimachinery/pkg/watch"
+)
+
+// A watch lasts between these times. Load balancers end idle connections after a minute, and an end that
+// was not asked for costs a new list.
+const (
+	shortestWatch = 30 * time.Second
+	longestWatch  = 45 * time.Second
+)
+
+var (
+	errWatchCut     = errors.New("the watch ended early")
+	errWatchStalled = errors.New("the watch did not end when it was due to")
+)
+
+// follower keeps the queue current with one feed. It stands in for client-go's reflector, which resumes
+// a broken watch where it stopped: nothing then tells when it has caught up with the other kinds.
+type follower struct {
+	feed
+	store    *store
+	progress *progress
+}
+
+// run lists and watches, and starts again after each failure, until ctx ends.
+func (f *follower) run(ctx context.Context) {
+	delay := retries.DelayFunc()
+	for {
+		start := time.Now()
+		err := f.listAndWatch(ctx)
+		f.progress.failed(f, err)
+		f.api.outage.note(ctx, f.String(), err)
+		if time.Since(start) > shortestWatch {
+			delay = retries.DelayFunc()
+		}
+		if !sleep(ctx, delay()) {
+			return
+		}
+	}
+}
+
+// listAndWatch returns why it could not go on. The watch opens first, so that it has no backlog when the list is in.
+func (f *follower) listAndWatch(ctx context.Context) error {
+	from, err := f.head(ctx)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	w, err := f.open(ctx, from)
+	if err != nil {
+		return err
+	}
+	f.store.awaitList()
+	f.progress.update(f, func(s *feedState) { *s = feedState{watching: true} })
+	group.Go(func() error { return f.keepWatching(ctx, w) })
+	group.Go(func() error {
+		all, revision, err := f.objects(ctx)
+		if err != nil {
+			return err
+		}
+		f.store.reset(revision, all...)
+		f.progress.update(f, func(s *feedState) { s.listed = true })
+		f.api.outage.note(ctx, f.String(), nil)
+		return nil
+	})
+	return group.Wait()
+}
+
+// keepWatching reads a watch, and renews it each time that it ends when due.
+func (f *follower) keepWatching(ctx context.Context, w *timedWatch) error {
+	for {
+		err := f.read(w)
+		w.Stop()
+		f.progress.update(f, func(s *feedState) { s.watching = false })
+		if err != nil {
+			return err
+		}
+		w, err = f.open(ctx, w.resourceVersion)
+		if err != nil {
+			return err
+		}
+		f.progress.update(f, func(s *feedState) { s.watching = true })
+	}
+}
+
+// timedWatch is a watch that the API server was asked to end at a certain time.
+type timedWatch struct {
+	kubewatch.Interface
+	due time.Time
+	// resourceVersion is where the next one starts.
+	resourceVersion string
+	cancel          context.CancelFunc
+}
+
+func (w *timedWatch) Stop() {
+	w.Interface.Stop()
+	w.cancel()
+}
+
+func (f *follower) open(ctx context.Context, from string) (*timedWatch, error) {
+	length := (shortestWatch + rand.N(longestWatch-shortestWatch)).Round(time.Second) //nolint:gosec // It only spreads the renewals.
+	due := time.Now().Add(length)
+	ctx, cancel := context.WithDeadline(ctx, due.Add(requestTimeout))
+	w, err := f.watch(ctx, metav1.ListOptions{ResourceVersion: from, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(length.Seconds()))})
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return &timedWatch{Interface: w, due: due, resourceVersion: from, cancel: cancel}, nil
+}
+
+// read hands a watch's events to the store. It returns nil if the watch ends when due.
+func (f *follower) read(w *timedWatch) error {
+	for received := range w.ResultChan() {
+		if received.Type == kubewatch.Error {
+			return apierrors.FromObject(received.Object)
+		}
+		f.progress.heard.Add(1)
+		w.resourceVersion = received.Object.(metav1.Object).GetResourceVersion()
+		if received.Type == kubewatch.Bookmark {
+			continue
+		}
+		e := event{revision: revisionOf(w.resourceVersion)}
+		e.Object = f.convert(received.Object)
+		e.Ref = e.Object.Ref
+		if received.Type == kubewatch.Deleted {
+			e.Object = nil
+		}
+		f.store.apply(e)
+	}
+	// The second allows for clocks that run at slightly different rates.
+	switch late := time.Since(w.due); {
+	case late < -time.Second:
+		return errWatchCut
+	case late >= requestTimeout:
+		return errWatchStalled
+	}
+	return nil
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

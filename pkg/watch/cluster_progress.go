@@ -1,0 +1,94 @@
+package watch
+
+import (
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// refusalLimit is how long a feed that the API server refuses holds up the others. A deleted namespace
+// or CRD is refused for good, and to every replica alike.
+const refusalLimit = 15 * time.Second
+
+// feedState says how far a feed has come.
+type feedState struct {
+	watching, listed bool
+	// refusedSince is zero unless the API server has answered 403 or 404 to each try since then.
+	refusedSince time.Time
+	// leftOut means that the feed keeps its last objects, and that the others go on without it.
+	leftOut bool
+}
+
+func (s *feedState) current() bool { return s.watching && s.listed }
+
+// progress holds the queue while any feed is behind, since a mix of old and new kinds is a state that never existed.
+// It is safe for concurrent use.
+type progress struct {
+	queue *Queue
+	// followers do not change once they run.
+	followers []*follower
+	// heard counts the events of all watches.
+	heard atomic.Uint64
+
+	mu     sync.Mutex
+	states map[*follower]*feedState
+}
+
+func newProgress(q *Queue, feeds []feed) *progress {
+	p := &progress{queue: q, states: map[*follower]*feedState{}}
+	for _, feed := range feeds {
+		f := &follower{feed: feed, store: newStore(q), progress: p}
+		p.followers = append(p.followers, f)
+		p.states[f] = &feedState{}
+	}
+	return p
+}
+
+// update changes the state of a feed, and holds or releases the queue to match.
+func (p *progress) update(f *follower, change func(*feedState)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change(p.states[f])
+	anyCurrent := false
+	for _, s := range p.states {
+		if !s.current() && !s.leftOut {
+			p.queue.hold()
+			return
+		}
+		anyCurrent = anyCurrent || s.current()
+	}
+	if anyCurrent {
+		p.queue.Synced()
+	} else {
+		p.queue.hold()
+	}
+}
+
+// failed notes why a feed has stopped.
+func (p *progress) failed(f *follower, err error) {
+	p.update(f, func(s *feedState) {
+		s.watching, s.listed = false, false
+		switch {
+		case !isHidden(err):
+			s.refusedSince, s.leftOut = time.Time{}, false
+		case s.refusedSince.IsZero():
+			s.refusedSince = time.Now()
+		case !s.leftOut && time.Since(s.refusedSince) > refusalLimit:
+			s.leftOut = true
+			slog.Warn("the API server refuses a resource, so its last known objects stay", "what", f.String(), "error", err)
+		}
+	})
+}
+
+// currentFeed returns the first feed that is current, or nil.
+func (p *progress) currentFeed() *follower {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, f := range p.followers {
+		if p.states[f].current() {
+			return f
+		}
+	}
+	return nil
+}
