@@ -36,6 +36,7 @@ const defaultXDSAddress = "127.0.0.1:18000"
 type server struct {
 	input
 	xdsAddress, debugAddress, probeAddress string
+	peers                                  string
 	insecure, pprof                        bool
 	drain                                  time.Duration
 	level                                  slog.Level
@@ -47,6 +48,7 @@ type server struct {
 	// cluster is nil when serving files.
 	cluster    *rest.Config
 	metrics    *prometheus.Registry
+	queue      *watch.Queue
 	pipeline   *pipeline.Pipeline
 	adsOptions ads.Options
 	// ads is nil until the security set-up is done.
@@ -72,6 +74,8 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&s.xdsAddress, "xds-address", defaultXDSAddress, "where proxies connect")
 	flags.StringVar(&s.debugAddress, "debug-address", "127.0.0.1:18001", "where the page, dumps, probes and metrics are")
 	flags.StringVar(&s.probeAddress, "probe-address", "", "where to serve only probes and metrics, on any address (default off)")
+	flags.StringVar(&s.peers, "peers", "",
+		"HOST:PORT of a Service for the replicas' probe addresses; one that has lost the API server stays ready if all have")
 	flags.BoolVar(&s.insecure, "insecure", false, "allow the debug address, and an xDS address without authentication, off loopback")
 	flags.BoolVar(&s.pprof, "pprof", false, "serve Go's profiles under /debug/pprof/ at the debug address")
 	flags.DurationVar(&s.drain, "drain", 0, "how long to spread the closing of streams over at shutdown")
@@ -105,11 +109,11 @@ func (s *server) run(cmd *cobra.Command) error {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(cmd.Context()))
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
-	queue, grpcServer := watch.NewQueue(), s.ads.GRPC(s.grpcOptions...)
-	group.Go(func() error { return source.Run(ctx, queue) })
+	grpcServer := s.ads.GRPC(s.grpcOptions...)
+	group.Go(func() error { return source.Run(ctx, s.queue) })
 	group.Go(func() error {
 		s.findServiceRanges(ctx)
-		s.pipeline.Run(ctx, queue, s.observers...)
+		s.pipeline.Run(ctx, s.queue, s.observers...)
 		return nil
 	})
 	group.Go(func() error { s.ads.Run(ctx); return nil })
@@ -143,6 +147,9 @@ func (s *server) setUp(cmd *cobra.Command) (watch.Source, error) {
 	if s.adsOptions.Grace < time.Millisecond || s.adsOptions.AckTimeout < time.Millisecond {
 		return nil, errors.New("--cluster-grace and --ack-timeout must be at least 1ms")
 	}
+	if _, _, err := net.SplitHostPort(s.peers); s.peers != "" && err != nil {
+		return nil, fmt.Errorf("--peers: %w", err)
+	}
 	options, err := s.meshOptions()
 	if err != nil {
 		return nil, err
@@ -157,6 +164,8 @@ func (s *server) setUp(cmd *cobra.Command) (watch.Source, error) {
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.pipeline = pipeline.New(options, s.fromCluster())
 	s.adsOptions.Log, s.adsOptions.Metrics = s.log, s.metrics
+	s.queue = watch.NewQueue()
+	s.adsOptions.Sync, s.adsOptions.Stale = s.queue.Sync, s.queue.Stale
 	s.observers = append(s.observers, s.publish)
 	if err := s.security.setUp(cmd.Context(), s); err != nil {
 		return nil, err

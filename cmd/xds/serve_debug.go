@@ -9,6 +9,8 @@ func (s *server) debugEndpoint() *debug.Endpoint {
 	endpoint := &debug.Endpoint{
 		Server:  s.ads,
 		Metrics: s.metrics,
+		Stale:   s.queue.Stale,
+		Peers:   s.peers,
 		AnyHost: !debug.IsLoopback(s.debugAddress),
 		Pprof:   s.pprof,
 		Refused: func() []diag.Diagnostic {

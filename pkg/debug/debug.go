@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/routeset/xds/pkg/ads"
 	"github.com/routeset/xds/pkg/cache"
@@ -27,25 +26,14 @@ type Endpoint struct {
 	Metrics prometheus.Gatherer
 	// Refused returns the findings of the files whose present content is not served.
 	Refused func() []diag.Diagnostic
+	// Stale reports whether the server has lost touch with its cluster.
+	Stale func() bool
+	// Peers, if set, is a HOST:PORT that leads to the probes of the ready replicas, as their Service does.
+	Peers string
 	// AnyHost turns off the check of the Host header, for an endpoint that was put on the network on purpose.
 	AnyHost bool
 	// Pprof adds Go's profiles under /debug/pprof/.
 	Pprof bool
-}
-
-// Probes serves health, readiness and metrics, which are safe to expose.
-func (e *Endpoint) Probes() *http.ServeMux {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if e.Server.Draining() {
-			http.Error(w, "shutting down", http.StatusServiceUnavailable)
-		} else if e.snapshot(w) != nil {
-			http.Error(w, "ok", http.StatusOK)
-		}
-	})
-	mux.Handle("GET /metrics", promhttp.HandlerFor(e.Metrics, promhttp.HandlerOpts{}))
-	return mux
 }
 
 // Handler serves the probes, the dumps and the page.

@@ -20,6 +20,12 @@ func (e *Endpoint) Register(registry prometheus.Registerer) {
 		})
 	}
 	gauge("xds_hosts", "Hosts that are served.", (*cache.Snapshot).HostCount)
+	gauge("xds_stale", "1 while the server is out of touch with the API server.", func(*cache.Snapshot) int {
+		if e.Stale() {
+			return 1
+		}
+		return 0
+	})
 	gauge("xds_hosts_with_errors", "Hosts that have a diagnostic of the level error.", func(s *cache.Snapshot) (n int) {
 		for h := range s.Model.Hosts() {
 			n += min(len(h.Diagnostics), 1)

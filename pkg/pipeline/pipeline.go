@@ -2,7 +2,6 @@
 package pipeline
 
 import (
-	"context"
 	"time"
 
 	"github.com/routeset/xds/pkg/cache"
@@ -52,19 +51,4 @@ func (p *Pipeline) ApplyBatch(batch watch.Batch) Update {
 	model, changed := p.compiler.Apply(changes)
 	origin := cache.Origin{Since: batch.Since, Revision: cache.Revision(batch.Revision)}
 	return Update{Snapshot: p.cache.Update(model, changed, origin), Changes: changes, Changed: changed}
-}
-
-// Run applies each batch as soon as there is one, and hands the update to each observer in turn, until ctx ends.
-// An observer delays the next batch, so it must be quick and must not block.
-func (p *Pipeline) Run(ctx context.Context, q *watch.Queue, observers ...func(Update)) {
-	for {
-		batch, err := q.Next(ctx)
-		if err != nil {
-			return
-		}
-		update := p.ApplyBatch(batch)
-		for _, observe := range observers {
-			observe(update)
-		}
-	}
 }

@@ -58,7 +58,7 @@ func (api *apiServer) ping(ctx context.Context, p *progress) error {
 	case apierrors.IsTooManyRequests(err), p.heard.Load() != heard:
 		// The API server is only busy, and new lists would make that worse.
 	default:
-		p.queue.hold()
+		p.queue.lose()
 		api.outage.note(ctx, f.String(), fmt.Errorf("no answer to a heartbeat: %w", err))
 		api.dialer.CloseAll()
 	}

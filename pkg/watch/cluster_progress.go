@@ -53,7 +53,7 @@ func (p *progress) update(f *follower, change func(*feedState)) {
 	anyCurrent := false
 	for _, s := range p.states {
 		if !s.current() && !s.leftOut {
-			p.queue.hold()
+			p.queue.lose()
 			return
 		}
 		anyCurrent = anyCurrent || s.current()
@@ -61,7 +61,7 @@ func (p *progress) update(f *follower, change func(*feedState)) {
 	if anyCurrent {
 		p.queue.Synced()
 	} else {
-		p.queue.hold()
+		p.queue.lose()
 	}
 }
 

@@ -87,7 +87,8 @@ func (f Files) Run(ctx context.Context, q *Queue) error {
 	if err != nil {
 		return err
 	}
-	q.Put(set.reload(time.Now()).Changes...)
+	first, _ := set.reload(time.Now())
+	q.Put(first.Changes...)
 	q.Synced()
 
 	var reported []diag.Diagnostic
@@ -99,8 +100,13 @@ func (f Files) Run(ctx context.Context, q *Queue) error {
 		now := time.Now()
 		inputs = events.findAgain(inputs)
 		set.read(inputs, seen.written, now)
-		batch := set.reload(now)
-		q.add(batch)
+		batch, whole := set.reload(now)
+		if whole {
+			q.add(batch)
+			q.Synced()
+		} else {
+			q.hold()
+		}
 		if len(batch.Changes) > 0 {
 			f.Log.Info("reloaded files", "changes", len(batch.Changes))
 		}

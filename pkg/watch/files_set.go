@@ -28,8 +28,8 @@ type fileSet struct {
 	due     time.Time
 }
 
-// reload serves the latest content of all files together, unless one of them may not be whole yet.
-func (s *fileSet) reload(now time.Time) Batch {
+// reload serves the latest content of all files together, or reports false if one of them may not be whole yet.
+func (s *fileSet) reload(now time.Time) (Batch, bool) {
 	s.waiting, s.due = false, now.Add(s.delays.rescan)
 	contents := make(map[*watchedFile]*manifest.File, len(s.files))
 	var refused []diag.Diagnostic
@@ -48,12 +48,12 @@ func (s *fileSet) reload(now time.Time) Batch {
 		}
 	}
 	if held {
-		return Batch{}
+		return Batch{}, false
 	}
 	s.refused = append(refused, s.refuseDuplicates(contents)...)
 	changes := slices.Concat(s.serve(contents, now), s.remove(now))
 	diag.Sort(s.refused)
-	return Batch{Changes: changes, Pause: max(s.changedAt.Add(s.delays.settle).Sub(now), 0), Span: longestEdit}
+	return Batch{Changes: changes, Pause: max(s.changedAt.Add(s.delays.settle).Sub(now), 0), Span: longestEdit}, true
 }
 
 func (s *fileSet) waitUntil(at time.Time) {

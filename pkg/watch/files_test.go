@@ -232,7 +232,9 @@ func TestFilesSlowCopyRemovesNothing(t *testing.T) {
 		require.NoError(t, err)
 		now := start.Add(time.Duration(seconds) * time.Second)
 		set.read(inputs, nil, now)
-		return append(set.reload(now).Changes, set.reload(now.Add(set.delays.write)).Changes...)
+		batch, whole := set.reload(now.Add(set.delays.write))
+		require.True(t, whole)
+		return batch.Changes
 	}
 	write := func(i int) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(ruleFile(fmt.Sprint("r", i, "=x"))), 0o600))

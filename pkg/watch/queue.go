@@ -51,9 +51,10 @@ type Queue struct {
 	barriers chan barrier
 
 	mu sync.Mutex
-	// heldSince is zero while batches are delivered.
-	heldSince time.Time
-	started   bool
+	// held says that the source is between two states, so nothing is delivered.
+	held bool
+	// lostAt is when the source lost touch. It is zero while it has not.
+	lostAt time.Time
 	revision  uint64
 	pending   map[object.Ref]object.Change
 	// next is the coming batch less its changes, or nil if there is nothing to deliver.
@@ -62,7 +63,7 @@ type Queue struct {
 
 // NewQueue returns an empty queue, which delivers nothing before Synced.
 func NewQueue() *Queue {
-	return &Queue{ready: make(chan struct{}, 1), barriers: make(chan barrier), heldSince: time.Now(), next: &Batch{Since: time.Now()}}
+	return &Queue{ready: make(chan struct{}, 1), barriers: make(chan barrier), held: true, next: &Batch{Since: time.Now()}}
 }
 
 // Put adds the changes of a whole edit. They are delivered in one batch.
@@ -94,7 +95,7 @@ func (q *Queue) add(b Batch) {
 func (q *Queue) Synced() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.heldSince, q.started = time.Time{}, true
+	q.held, q.lostAt = false, time.Time{}
 	q.signal()
 }
 
@@ -102,16 +103,23 @@ func (q *Queue) Synced() {
 func (q *Queue) hold() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.heldSince.IsZero() {
-		q.heldSince = time.Now()
+	q.held = true
+}
+
+// lose is hold for a source that cannot see all changes for now.
+func (q *Queue) lose() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.held {
+		q.held, q.lostAt = true, time.Now()
 	}
 }
 
-// Stale reports whether the source, once in step, has been out of step for some seconds.
+// Stale reports whether the source, once in touch, has been out of touch for some seconds.
 func (q *Queue) Stale() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.started && !q.heldSince.IsZero() && time.Since(q.heldSince) > staleAfter
+	return !q.lostAt.IsZero() && time.Since(q.lostAt) > staleAfter
 }
 
 // Sync returns nil once every change that was made before the call is published. It waits while the source is out of reach.
@@ -130,7 +138,7 @@ func (q *Queue) Sync(ctx context.Context) error {
 	}
 }
 
-func (q *Queue) deliverable() bool { return q.next != nil && q.heldSince.IsZero() }
+func (q *Queue) deliverable() bool { return q.next != nil && !q.held }
 
 func (q *Queue) signal() {
 	if !q.deliverable() {
@@ -155,6 +163,25 @@ func (q *Queue) Next(ctx context.Context) (Batch, error) {
 			return *batch, nil
 		}
 	}
+}
+
+// NextWithin is Next for the rest of an edit. It reports false once the source has been idle for the pause.
+// A source that is holding changes back is not idle.
+func (q *Queue) NextWithin(ctx context.Context, pause time.Duration) (Batch, bool) {
+	for {
+		limited, cancel := context.WithTimeout(ctx, pause)
+		batch, err := q.Next(limited)
+		cancel()
+		if err == nil || ctx.Err() != nil || q.idle() {
+			return batch, err == nil
+		}
+	}
+}
+
+func (q *Queue) idle() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return !q.held && q.next == nil
 }
 
 // take empties the queue, or returns nil if it has nothing to deliver.

@@ -31,6 +31,8 @@ func TestCluster(t *testing.T) {
 		"replicas": testProgrammedAcrossReplicas, "failover": testFailover, "behind": testReplicaBehind, "starting": testStartingProxy,
 		"rejection": testRejection, "address": testAddress, "takeover": testTakeover,
 		"rolling": testRollingUpdate, "dual-stack": testDualStack, "ports": testHeadlessAndNamedPorts, "external": testExternalName,
+		"cut": testCutLink, "black-hole": testBlackHole, "one-kind": testOneKindBreaks, "slow-list": testSlowListAtStart,
+		"refused": testRefusedNamespace, "stale-cut": testStaleAfterACut, "stale-silent": testStaleInABlackHole, "all-stale": testAllStale,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -3,12 +3,6 @@ package cluster
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/routeset/xds/internal/testbed"
 	"github.com/routeset/xds/pkg/ads"
@@ -132,7 +125,7 @@ func testReplicaBehind(t *testing.T, s site) {
 
 	// Replica b reaches the API server through a front that can hold up its watch of RouteSets.
 	var gate sync.RWMutex
-	b := s.through(t, &gate, "/routesets").serve(t, "b")
+	b := s.through(t, delaying(&gate, forRouteSets)).serve(t, "b")
 	proxy := b.Proxy(t, s.name("front"))
 	startLoad(t, proxy)
 	s.wait(t, "web")
@@ -145,41 +138,6 @@ func testReplicaBehind(t *testing.T, s site) {
 	open()
 	s.wait(t, "web")
 	assert.Equal(t, v2.Name, proxy.Get(t, "http://web/").Echo.Backend)
-}
-
-// through returns the site as seen through a front whose answers for one resource wait while the gate is locked.
-func (s site) through(t *testing.T, gate *sync.RWMutex, resource string) site {
-	t.Helper()
-	transport, err := rest.TransportFor(s.Config)
-	require.NoError(t, err)
-	target, err := url.Parse(s.Config.Host)
-	require.NoError(t, err)
-	front := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
-		ModifyResponse: func(r *http.Response) error {
-			if strings.HasSuffix(r.Request.URL.Path, resource) {
-				r.Body = gated{r.Body, gate}
-			}
-			return nil
-		},
-	})
-	t.Cleanup(front.Close)
-	s.kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
-	config := fmt.Sprintf("{clusters: [{name: c, cluster: {server: %q}}], contexts: [{name: c, context: {cluster: c}}], current-context: c}", front.URL)
-	require.NoError(t, os.WriteFile(s.kubeconfig, []byte(config), 0o600))
-	return s
-}
-
-type gated struct {
-	io.ReadCloser
-	gate *sync.RWMutex
-}
-
-func (g gated) Read(p []byte) (int, error) {
-	n, err := g.ReadCloser.Read(p)
-	g.gate.RLock()
-	defer g.gate.RUnlock()
-	return n, err
 }
 
 func testStartingProxy(t *testing.T, s site) {
