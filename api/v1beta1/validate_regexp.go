@@ -45,6 +45,15 @@ func asLatin1(s string) string {
 	return string(runes)
 }
 
+// RegexpProgramSize estimates from above the instructions that RE2 compiles a valid pattern to.
+func RegexpProgramSize(pattern string) int {
+	re, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return 0
+	}
+	return programSize(re)
+}
+
 // programSize estimates from above the instructions that RE2 compiles re to, for UTF-8, which takes the most.
 // Go's own count would be too low: it spends one on a class, and RE2 some on each range of bytes.
 func programSize(re *syntax.Regexp) int {

@@ -70,7 +70,7 @@ func Envoy(o Options) (*bootstrapv3.Bootstrap, error) {
 				}}}},
 			},
 		},
-		LayeredRuntime: runtime(),
+		LayeredRuntime: runtime(o.Role),
 	}
 	if o.AdminSocket != "" {
 		b.Admin.Address = &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: o.AdminSocket, Mode: 0o600}}}

@@ -40,7 +40,7 @@ const maxAssignments = 4096
 func (s *Snapshot) Assignment(cluster string, caller mesh.Caller) *Assignment {
 	svc := s.services.Get(translate.ClusterService(cluster))
 	if svc == nil {
-		return assign(cluster, nil, Origin{Revision: s.Revision})
+		return assign(cluster, mesh.Assignment{}, Origin{Revision: s.Revision})
 	}
 	key := assignmentKey{cluster, svc.endpoints.Place(caller)}
 	svc.mu.RLock()
@@ -56,9 +56,9 @@ func (s *Snapshot) Assignment(cluster string, caller mesh.Caller) *Assignment {
 	}
 	backend, err := translate.ParseClusterName(cluster)
 	if err != nil {
-		return assign(cluster, nil, Origin{Revision: s.Revision})
+		return assign(cluster, mesh.Assignment{}, Origin{Revision: s.Revision})
 	}
-	a = assign(cluster, svc.endpoints.Serving(backend, key.place), svc.origin)
+	a = assign(cluster, svc.endpoints.Assignment(backend, key.place), svc.origin)
 	if svc.assignments == nil {
 		svc.assignments = map[assignmentKey]*Assignment{}
 	}
@@ -77,7 +77,7 @@ func (s *Snapshot) SameEndpoints(earlier *Snapshot, cluster string) bool {
 	return earlier.services.Get(key) == nil
 }
 
-func assign(cluster string, endpoints []mesh.Endpoint, origin Origin) *Assignment {
+func assign(cluster string, endpoints mesh.Assignment, origin Origin) *Assignment {
 	encoded := parallel.Aside(func() *Resource { return encode(cluster, translate.Assignment(cluster, endpoints), origin.Revision) })
-	return &Assignment{encoded, len(endpoints) == 0, origin.Since}
+	return &Assignment{encoded, len(endpoints.Addresses) == 0, origin.Since}
 }

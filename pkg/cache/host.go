@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -97,29 +96,13 @@ func (h *Host) build(audience translate.Audience) *Bundle {
 	named := map[string]bool{}
 	for _, route := range translated.Routes {
 		b.Linger = max(b.Linger, translate.Linger(route))
-		for backend := range backends(route) {
+		for backend := range route.Backends() {
 			if name := translate.ClusterName(backend); !named[name] {
 				named[name], b.Clusters = true, append(b.Clusters, h.clusters[name].resource())
 			}
 		}
 	}
 	return b
-}
-
-// backends yields what a route sends requests or copies to.
-func backends(r *mesh.Route) iter.Seq[mesh.Backend] {
-	return func(yield func(mesh.Backend) bool) {
-		for i := range r.Shares {
-			if r.Shares[i].Unresolved == "" && !yield(r.Shares[i].Backend) {
-				return
-			}
-		}
-		for i := range r.Mirrors {
-			if !yield(r.Mirrors[i].Backend) {
-				return
-			}
-		}
-	}
 }
 
 func encodeCluster(b mesh.Backend) *Resource { return Encode(translate.Cluster(b)) }

@@ -173,16 +173,12 @@ func (c *Cache) updateHosts(s *Snapshot, compiled []mesh.ID, origin Origin) (cha
 
 func (c *Cache) namedBy(h *mesh.Host) map[string]*cluster {
 	named := map[string]*cluster{}
-	for i := range h.Ports {
-		for j := range h.Ports[i].Routes {
-			for backend := range backends(&h.Ports[i].Routes[j]) {
-				name := translate.ClusterName(backend)
-				if c.clusters[name] == nil {
-					c.clusters[name] = &cluster{resource: sync.OnceValue(func() *Resource { return encodeCluster(backend) })}
-				}
-				named[name] = c.clusters[name]
-			}
+	for backend := range h.Backends() {
+		name := translate.ClusterName(backend)
+		if c.clusters[name] == nil {
+			c.clusters[name] = &cluster{resource: sync.OnceValue(func() *Resource { return encodeCluster(backend) })}
 		}
+		named[name] = c.clusters[name]
 	}
 	return named
 }

@@ -59,6 +59,9 @@ func (c *comparison) compare(e entrance) {
 	if before, after := e.ports[0], e.ports[1]; !e.gateway && before != nil && after != nil && before.Captured != after.Captured {
 		c.record(e.name, Example{Method: "GET", URL: "http://" + e.authority + "/"}, false)
 	}
+	if e.ports[0] != nil && e.ports[1] != nil && c.hosts[0].ReadsPaths != c.hosts[1].ReadsPaths {
+		c.recordNormalization(e)
+	}
 	s := &search{comparison: c, entrance: &e, branches: both[[]branch]{e.branches(0), e.branches(1)}}
 	s.prepare()
 	// A match that one side has ahead of a branch leaves that branch none of its requests.
@@ -93,6 +96,15 @@ func (c *comparison) compare(e entrance) {
 				return
 			}
 			s.comparePair(i, j)
+		}
+	}
+}
+
+// recordNormalization shows that only one side normalizes paths. That side refuses the second path, whatever its rules do.
+func (c *comparison) recordNormalization(e entrance) {
+	for _, path := range []string{"/a/../b", "/%00"} {
+		if c.record(e.name, Example{Method: "GET", URL: e.scheme + "://" + e.authority + path, Gateway: e.gateway}, false) {
+			return
 		}
 	}
 }

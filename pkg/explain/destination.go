@@ -23,6 +23,8 @@ type Destination struct {
 	Port     uint16   `json:"port"`
 	Percent  float64  `json:"percent"`
 	HTTP2    bool     `json:"http2,omitempty"`
+	// Affinity says that the Service's sessionAffinity keeps the caller on one endpoint.
+	Affinity bool `json:"affinity,omitempty"`
 	// DNS is the name to resolve, for a backend outside the mesh.
 	DNS    string          `json:"dns,omitempty"`
 	Policy *v1beta1.Policy `json:"policy,omitempty"`
@@ -61,6 +63,9 @@ func (d Destination) String() string {
 	if d.HTTP2 {
 		text += " over HTTP/2"
 	}
+	if d.Affinity {
+		text += " with session affinity"
+	}
 	if d.DNS != "" {
 		text += " at " + d.DNS
 	}
@@ -87,7 +92,7 @@ func (r *request) destinations(m *mesh.Model, shares []mesh.Share) []Destination
 func (r *request) destination(m *mesh.Model, s mesh.Share) Destination {
 	d := Destination{
 		Namespace: s.Service.Namespace, Service: s.Service.Name, Revision: s.Revision, Except: s.Except, Port: s.Port,
-		Percent: percent(s.Fraction), HTTP2: s.HTTP2, DNS: s.DNS, Policy: s.Policy,
+		Percent: percent(s.Fraction), HTTP2: s.HTTP2, Affinity: s.Affinity, DNS: s.DNS, Policy: s.Policy,
 	}
 	if s.Unresolved != "" {
 		d.Status, d.Reason, d.Cause = http.StatusInternalServerError, Unresolved, s.Unresolved

@@ -82,26 +82,27 @@ func Explain(m *mesh.Model, r Request) (*Result, error) {
 	result := &Result{Method: req.method, URL: req.url, From: req.from()}
 	if !req.admit() {
 		result.Outcome = answer(http.StatusBadRequest, Malformed)
-		result.Notes = []string{"a proxy refuses %00 in a path and raw bytes above 0x7F in a URL, and a gateway also %2F, %5C and header names with _"}
+		result.Notes = []string{"a proxy refuses raw bytes above 0x7F in a URL, and a gateway also header names with _"}
 		return result, nil
-	}
-	if req.path != req.sentPath {
-		result.NormalizedPath = req.path
 	}
 	host, port := req.resolve(m)
 	if host == nil {
 		result.Outcome = answer(http.StatusNotFound, UnknownHost)
-		if req.refusesUpgrade() {
-			result.Outcome = answer(http.StatusForbidden, UpgradeRefused)
-		}
 		if !r.Brief {
 			result.Notes = []string{req.whyUnknown(m)}
 		}
 		return result, nil
 	}
 	req.port, result.Target = port.Number, &Target{host.ID, port.Number, port.Captured || req.gateway}
-	if early, answered := req.guardGateway(); answered {
+	early, answered := req.guard(host)
+	if req.path != req.sentPath {
+		result.NormalizedPath = req.path
+	}
+	if answered {
 		result.Outcome = early
+		if early.Reason == Malformed {
+			result.Notes = []string{"a host with path rules refuses %00 and hidden dot segments, and a gateway also %2F, %5C and a bad port"}
+		}
 		return result, nil
 	}
 	route, match := result.choose(host, port, req, r.Brief)
@@ -150,6 +151,7 @@ func (r *Result) addNotes(host *mesh.Host, route *mesh.Route, req *request) {
 		r.Notes = append(r.Notes, "a gRPC call gets this answer as the status "+GRPCStatusFor(r.Status))
 	}
 	if !r.Target.Captured {
-		r.Notes = append(r.Notes, fmt.Sprintf("port %d declares no protocol, so this holds for the explicit proxy listener only: captured traffic passes through untouched", r.Target.Port))
+		r.Notes = append(r.Notes, fmt.Sprintf(
+			"this holds for the explicit proxy listener only: captured traffic to port %d passes through untouched", r.Target.Port))
 	}
 }

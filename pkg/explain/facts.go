@@ -114,6 +114,9 @@ func (r Retry) String() string {
 	if r.Attempts > 0 {
 		text = fmt.Sprintf("up to %d more, if the request never reached the backend", r.Attempts)
 	}
+	if r.SafeMethod {
+		text += " or on reset"
+	}
 	if len(r.On) > 0 {
 		text += " or on " + strings.Join(r.On, ", ")
 	}

@@ -45,34 +45,33 @@ func (r *request) resolvePublic(m *mesh.Model) (*mesh.Host, *mesh.HostPort) {
 	return nil, nil
 }
 
-var (
-	escapedSlash    = regexp.MustCompile(`(?i)%2f|%5c`)
-	repeatedSlashes = regexp.MustCompile(`//+`)
-)
+var repeatedSlashes = regexp.MustCompile(`//+`)
 
-// offendsGateway reports whether the request has what a gateway refuses and a sidecar lets pass.
+// offendsGateway reports whether the request has a header that a gateway refuses and a sidecar lets pass.
 func (r *request) offendsGateway() bool {
-	return escapedSlash.MatchString(r.sentPath) ||
-		slices.ContainsFunc(slices.Collect(maps.Keys(r.headers)), func(name string) bool { return strings.Contains(name, "_") })
+	return slices.ContainsFunc(slices.Collect(maps.Keys(r.headers)), func(name string) bool { return strings.Contains(name, "_") })
 }
 
-// guardGateway drops what an outside caller may not say, and gives the answer to a request that no rule gets to see.
-func (r *request) guardGateway() (o Outcome, answered bool) {
-	if !r.gateway {
+// guard does what a proxy does between finding the host and trying its rules.
+// It gives the answer to a request that no rule gets to see.
+func (r *request) guard(h *mesh.Host) (o Outcome, answered bool) {
+	if r.gateway {
+		maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return mesh.IsProxyHeader(name) })
+		if mesh.FalsePort.Func()(r.authority) || h.ReadsPaths && escapedSlash.MatchString(r.path) {
+			return answer(http.StatusBadRequest, Malformed), true
+		}
+	}
+	if !h.ReadsPaths {
 		return o, false
 	}
-	maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return mesh.IsProxyHeader(name) })
+	normal, ok := normalize(r.path)
+	r.path = normal
 	switch {
-	case mesh.FalsePort.Func()(r.authority), mesh.HiddenDots.Func()(r.path):
-		o = answer(http.StatusBadRequest, Malformed)
-	case strings.Contains(r.path, "//"):
+	case !ok, r.gateway && escapedSlash.MatchString(r.path):
+		return answer(http.StatusBadRequest, Malformed), true
+	case r.gateway && strings.Contains(r.path, "//"):
 		merged := mesh.PathEdit{Whole: repeatedSlashes.ReplaceAllString(r.path, "/")}
-		o = Outcome{Status: http.StatusPermanentRedirect, Reason: RepeatedSlashes, Location: r.location(&mesh.Redirect{}, merged)}
-	default:
-		return o, false
+		return Outcome{Status: http.StatusPermanentRedirect, Reason: RepeatedSlashes, Location: r.location(&mesh.Redirect{}, merged)}, true
 	}
-	if r.refusesUpgrade() {
-		o = answer(http.StatusForbidden, UpgradeRefused)
-	}
-	return o, true
+	return o, false
 }

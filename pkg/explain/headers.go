@@ -15,7 +15,8 @@ var singleValued = []string{
 	"accept", "accept-encoding", "access-control-request-headers", "access-control-request-method", "authorization",
 	"cache-control", "connection", "content-encoding", "content-type", "grpc-accept-encoding", "grpc-timeout",
 	"if-match", "if-modified-since", "if-none-match", "if-range", "if-unmodified-since", "origin", "pragma", "referer",
-	"te", "upgrade", "user-agent", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-request-id",
+	"te", "upgrade", "user-agent", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-port",
+	"x-forwarded-proto", "x-request-id",
 }
 
 // CanRepeat reports whether conditions on a header may see several values of it.
@@ -39,32 +40,37 @@ func (h headers) first(name string) string {
 	return ""
 }
 
-// dropHopByHop removes the headers that end at the proxy, and returns the protocol that the caller asks to upgrade to.
-func (h headers) dropHopByHop() string {
+// offeredUpgrades is the header Upgrade, less the offers that a proxy ignores.
+func (h headers) offeredUpgrades() string {
 	var offers []string
-	if httpguts.HeaderValuesContainsToken(h["connection"], "upgrade") {
-		for offer := range strings.SplitSeq(h.first("upgrade"), ",") {
-			offer = strings.TrimSpace(offer)
-			if lower := strings.ToLower(offer); offer != "" && lower != "h2c" && !strings.HasPrefix(lower, "tls/") {
-				offers = append(offers, offer)
-			}
+	for offer := range strings.SplitSeq(h.first("upgrade"), ",") {
+		offer = strings.TrimSpace(offer)
+		if lower := strings.ToLower(offer); offer != "" && lower != "h2c" && !strings.HasPrefix(lower, "tls/") {
+			offers = append(offers, offer)
 		}
 	}
+	return strings.Join(offers, ",")
+}
+
+// dropHopByHop removes the headers that are about the connection, and reports whether the caller asks for an upgrade.
+func (h headers) dropHopByHop() bool {
+	offers := h.offeredUpgrades()
+	upgrades := offers != "" && httpguts.HeaderValuesContainsToken(h["connection"], "upgrade")
 	for token := range strings.SplitSeq(strings.ToLower(h.first("connection")), ",") {
 		if name := strings.TrimSpace(token); name != "te" && name != "upgrade" {
 			delete(h, name)
 		}
 	}
-	if offers == nil {
+	if upgrades {
+		h["upgrade"] = []string{offers}
+	} else {
 		delete(h, "connection")
 		delete(h, "upgrade")
-	} else {
-		h["upgrade"] = []string{strings.Join(offers, ",")}
 	}
 	for _, name := range []string{"keep-alive", "proxy-connection", "transfer-encoding"} {
 		delete(h, name)
 	}
-	return h.first("upgrade")
+	return upgrades
 }
 
 // edited returns a copy with a rule's edits applied.

@@ -62,6 +62,8 @@ type Retry struct {
 	Attempts int `json:"attempts"`
 	// On lists what is retried besides a request that never reached the backend.
 	On []string `json:"on,omitempty"`
+	// SafeMethod says that a reset is retried by default, as the request changes nothing.
+	SafeMethod bool `json:"safeMethod,omitempty"`
 	// TimeoutMillis bounds each try.
 	TimeoutMillis int64           `json:"timeoutMillis,omitempty"`
 	Backoff       v1beta1.Backoff `json:"backoff,omitzero"`
@@ -91,12 +93,12 @@ func (r *request) outcome(m *mesh.Model, route *mesh.Route, match *mesh.Match) O
 		o.CORS, preflight = r.cors(route.CORS)
 	}
 	switch {
-	case r.refusesUpgrade():
-		o.Status, o.Reason, o.CORS = http.StatusForbidden, UpgradeRefused, nil
-	case route.DenyWebsocket && r.upgrade != "":
+	case route.DenyWebsocket && r.upgrades:
 		return answer(http.StatusForbidden, UpgradeRefused)
 	case edit.Refuse:
 		return answer(http.StatusBadRequest, DotSegment)
+	case refusesRewrite(route.Rule, r.path):
+		o.Status, o.Reason, o.CORS = http.StatusBadRequest, DotSegment, nil
 	case preflight:
 		return Outcome{Status: http.StatusOK, Reason: Preflight, CORS: o.CORS}
 	case fault.AbortPercent == 100:
@@ -126,7 +128,11 @@ func (r *request) reply(rule *mesh.Rule, edit mesh.PathEdit) (o Outcome) {
 		o = Outcome{Status: rule.Respond.Status, Reason: Responded, Body: rule.Respond.Body}
 		if o.Status == http.StatusCreated || o.Status/100 == 3 {
 			// Envoy gives these the request's own URL.
-			made.add("location", r.location(&mesh.Redirect{}, mesh.PathEdit{}))
+			own := &mesh.Redirect{}
+			if r.forwardedProto() == "https" {
+				own.Scheme = "https"
+			}
+			made.add("location", r.location(own, mesh.PathEdit{}))
 		}
 	}
 	o.ResponseHeaders, o.Location = editsOf(rule.Response), made.edited(rule.Response).first("location")
@@ -155,7 +161,7 @@ func (r *request) forward(o *Outcome, m *mesh.Model, route *mesh.Route, edit mes
 
 func (r *request) retry(policy *mesh.Retry) Retry {
 	if policy == nil {
-		return Retry{Attempts: mesh.DefaultRetries}
+		return Retry{Attempts: mesh.DefaultRetries, SafeMethod: slices.Contains(mesh.SafeMethods, r.method)}
 	}
 	out := Retry{Attempts: policy.Attempts, TimeoutMillis: policy.Timeout.Milliseconds()}
 	if policy.Attempts == 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,15 +13,20 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// normalize is Envoy's normalize_path, for an ASCII path that starts with a slash. It reports false for one that Envoy refuses.
+// The patterns of mesh that guard a path.
+var (
+	unnormalized = regexp.MustCompile(mesh.Unnormalized)
+	dotSegment   = regexp.MustCompile(mesh.DotSegment)
+	escapedSlash = regexp.MustCompile(mesh.EscapedSlash)
+)
+
+// normalize is what a proxy does to an ASCII path that starts with a slash, for a host that reads paths.
+// It reports false for a path that the proxy refuses.
 func normalize(path string) (string, bool) {
-	if strings.Contains(path, "%00") {
-		return "", false
-	}
 	segments := strings.Split(strings.ReplaceAll(path[1:], `\`, "/"), "/")
 	var kept []string
 	for i, segment := range segments {
-		// Envoy drops the parameters of a dot segment before it decodes, so %2e%2e;x is not one.
+		// The parameters of a dot segment are dropped before anything is decoded, so %2e%2e;x is not one.
 		if name, _, _ := strings.Cut(segment, ";"); name == "." || name == ".." {
 			segment = name
 		}
@@ -38,13 +42,13 @@ func normalize(path string) (string, bool) {
 			kept = append(kept, "")
 		}
 	}
-	return "/" + strings.Join(kept, "/"), true
+	path = "/" + strings.Join(kept, "/")
+	return path, !unnormalized.MatchString(path)
 }
 
 // normalizeEscapes decodes the characters that need no escape, and escapes those that need one.
 func normalizeEscapes(segment string) string {
 	var b strings.Builder
-	var strays []int
 	for i := 0; i < len(segment); i++ {
 		c := segment[i]
 		switch decoded, ok := escapeAt(segment, i); {
@@ -53,21 +57,11 @@ func normalizeEscapes(segment string) string {
 			i += 2
 		case strings.IndexByte("\"<>^`{|}", c) >= 0:
 			fmt.Fprintf(&b, "%%%02X", c)
-		case c == '%' && !ok:
-			strays = append(strays, b.Len())
-			fallthrough
 		default:
 			b.WriteByte(c)
 		}
 	}
-	// A stray % must not become an escape because what follows it was decoded.
-	text := b.String()
-	for _, at := range slices.Backward(strays) {
-		if _, ok := escapeAt(text, at); ok {
-			text = text[:at] + "%25" + text[at+1:]
-		}
-	}
-	return text
+	return b.String()
 }
 
 func escapeAt(text string, i int) (byte, bool) {
@@ -102,6 +96,16 @@ func apply(edit mesh.PathEdit, path string) string {
 	return cmp.Or(edit.Whole, path)
 }
 
+// refusesRewrite reports whether a proxy refuses what a rule's regexp makes of a path.
+func refusesRewrite(rule *mesh.Rule, path string) bool {
+	rewrite := rule.Rewrite.Regexp
+	if rewrite.Pattern == "" || rule.Respond != nil || rule.Redirect != nil {
+		return false
+	}
+	padded := v1beta1.RegexpRewrite{Pattern: rewrite.Pattern, Substitution: rewrite.Substitution + "-"}
+	return dotSegment.MatchString(substitute(rewrite, path)) || len(substitute(padded, path)) > mesh.MaxRewrittenPath
+}
+
 var groupReference = regexp.MustCompile(`\\([0-9])`)
 
 // substitute is RE2's GlobalReplace, on bytes.
@@ -131,7 +135,7 @@ func (r *request) location(to *mesh.Redirect, edit mesh.PathEdit) string {
 		}
 	}
 	scheme, host, port := cmp.Or(to.Scheme, r.scheme), cmp.Or(to.Host, r.authority), to.PortFor(addressed)
-	if to.Host == "" && (port != 0 || scheme != r.scheme && named == usualPorts[r.scheme]) {
+	if believed := r.forwardedProto(); to.Host == "" && (port != 0 || scheme != believed && named == usualPorts[believed]) {
 		host = name
 	}
 	if port != 0 {
@@ -146,7 +150,7 @@ func (r *request) location(to *mesh.Redirect, edit mesh.PathEdit) string {
 
 // Rewritten is what a rule makes of a normalized path that one of its path conditions takes. It is empty if the rule refuses the path.
 func Rewritten(rule *mesh.Rule, condition mesh.Matcher, path string) string {
-	if edit := editFor(rule, condition, path); !edit.Refuse {
+	if edit := editFor(rule, condition, path); !edit.Refuse && !refusesRewrite(rule, path) {
 		return apply(edit, path)
 	}
 	return ""

@@ -68,11 +68,12 @@ type request struct {
 	url       string
 	authority string
 	port      uint16
-	// path is sentPath once it is normalized. The query includes its "?".
+	// path is sentPath, normalized if the host reads paths. The query includes its "?".
 	sentPath, path, query string
 	headers               headers
-	// upgrade is the protocol that the caller asks for, in lower case.
-	upgrade string
+	// sentUpgrade is what conditions on Upgrade see. Upgrades says that Connection asks for it too.
+	sentUpgrade string
+	upgrades    bool
 }
 
 func parse(r Request) (*request, error) {
@@ -129,13 +130,14 @@ func (r *request) setURL(url string) error {
 }
 
 // admit does what Envoy does ahead of routing. It reports false for a request that gets no further.
-func (r *request) admit() (ok bool) {
+func (r *request) admit() bool {
 	if strings.ContainsFunc(r.sentPath+r.query, func(c rune) bool { return c > unicode.MaxASCII }) || r.gateway && r.offendsGateway() {
 		return false
 	}
-	r.upgrade = strings.ToLower(r.headers.dropHopByHop())
-	r.path, ok = normalize(r.sentPath)
-	return ok
+	r.sentUpgrade = r.headers.offeredUpgrades()
+	r.upgrades = r.headers.dropHopByHop()
+	r.path = r.sentPath
+	return true
 }
 
 func (r *request) from() string {
@@ -145,8 +147,13 @@ func (r *request) from() string {
 	return r.caller.String()
 }
 
-// refusesUpgrade reports whether the request asks for an upgrade that no route takes.
-func (r *request) refusesUpgrade() bool { return r.upgrade != "" && r.upgrade != "websocket" }
+// forwardedProto is x-forwarded-proto. A gateway overwrites it, and a sidecar only fills it in.
+func (r *request) forwardedProto() string {
+	if sent := r.headers["x-forwarded-proto"]; sent != nil && !r.gateway {
+		return sent[0]
+	}
+	return r.scheme
+}
 
 // values returns what a header condition is compared with.
 func (r *request) values(name string) []string {
@@ -154,7 +161,9 @@ func (r *request) values(name string) []string {
 	case name == "host":
 		return []string{r.authority}
 	case name == "x-forwarded-proto":
-		return []string{r.scheme}
+		return []string{r.forwardedProto()}
+	case name == "upgrade" && r.sentUpgrade != "":
+		return []string{r.sentUpgrade}
 	case name == "x-request-id" && values == nil:
 		// The proxy makes one up.
 		return []string{"00000000-0000-4000-8000-000000000000"}

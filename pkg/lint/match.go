@@ -10,17 +10,41 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// ports reports rules that no port of the host's Service would use.
+// ports reports the captured traffic that passes the host's rules by.
 func (c *check) ports() {
-	h := c.host
-	if len(h.Rules) == 0 || slices.ContainsFunc(h.Ports, func(p mesh.HostPort) bool { return p.Captured }) {
+	h, service := c.host, c.model.Service(c.host.ID)
+	if len(h.Rules) == 0 || service == nil {
 		return
 	}
-	cause := fmt.Sprintf("service %s has no HTTP port, so no request meets these rules", h.ID)
-	if len(h.Ports) > 0 {
-		cause = fmt.Sprintf("no port of service %s is declared HTTP, so captured traffic passes these rules by", h.ID)
+	var passed []string
+	for _, port := range h.Ports {
+		if !port.Captured && len(port.Routes) > 1 {
+			passed = append(passed, strconv.Itoa(int(port.Number)))
+		}
 	}
-	c.warn(v1beta1.Problem{Code: "no-http-port", Field: "spec.routes", Cause: cause, Fix: "set a port's appProtocol to http, http2 or grpc"})
+	const declare = "set the port's appProtocol to http or grpc if the rules are meant for it, or else to tcp"
+	p := v1beta1.Problem{Field: "spec.routes"}
+	switch {
+	case len(h.Ports) == 0:
+		p = v1beta1.Problem{Code: "no-http-port", Field: p.Field, Fix: "set a port's appProtocol to http, http2 or grpc"}
+		p.Cause = fmt.Sprintf("service %s has no HTTP port, so no request meets these rules", h.ID)
+	case service.Headless:
+		p = v1beta1.Problem{Code: "not-captured", Field: p.Field}
+		p.Cause = fmt.Sprintf("service %s is headless: callers dial its pods, so captured traffic passes these rules by", h.ID)
+		p.Fix = "give the RouteSet a name of its own with this Service as its destination, and call that name; or give the Service a cluster IP"
+	case service.OtherProxy:
+		p = v1beta1.Problem{Code: "not-captured", Field: p.Field, Fix: "remove the label"}
+		p.Cause = fmt.Sprintf("service %s has the label %s, so captured traffic passes these rules by", h.ID, mesh.ProxyNameLabel)
+	case !slices.ContainsFunc(h.Ports, func(port mesh.HostPort) bool { return port.Captured }):
+		p = v1beta1.Problem{Code: "no-http-port", Field: p.Field, Fix: declare}
+		p.Cause = fmt.Sprintf("no port of service %s is declared HTTP, so captured traffic passes these rules by", h.ID)
+	case len(passed) > 0:
+		p = v1beta1.Problem{Code: "not-captured", Field: p.Field, Fix: declare}
+		p.Cause = fmt.Sprintf("service %s declares no protocol for port %s, so captured traffic to it passes these rules by", h.ID, list(passed))
+	default:
+		return
+	}
+	c.warn(p)
 }
 
 func (c *check) policy() {

@@ -1,18 +1,35 @@
 package mesh
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 )
 
-// Capture says which redirected connections are HTTP. All others pass through untouched.
+// Capture says which redirected connections may be HTTP. All others pass through untouched.
 type Capture struct {
-	// Ranges hold only cluster IPs that the model knows. There, every address is HTTP on Ports, but for Opaque.
+	// Ranges hold only cluster IPs. There, any address may be HTTP on Ports, but for Opaque.
 	Ranges []netip.Prefix
 	Ports  []uint16
 	Opaque []netip.AddrPort
 	// HTTP lists what is HTTP outside the ranges.
 	HTTP []netip.AddrPort
+}
+
+// Captured lists the addresses and ports whose captured traffic is the host's HTTP. A nil host has none.
+func (h *Host) Captured() []netip.AddrPort {
+	if h == nil {
+		return nil
+	}
+	var all []netip.AddrPort
+	for _, address := range h.Addresses {
+		for i := range h.Ports {
+			if h.Ports[i].Captured {
+				all = append(all, netip.AddrPortFrom(address, h.Ports[i].Number))
+			}
+		}
+	}
+	return all
 }
 
 // CaptureOf is one host's part in the Capture. A nil host has none.
@@ -60,7 +77,8 @@ func uncaptured(s *Service, ports []HostPort) (numbers []uint16) {
 		return nil
 	}
 	for _, p := range s.Ports {
-		if !slices.ContainsFunc(ports, func(hp HostPort) bool { return hp.Number == p.Number && hp.Captured }) {
+		at, found := slices.BinarySearchFunc(ports, p.Number, func(hp HostPort, n uint16) int { return cmp.Compare(hp.Number, n) })
+		if !found || !ports[at].Captured {
 			numbers = append(numbers, p.Number)
 		}
 	}

@@ -19,12 +19,18 @@ type Backend struct {
 	// Revision keeps one revision. If it is empty, Except lists in order the revisions to leave out.
 	Revision string
 	Except   []string
-	HTTP2    bool
+	// HTTP1 or HTTP2 is the version to speak. With neither, it is the one that the caller spoke.
+	HTTP1, HTTP2 bool
+	// Affinity keeps each caller on one endpoint.
+	Affinity bool
 	// DNS is the name to resolve, for a backend outside the mesh.
 	DNS string
 	// Policy is nil for the defaults.
 	Policy *v1beta1.Policy
 }
+
+// AllEndpoints reports whether the backend is what its service's cluster IP leads to.
+func (b Backend) AllEndpoints() bool { return b.Revision == "" && len(b.Except) == 0 && b.DNS == "" }
 
 // Share is the part of a rule's traffic that goes to one backend.
 type Share struct {
@@ -108,6 +114,8 @@ func (b *builder) route(rule *Rule, port uint16) Route {
 	for i, m := range mirrors {
 		largest := slices.MaxFunc(b.shares(m, port, named, 1), func(a, b Share) int { return cmp.Compare(a.Fraction, b.Fraction) })
 		if largest.Unresolved == "" && percents[i] > 0 {
+			// Envoy does not know a copy's protocol, and takes it for HTTP/1.1.
+			largest.HTTP2 = b.declaresHTTP2(largest.Backend)
 			route.Mirrors = append(route.Mirrors, Mirror{largest.Backend, percents[i], m.field})
 		}
 	}
@@ -253,6 +261,15 @@ func (b *builder) backend(t target, addressed uint16) (*Service, Backend, *v1bet
 			Fix: s.suggestRevision(t.revision),
 		}
 	}
-	backend.HTTP2, backend.DNS, backend.Policy = port.Protocol == HTTP2, s.ExternalName, s.Policy
+	backend.DNS, backend.Policy = s.ExternalName, s.Policy
+	// A caller knows what the service that it dialled speaks, better than a port's name does. Of another it knows nothing.
+	backend.HTTP2 = port.onlyHTTP2 || port.Protocol == HTTP2 && (s.ID != b.own || backend.Port != addressed)
+	backend.Affinity = s.ClientAffinity && (s.Policy == nil || s.Policy.LoadBalancer == "" && s.Policy.Hash == v1beta1.HashKey{})
 	return s, backend, nil
+}
+
+// declaresHTTP2 reports whether the port of a backend that resolves is declared to speak HTTP/2.
+func (b *builder) declaresHTTP2(backend Backend) bool {
+	port := b.read(backend.Service).Port(backend.Port)
+	return port != nil && port.Protocol == HTTP2
 }

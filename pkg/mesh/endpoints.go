@@ -9,6 +9,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/object"
 	"github.com/routeset/xds/pkg/tree"
 )
@@ -32,19 +33,24 @@ type Endpoint struct {
 	Health Health
 	// Revision is empty while the endpoint's Pod has not been seen.
 	Revision string
-	hints    *discoveryv1.EndpointHints
+	// node is set only for a service that keeps traffic on the caller's node.
+	node  string
+	hints *discoveryv1.EndpointHints
 }
 
 // Endpoints are all the endpoints of a service.
 type Endpoints struct {
 	// All is ordered by port and address.
 	All []Endpoint
+	// clusterIP and nodeLocal are the service's.
+	clusterIP netip.Addr
+	nodeLocal bool
 }
 
 func (e *Endpoints) equal(o *Endpoints) bool {
-	return slices.EqualFunc(e.All, o.All, func(a, b Endpoint) bool {
+	return e.clusterIP == o.clusterIP && e.nodeLocal == o.nodeLocal && slices.EqualFunc(e.All, o.All, func(a, b Endpoint) bool {
 		return a.Address == b.Address && a.Port == b.Port && a.Health == b.Health && a.Revision == b.Revision &&
-			(a.hints == b.hints || equal(a.hints, b.hints))
+			a.node == b.node && (a.hints == b.hints || equal(a.hints, b.hints))
 	})
 }
 
@@ -54,6 +60,9 @@ type Place struct{ Node, Zone string }
 // Place keeps of the caller's node and zone only what some hint names, so that callers alike share a result.
 func (e *Endpoints) Place(c Caller) Place {
 	var p Place
+	if e.nodeLocal {
+		return Place{Node: c.Node}
+	}
 	if c.Node == "" && c.Zone == "" {
 		return p
 	}
@@ -72,7 +81,7 @@ func (e *Endpoints) Place(c Caller) Place {
 
 // Hinted reports whether callers in different places may get different endpoints.
 func (e *Endpoints) Hinted() bool {
-	return slices.ContainsFunc(e.All, func(x Endpoint) bool { return x.hints != nil })
+	return e.nodeLocal || slices.ContainsFunc(e.All, func(x Endpoint) bool { return x.hints != nil })
 }
 
 // Of returns every endpoint of a backend, whatever its health.
@@ -89,6 +98,9 @@ func (e *Endpoints) Of(b Backend) []Endpoint {
 // Serving returns the endpoints of a backend that get a caller's traffic.
 func (e *Endpoints) Serving(b Backend, p Place) []Endpoint {
 	all := e.Of(b)
+	if e.nodeLocal && p.Node != "" {
+		all = keep(all, func(x Endpoint) bool { return x.node == p.Node })
+	}
 	ready := keep(all, func(x Endpoint) bool { return x.Health == Ready })
 	if len(ready) == 0 {
 		return keep(all, func(x Endpoint) bool { return x.Health == Draining })
@@ -100,6 +112,36 @@ func (e *Endpoints) Serving(b Backend, p Place) []Endpoint {
 		return near
 	}
 	return ready
+}
+
+// Assignment is where a proxy sends a backend's traffic.
+type Assignment struct {
+	Addresses []netip.AddrPort
+	// Fallback, if valid, is for when none of the addresses answers: they may be stale, and kube-proxy's are not.
+	Fallback netip.AddrPort
+	// LastResort keeps traffic off the fallback while any address is left, as kube-proxy would use those that a policy ejected.
+	LastResort bool
+}
+
+// Assignment returns the addresses of a backend for a caller.
+func (e *Endpoints) Assignment(b Backend, p Place) Assignment {
+	var a Assignment
+	for _, endpoint := range e.Serving(b, p) {
+		a.Addresses = append(a.Addresses, endpoint.Address)
+	}
+	if len(a.Addresses) == 0 || !e.clusterIP.IsValid() || !b.AllEndpoints() {
+		return a
+	}
+	clusterIP := netip.AddrPortFrom(e.clusterIP, b.Port)
+	switch {
+	case e.nodeLocal && p.Node == "":
+		// Only kube-proxy knows which node this caller is on.
+		a.Addresses = []netip.AddrPort{clusterIP}
+	case !slices.Contains(a.Addresses, clusterIP):
+		a.Fallback = clusterIP
+		a.LastResort = b.Policy != nil && b.Policy.Outliers != v1beta1.Outliers{}
+	}
+	return a
 }
 
 // hinted returns the endpoints that are meant for here, provided that all have a hint of this kind.
@@ -148,6 +190,7 @@ func (c *Compiler) endpoints(id ID) *Endpoints {
 			if cmp.Or(slice.AddressType, discoveryv1.AddressTypeIPv4) != family[ipv6] {
 				continue
 			}
+			ports := joinPorts(s.Ports, slice.Ports)
 			for i := range slice.Endpoints {
 				from := &slice.Endpoints[i]
 				revision := s.Revision(c.model.Options.RevisionOf(slice.Labels))
@@ -161,7 +204,7 @@ func (c *Compiler) endpoints(id ID) *Endpoints {
 						revision = s.Revision(pod.Revision)
 					}
 				}
-				all = appendEndpoint(all, s, slice.Ports, from, revision)
+				all = appendEndpoint(all, s, ports, from, revision)
 			}
 		}
 	}
@@ -169,11 +212,12 @@ func (c *Compiler) endpoints(id ID) *Endpoints {
 	slices.SortStableFunc(all, func(a, b Endpoint) int {
 		return cmp.Or(cmp.Compare(a.Port, b.Port), a.Address.Compare(b.Address), cmp.Compare(a.Health, b.Health))
 	})
-	return &Endpoints{All: slices.Clone(slices.CompactFunc(all, func(a, b Endpoint) bool { return a.Port == b.Port && a.Address == b.Address }))}
+	all = slices.CompactFunc(all, func(a, b Endpoint) bool { return a.Port == b.Port && a.Address == b.Address })
+	return &Endpoints{All: slices.Clone(all), clusterIP: s.ClusterIP, nodeLocal: s.NodeLocal}
 }
 
 // appendEndpoint adds one Endpoint for each port of the service that the slice has.
-func appendEndpoint(all []Endpoint, s *Service, offered []discoveryv1.EndpointPort, from *object.EndpointFacts, revision string) []Endpoint {
+func appendEndpoint(all []Endpoint, s *Service, ports []joinedPort, from *object.EndpointFacts, revision string) []Endpoint {
 	if !from.Address.IsValid() {
 		return all
 	}
@@ -184,25 +228,36 @@ func appendEndpoint(all []Endpoint, s *Service, offered []discoveryv1.EndpointPo
 	case from.Serving && from.Terminating:
 		health = Draining
 	}
-	for _, port := range s.Ports {
-		if target, ok := targetPort(port, offered); ok {
-			all = append(all, Endpoint{netip.AddrPortFrom(from.Address, target), port.Number, health, revision, from.Hints})
-		}
+	endpoint := Endpoint{Health: health, Revision: revision, hints: from.Hints}
+	if s.NodeLocal {
+		endpoint.node, endpoint.hints = from.Node, nil
+	}
+	for _, port := range ports {
+		endpoint.Address, endpoint.Port = netip.AddrPortFrom(from.Address, port.target), port.number
+		all = append(all, endpoint)
 	}
 	return all
 }
 
-// targetPort joins a service's port to a slice's by name. Rio ports need no name, so they join by number first.
-func targetPort(port Port, offered []discoveryv1.EndpointPort) (target uint16, found bool) {
-	for _, p := range offered {
+// joinedPort is a service's port with the pods' port that one slice gives it.
+type joinedPort struct{ number, target uint16 }
+
+// joinPorts joins a service's ports to a slice's by name. Rio ports need no name, so they join by number first.
+func joinPorts(ports []Port, offered []discoveryv1.EndpointPort) []joinedPort {
+	byName, numbers := map[string]uint16{}, map[uint16]bool{}
+	for _, p := range slices.Backward(offered) {
 		number, ok := portNumber(ptr.Deref(p.Port, 0))
-		switch {
-		case !ok || ptr.Deref(p.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP:
-		case number == port.target:
-			return number, true
-		case ptr.Deref(p.Name, "") == port.Name && !found:
-			target, found = number, true
+		if ok && ptr.Deref(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
+			byName[ptr.Deref(p.Name, "")], numbers[number] = number, true
 		}
 	}
-	return target, found
+	var joined []joinedPort
+	for _, port := range ports {
+		if numbers[port.target] {
+			joined = append(joined, joinedPort{port.Number, port.target})
+		} else if target, named := byName[port.Name]; named {
+			joined = append(joined, joinedPort{port.Number, target})
+		}
+	}
+	return joined
 }

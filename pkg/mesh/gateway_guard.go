@@ -2,13 +2,8 @@ package mesh
 
 import "strings"
 
-// What a gateway answers 400 ahead of all rules, since a backend could read it otherwise than the rules do.
-var (
-	// FalsePort is a Host such as NAME:@elsewhere, which the domain NAME:* would take.
-	FalsePort = Matcher{Regexp, "[^:]*:[0-9]*[^0-9].*"}
-	// HiddenDots is a path that still has a dot segment with parameters after normalization, as /%2e%2e;/ does.
-	HiddenDots = Matcher{Regexp, `.*/\.\.?;.*`}
-)
+// FalsePort is a Host such as NAME:@elsewhere, which the domain NAME:* would take. A gateway answers it 400.
+var FalsePort = Matcher{Regexp, "[^:]*:[0-9]*[^0-9].*"}
 
 // A gateway drops the request headers that only a proxy may set.
 const (

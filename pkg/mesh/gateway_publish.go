@@ -113,7 +113,8 @@ func (b *builder) publishPorts(prefix string, domains []string, ports []Publishe
 	return true
 }
 
-// confine cuts a port's routes off from the other namespaces that have not agreed to outside traffic.
+// confine makes a port's routes fit for outside callers. They reach no other namespace that has not agreed to it,
+// and go on in the protocol that each backend declares: what a browser speaks says nothing about the backend.
 func (b *builder) confine(port HostPort) HostPort {
 	port.Routes = slices.Clone(port.Routes)
 	for i := range port.Routes {
@@ -128,7 +129,13 @@ func (b *builder) confine(port HostPort) HostPort {
 			if route.Index >= 0 {
 				field = fmt.Sprintf("%s.to[%d]", route.Field(), route.Shares[j].To)
 			}
-			if share := &route.Shares[j]; share.Unresolved == "" && b.closed(share.Service, field) {
+			share := &route.Shares[j]
+			if share.Unresolved != "" {
+				continue
+			}
+			share.HTTP2 = b.declaresHTTP2(share.Backend)
+			share.HTTP1 = !share.HTTP2
+			if b.closed(share.Service, field) {
 				share.Unresolved = fmt.Sprintf("service %s takes no gateway traffic from this namespace", share.Service)
 			}
 		}

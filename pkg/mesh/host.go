@@ -39,6 +39,10 @@ type Routing struct {
 	Sources []Source
 	// Public is what a gateway serves of the host.
 	Public []Publication
+	// ReadsPaths says that some rule tests or rewrites the path. Only then are paths normalized.
+	ReadsPaths bool
+	// Cost is about how many kB of memory an Envoy spends on the host.
+	Cost int
 }
 
 // Equal reports whether two hosts route alike.
@@ -53,22 +57,14 @@ type HostPort struct {
 	Routes []Route
 }
 
-// Route is a rule with its destinations resolved for one port.
-type Route struct {
-	*Rule
-	// Shares sum to 1. There are none if the proxy answers by itself.
-	Shares  []Share
-	Mirrors []Mirror
-	// Hash is the key of a sticky split, else that of the first destination that hashes.
-	Hash v1beta1.HashKey
-}
-
 // builder compiles one host, and notes what it reads.
 type builder struct {
 	*Compiler
 	host *Host
 	// home is the name that the rules were written for: the host's own, or that of an alias's target.
-	home     ID
+	home ID
+	// own is the service that the host's name stands for, if any.
+	own      ID
 	routeSet *v1beta1.RouteSet
 	services []ID
 	reported map[v1beta1.Problem]bool
@@ -111,19 +107,38 @@ func (b *builder) build() bool {
 	} else if unresolved != nil {
 		return true
 	}
+	if service != nil {
+		b.own = service.ID
+	}
 	b.claimAddresses()
+	if cost := b.expand(service, fallback); cost > MaxCost {
+		b.refuse(service, fallback, cost)
+	}
+	h.Sources, h.ReadsPaths = sources(h.Rules), slices.ContainsFunc(h.Rules, (*Rule).readsPath)
+	h.uncaptured = uncaptured(service, h.Ports)
+	return true
+}
 
+// expand resolves the rules for each port, publishes the host, and returns its cost.
+// Past MaxCost it stops, and returns an estimate.
+func (b *builder) expand(service *Service, fallback target) int {
+	h := b.host
 	byPort, anyPort := rulesByPort(h.Rules)
 	h.Ports = hostPorts(service, byPort, len(h.Rules) > 0)
+	var meter costMeter
 	for i := range h.Ports {
 		port := &h.Ports[i]
 		rules := slices.Concat(byPort[port.Number], anyPort)
 		slices.SortFunc(rules, func(a, b *Rule) int { return a.Index - b.Index })
 		port.Routes = b.routes(rules, port.Number, service != nil, fallback)
+		meter.addPort(port, meshDomains)
+		if meter.kilobytes() > MaxCost {
+			return meter.kilobytes() * len(h.Ports) / (i + 1)
+		}
 	}
-	h.Sources, h.uncaptured = sources(h.Rules), uncaptured(service, h.Ports)
 	b.publish()
-	return true
+	h.Cost = max(meter.kilobytes(), publicCost(h.Public))
+	return h.Cost
 }
 
 func (b *builder) routes(rules []*Rule, port uint16, isService bool, fallback target) []Route {
@@ -173,9 +188,13 @@ func hostPorts(s *Service, named map[uint16][]*Rule, hasRules bool) []HostPort {
 		return ports
 	}
 	for _, p := range s.Ports {
-		if _, matched := named[p.Number]; p.Protocol != Opaque {
-			ports = append(ports, HostPort{Number: p.Number, Captured: p.Protocol.IsHTTP() || matched || hasRules && len(s.Ports) == 1})
+		if p.Protocol == Opaque {
+			continue
 		}
+		_, matched := named[p.Number]
+		declared := p.Protocol.IsHTTP() && (hasRules || !p.mayBeTLS())
+		claimed := matched || hasRules && len(s.Ports) == 1
+		ports = append(ports, HostPort{Number: p.Number, Captured: (declared || claimed) && !s.OtherProxy})
 	}
 	return ports
 }

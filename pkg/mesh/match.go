@@ -57,6 +57,9 @@ func (m Matcher) Func() func(string) bool {
 	}
 }
 
+// PassesForStar reports whether Envoy would take a narrower matcher to allow every origin, as it does any that matches "*".
+func (m Matcher) PassesForStar() bool { return m.Kind != Anything && m.Func()("*") }
+
 // Latin1 makes each byte a rune, which is how a proxy's RE2 reads both patterns and values.
 func Latin1(s string) string {
 	decoded, _ := charmap.ISO8859_1.NewDecoder().String(s) // Every byte is valid.

@@ -77,7 +77,7 @@ func TestProtocolsAndCapture(t *testing.T) {
 	for _, p := range m.Host(shop("a")).Ports {
 		captured[p.Number] = p.Captured
 	}
-	assert.Equal(t, map[uint16]Protocol{1: HTTP1, 2: HTTP2, 3: Opaque, 4: Opaque, 5: Undeclared, 7: HTTP2, 8: Undeclared, 9: Undeclared}, protocols)
+	assert.Equal(t, map[uint16]Protocol{1: HTTP1, 2: HTTP1, 3: Opaque, 4: Opaque, 5: Undeclared, 7: HTTP2, 8: Undeclared, 9: Undeclared}, protocols)
 	assert.Equal(t, map[uint16]bool{1: true, 2: true, 5: false, 7: true, 8: true, 9: false}, captured)
 	assert.True(t, m.Host(shop("only")).Ports[0].Captured)
 	assert.False(t, m.Host(shop("plain")).Ports[0].Captured)

@@ -17,7 +17,7 @@ type Protocol string
 
 // The protocols.
 const (
-	// Undeclared is HTTP/1.1 as a destination, but captured traffic to it is left alone.
+	// Undeclared is HTTP as a destination, but captured traffic to it is left alone.
 	Undeclared Protocol = ""
 	HTTP1      Protocol = "http"
 	HTTP2      Protocol = "http2"
@@ -35,6 +35,8 @@ type Port struct {
 	Protocol Protocol
 	// GRPC is set if the port is declared to speak gRPC.
 	GRPC bool
+	// onlyHTTP2 says that the appProtocol asks for HTTP/2 whatever the caller speaks.
+	onlyHTTP2 bool
 	// target is the pod's port, for a port that only a Rio Service declares.
 	target uint16
 }
@@ -65,7 +67,20 @@ func (p *Port) declare(word string, otherwise Protocol) {
 
 func (p *Port) declareByName() {
 	word, _, _ := strings.Cut(p.Name, "-")
+	if strings.HasPrefix(p.Name, "grpc-web") {
+		word = "http"
+	}
 	p.declare(word, Undeclared)
+}
+
+// mayBeTLS reports whether a port's number or name hints at TLS, as http-tls does.
+func (p *Port) mayBeTLS() bool {
+	if p.Number == 443 || p.Number == 8443 {
+		return true
+	}
+	return slices.ContainsFunc(strings.Split(p.Name, "-"), func(word string) bool {
+		return word == "tls" || word == "mtls" || word == "ssl" || word == "https" || word == "secure"
+	})
 }
 
 func portNumber[N int | int32 | int64](n N) (uint16, bool) {
@@ -75,10 +90,16 @@ func portNumber[N int | int32 | int64](n N) (uint16, bool) {
 	return uint16(n), true
 }
 
-func (s *Service) addCorePort(core corev1.ServicePort) {
-	if p, ok := PortOf(core); ok && s.Port(p.Number) == nil {
-		s.Ports = append(s.Ports, p)
+// addPort adds a port unless the service has its number already.
+func (s *Service) addPort(p Port) {
+	at, taken := s.portIndex(p.Number)
+	if !taken {
+		s.Ports = slices.Insert(s.Ports, at, p)
 	}
+}
+
+func (s *Service) portIndex(number uint16) (int, bool) {
+	return slices.BinarySearchFunc(s.Ports, number, func(p Port, n uint16) int { return cmp.Compare(p.Number, n) })
 }
 
 // PortOf reads a Service's port, and reports false unless it is a TCP port.
@@ -90,6 +111,7 @@ func PortOf(core corev1.ServicePort) (Port, bool) {
 	p := Port{Name: core.Name, Number: number}
 	if core.AppProtocol != nil {
 		p.declare(*core.AppProtocol, Opaque)
+		p.onlyHTTP2 = p.Protocol == HTTP2 && !p.GRPC
 	}
 	p.declareByName()
 	return p, true
@@ -121,11 +143,10 @@ func (s *Service) addRioPort(name string, port int64, binding v1beta1.PortBindin
 	if !ok || !isTCP(binding) {
 		return
 	}
-	if s.Port(number) == nil {
-		target, _ := portNumber(cmp.Or(binding.TargetPort, port))
-		s.Ports = append(s.Ports, Port{Name: name, Number: number, target: target})
-		s.Port(number).declareByName()
-	}
+	target, _ := portNumber(cmp.Or(binding.TargetPort, port))
+	p := Port{Name: name, Number: number, target: target}
+	p.declareByName()
+	s.addPort(p)
 	// tcp is that format's default, so it declares nothing.
 	if !strings.EqualFold(binding.Protocol, "tcp") {
 		s.Port(number).declare(binding.Protocol, Opaque)

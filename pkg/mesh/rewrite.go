@@ -3,6 +3,7 @@ package mesh
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/routeset/xds/api/v1beta1"
@@ -25,6 +26,14 @@ func rooted(path string) string {
 		return ""
 	}
 	return "/" + strings.TrimLeft(path, "/")
+}
+
+// readsPath reports whether what the rule does with a request depends on its path.
+func (r *Rule) readsPath() bool {
+	if r.Rewrite != (Rewrite{Host: r.Rewrite.Host}) || r.Redirect != nil && r.Redirect.Prefix != "" {
+		return true
+	}
+	return slices.ContainsFunc(r.Matches, func(m Match) bool { return m.Path.Kind != Anything && m.Path != Matcher{Prefix, "/"} })
 }
 
 // PathEdit says what happens to some of the paths that a match takes. The query is always kept.

@@ -34,7 +34,7 @@ type Rule struct {
 	Fault             Fault
 	// Timeout is 0 for none.
 	Timeout time.Duration
-	// Retry is nil for DefaultRetries of requests that never reached the backend.
+	// Retry is nil for DefaultRetries of requests that never reached the backend, and of SafeMethods after a reset.
 	Retry *Retry
 }
 

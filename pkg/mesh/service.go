@@ -1,12 +1,14 @@
 package mesh
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/object"
@@ -14,6 +16,9 @@ import (
 
 // AddressLabel marks a Service that exists only to give the RouteSet of its name a cluster IP.
 const AddressLabel = "rio.cattle.io/address-for-routeset"
+
+// ProxyNameLabel marks a Service that some proxy other than kube-proxy implements.
+const ProxyNameLabel = "service.kubernetes.io/service-proxy-name"
 
 // IsAddressOnly reports whether a Service only holds a RouteSet's cluster IP.
 // A user takes one over by removing the label, adding a selector or changing its type.
@@ -30,6 +35,14 @@ type Service struct {
 	Selector map[string]string
 	// IPv6 says which address family to use for a pod that has both.
 	IPv6 bool
+	// ClusterIP is that of the first family. It is not valid if the service has none.
+	ClusterIP netip.Addr
+	// Headless says that the service's name resolves to its pods, whose traffic is not captured.
+	Headless bool
+	// ClientAffinity is sessionAffinity: ClientIP, and NodeLocal is internalTrafficPolicy: Local.
+	ClientAffinity, NodeLocal bool
+	// OtherProxy says that the service asks kube-proxy to leave it alone. Its traffic is then not captured either.
+	OtherProxy bool
 	// ExternalName is the DNS name that the service stands for, if any.
 	ExternalName string
 	// Rio says that Revisions and Latest are all the revisions that there are.
@@ -52,12 +65,11 @@ type Revision struct {
 
 // Port returns a port, or nil.
 func (s *Service) Port(number uint16) *Port {
-	for i := range s.Ports {
-		if s.Ports[i].Number == number {
-			return &s.Ports[i]
-		}
+	at, found := s.portIndex(number)
+	if !found {
+		return nil
 	}
-	return nil
+	return &s.Ports[at]
 }
 
 // Revision says which revision a pod with the given revision label is in.
@@ -99,7 +111,6 @@ func (c *Compiler) service(id ID) *Service {
 		return nil
 	}
 	s.PublicFrom = append(annotation(c.object(object.Service, id), AllowPublicAnnotation), annotation(c.object(object.RioService, id), AllowPublicAnnotation)...)
-	slices.SortFunc(s.Ports, func(a, b Port) int { return int(a.Number) - int(b.Number) })
 	if o := c.object(object.RouteSet, id); o != nil && !faults(o.Problems).under("spec.policy") {
 		if policy := o.Value.(*v1beta1.RouteSet).Spec.Policy; policy != (v1beta1.Policy{}) {
 			s.Policy = &policy
@@ -109,18 +120,30 @@ func (c *Compiler) service(id ID) *Service {
 }
 
 func coreService(id ID, core *corev1.Service) *Service {
-	s := &Service{ID: id, Selector: core.Spec.Selector}
+	s := &Service{
+		ID:             id,
+		Selector:       core.Spec.Selector,
+		Headless:       core.Spec.ClusterIP == corev1.ClusterIPNone,
+		ClientAffinity: core.Spec.SessionAffinity == corev1.ServiceAffinityClientIP,
+		NodeLocal:      ptr.Deref(core.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal,
+	}
+	_, s.OtherProxy = core.Labels[ProxyNameLabel]
+	if addresses := clusterIPs(core); len(addresses) > 0 {
+		s.ClusterIP, s.IPv6 = addresses[0], addresses[0].Is6()
+	}
 	if len(core.Spec.IPFamilies) > 0 {
 		s.IPv6 = core.Spec.IPFamilies[0] == corev1.IPv6Protocol
-	} else if addresses := clusterIPs(core); len(addresses) > 0 {
-		s.IPv6 = addresses[0].Is6()
 	}
 	if core.Spec.Type == corev1.ServiceTypeExternalName {
 		s.ExternalName = strings.ToLower(core.Spec.ExternalName)
 	}
-	for _, p := range core.Spec.Ports {
-		s.addCorePort(p)
+	for _, written := range core.Spec.Ports {
+		if p, ok := PortOf(written); ok {
+			s.Ports = append(s.Ports, p)
+		}
 	}
+	slices.SortStableFunc(s.Ports, func(a, b Port) int { return cmp.Compare(a.Number, b.Number) })
+	s.Ports = slices.CompactFunc(s.Ports, func(a, b Port) bool { return a.Number == b.Number })
 	return s
 }
 

@@ -21,6 +21,9 @@ const DefaultBackoff = v1beta1.DefaultBackoffMillis * time.Millisecond
 // BufferLimit is the largest body that is retried or, if its length is declared, mirrored.
 const BufferLimit = 1 << 20
 
+// SafeMethods are those that a rule without a Retry repeats after a reset.
+var SafeMethods = []string{"GET", "HEAD", "OPTIONS", "TRACE"}
+
 // IdempotentMethods are those that a Retry without conditions repeats after they reached a backend.
 var IdempotentMethods = []string{"GET", "HEAD", "OPTIONS", "PUT", "DELETE", "TRACE"}
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"unique"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,6 +26,7 @@ type EndpointFacts struct {
 	Address netip.Addr
 	// PodName is empty unless HasPod. PodNamespace is also empty for the slice's own.
 	PodNamespace, PodName       string
+	Node                        string
 	Hints                       *discoveryv1.EndpointHints
 	HasPod                      bool
 	Ready, Serving, Terminating bool
@@ -36,6 +38,7 @@ func SliceFactsOf(s *discoveryv1.EndpointSlice) *SliceFacts {
 	for i, e := range s.Endpoints {
 		to, state := &facts.Endpoints[i], e.Conditions
 		to.Hints, to.Ready, to.Serving, to.Terminating = e.Hints, ptr.Deref(state.Ready, true), ptr.Deref(state.Serving, true), ptr.Deref(state.Terminating, false)
+		to.Node = unique.Make(ptr.Deref(e.NodeName, "")).Value()
 		if len(e.Addresses) > 0 {
 			if address, err := netip.ParseAddr(e.Addresses[0]); err == nil && address.Zone() == "" {
 				to.Address = address.Unmap()

@@ -32,25 +32,49 @@ var logFields = map[string]string{
 	"millis":      "%DURATION%",
 }
 
+// connectionLogFields are for a connection that was passed on because its host was not loaded. They are logged when it ends.
+var connectionLogFields = map[string]string{
+	"time":        logFields["time"],
+	"client":      logFields["client"],
+	"flags":       logFields["flags"],
+	"rule":        unroutedCluster,
+	"destination": logFields["destination"],
+	"endpoint":    logFields["endpoint"],
+	"millis":      logFields["millis"],
+}
+
 func accessLog(which node.AccessLog) []*accesslogv3.AccessLog {
 	if which == node.LogNone {
 		return nil
 	}
+	log := stdoutLog(logFields)
+	if which != node.LogAll {
+		log.Filter = &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_OrFilter{
+			OrFilter: &accesslogv3.OrFilter{Filters: []*accesslogv3.AccessLogFilter{
+				flagged(), statusFrom(http.StatusInternalServerError), failedGRPC(), withMetadata(noted(unroutedCluster)),
+			}},
+		}}
+	}
+	return []*accesslogv3.AccessLog{log}
+}
+
+func unroutedConnectionLog(which node.AccessLog) []*accesslogv3.AccessLog {
+	if which == node.LogNone {
+		return nil
+	}
+	return []*accesslogv3.AccessLog{stdoutLog(connectionLogFields)}
+}
+
+func stdoutLog(formats map[string]string) *accesslogv3.AccessLog {
 	fields := map[string]*structpb.Value{}
-	for key, format := range logFields {
+	for key, format := range formats {
 		fields[key] = structpb.NewStringValue(format)
 	}
-	log := &accesslogv3.AccessLog{Name: "stdout", ConfigType: &accesslogv3.AccessLog_TypedConfig{TypedConfig: Pack(&streamv3.StdoutAccessLog{
+	return &accesslogv3.AccessLog{Name: "stdout", ConfigType: &accesslogv3.AccessLog_TypedConfig{TypedConfig: Pack(&streamv3.StdoutAccessLog{
 		AccessLogFormat: &streamv3.StdoutAccessLog_LogFormat{LogFormat: &corev3.SubstitutionFormatString{
 			Format: &corev3.SubstitutionFormatString_JsonFormat{JsonFormat: &structpb.Struct{Fields: fields}},
 		}},
 	})}}
-	if which != node.LogAll {
-		log.Filter = &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_OrFilter{
-			OrFilter: &accesslogv3.OrFilter{Filters: []*accesslogv3.AccessLogFilter{flagged(), statusFrom(http.StatusInternalServerError), failedGRPC()}},
-		}}
-	}
-	return []*accesslogv3.AccessLog{log}
 }
 
 // flagged takes the responses with one of the flags, or with any if none is given.

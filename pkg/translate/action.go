@@ -35,9 +35,7 @@ func routeAction(r *mesh.Route, edit mesh.PathEdit) *routev3.RouteAction {
 	if r.Rewrite.Host != "" {
 		action.HostRewriteSpecifier = &routev3.RouteAction_HostRewriteLiteral{HostRewriteLiteral: r.Rewrite.Host}
 	}
-	if r.Retry != nil {
-		action.RetryPolicy = anyMethodRetry(r.Retry)
-	}
+	action.RetryPolicy = anyRequestRetry(r)
 	for _, m := range r.Mirrors {
 		action.RequestMirrorPolicies = append(action.RequestMirrorPolicies, mirrorPolicy(m))
 	}
@@ -46,6 +44,10 @@ func routeAction(r *mesh.Route, edit mesh.PathEdit) *routev3.RouteAction {
 	} else if r.Hash.Cookie != "" {
 		action.HashPolicy = []*routev3.RouteAction_HashPolicy{{PolicySpecifier: &routev3.RouteAction_HashPolicy_Cookie_{
 			Cookie: &routev3.RouteAction_HashPolicy_Cookie{Name: r.Hash.Cookie},
+		}}}
+	} else if r.HashesCaller() {
+		action.HashPolicy = []*routev3.RouteAction_HashPolicy{{PolicySpecifier: &routev3.RouteAction_HashPolicy_ConnectionProperties_{
+			ConnectionProperties: &routev3.RouteAction_HashPolicy_ConnectionProperties{SourceIp: true},
 		}}}
 	}
 	return action
@@ -145,12 +147,4 @@ func mirrorPolicy(m mesh.Mirror) *routev3.RouteAction_RequestMirrorPolicy {
 		policy.RuntimeFraction = &corev3.RuntimeFractionalPercent{DefaultValue: fractionalPercent(m.Percent)}
 	}
 	return policy
-}
-
-func overwrite(name, format string) *corev3.HeaderValueOption {
-	return &corev3.HeaderValueOption{Header: &corev3.HeaderValue{Key: name, Value: format}, AppendAction: corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD}
-}
-
-func setHeader(name, format string) *mutationv3.HeaderMutation {
-	return &mutationv3.HeaderMutation{Action: &mutationv3.HeaderMutation_Append{Append: overwrite(name, format)}}
 }

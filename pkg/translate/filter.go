@@ -2,7 +2,6 @@ package translate
 
 import (
 	"math"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -43,16 +42,11 @@ func httpFault(f mesh.Fault, grpc bool) *faultv3.HTTPFault {
 	return out
 }
 
-// passesForStar reports whether Envoy would take a narrower matcher to allow every origin, as it does any that matches "*".
-func passesForStar(origin mesh.Matcher) bool {
-	return origin.Kind != mesh.Anything && origin.Func()("*")
-}
-
-// originCases puts a copy of the route ahead of it for each such matcher, so that the route's own match tests the origin.
+// originCases puts a copy of the route ahead of it for each origin that Envoy would take for *, so that the route's own match tests the origin.
 func originCases(general *routev3.Route, c *mesh.CORS) []*routev3.Route {
 	var all []*routev3.Route
 	for i := 0; c != nil && i < len(c.Origins); i++ {
-		if origin := c.Origins[i]; passesForStar(origin) {
+		if origin := c.Origins[i]; origin.PassesForStar() {
 			special, open := proto.CloneOf(general), *c
 			special.Match.Headers, open.Origins = append(special.Match.Headers, headerMatcher("origin", origin)), []mesh.Matcher{{}}
 			setFilter(special, corsFilter, corsPolicy(&open))
@@ -62,21 +56,6 @@ func originCases(general *routev3.Route, c *mesh.CORS) []*routev3.Route {
 	return append(all, general)
 }
 
-// refuseUpgrades answers 403 to any upgrade but WebSocket. Envoy does that by itself only if it already has the route.
-func refuseUpgrades() *faultv3.HTTPFault {
-	other := websocketUpgrade()
-	other.InvertMatch = true
-	refuse := httpFault(mesh.Fault{AbortPercent: 100, HTTPStatus: http.StatusForbidden}, false)
-	refuse.Headers = []*routev3.HeaderMatcher{other}
-	return refuse
-}
-
-func websocketUpgrade() *routev3.HeaderMatcher {
-	upgrade := headerMatcher("upgrade", mesh.Matcher{Kind: mesh.Exact, Value: "websocket"})
-	upgrade.GetStringMatch().IgnoreCase = true
-	return upgrade
-}
-
 func corsPolicy(c *mesh.CORS) *corsv3.CorsPolicy {
 	policy := &corsv3.CorsPolicy{
 		AllowMethods:  strings.Join(c.Methods, ","),
@@ -84,7 +63,7 @@ func corsPolicy(c *mesh.CORS) *corsv3.CorsPolicy {
 		ExposeHeaders: strings.Join(c.Expose, ","),
 	}
 	for _, origin := range c.Origins {
-		if !passesForStar(origin) {
+		if !origin.PassesForStar() {
 			policy.AllowOriginStringMatch = append(policy.AllowOriginStringMatch, stringMatcher(origin))
 		}
 	}

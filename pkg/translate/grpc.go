@@ -92,6 +92,11 @@ func grpcAction(r *mesh.Route) *routev3.RouteAction {
 	}
 	if r.Hash.Header != "" {
 		action.HashPolicy = hashByHeader(strings.ToLower(r.Hash.Header))
+	} else if r.HashesCaller() {
+		// A gRPC client does not know its own address, so each channel stays on one endpoint.
+		action.HashPolicy = []*routev3.RouteAction_HashPolicy{{PolicySpecifier: &routev3.RouteAction_HashPolicy_FilterState_{
+			FilterState: &routev3.RouteAction_HashPolicy_FilterState{Key: "io.grpc.channel_id"},
+		}}}
 	}
 	// gRPC retries by itself what never reached a backend.
 	if r.Retry == nil {
@@ -124,7 +129,7 @@ func GRPCCluster(name string) *clusterv3.Cluster {
 			MaxRequests: optionalCount(cmp.Or(policy.Limits.MaxRequests, math.MaxInt32)),
 		}}},
 	}
-	if balancer(policy) == hashBalancer {
+	if b.Affinity || balancer(policy) == hashBalancer {
 		c.LbPolicy = clusterv3.Cluster_RING_HASH
 	}
 	if b.DNS != "" {

@@ -2,11 +2,10 @@ package translate
 
 import (
 	"iter"
-	"net/http"
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -57,14 +56,31 @@ func Host(options mesh.Options, h *mesh.Host, a Audience) HostResources {
 }
 
 func (b *hostBuilder) virtualHost(options mesh.Options, port *mesh.HostPort) *routev3.VirtualHost {
-	vh := &routev3.VirtualHost{Name: VirtualHostName(b.host.ID, port.Number), Domains: options.Domains(b.host, port.Number, b.local), RetryPolicy: defaultRetry}
+	var rules []*routev3.Route
 	for route, m := range b.reachable(port, "http") {
-		vh.Routes = append(vh.Routes, routes(routeName(b.host, route.Rule), route, m, port.Number)...)
+		rules = append(rules, b.routes(route, m, port.Number)...)
 	}
+	vh := newVirtualHost(VirtualHostName(b.host.ID, port.Number))
+	vh.Domains = options.Domains(b.host, port.Number, b.local)
 	if b.capture {
-		routeByDialled(vh, b.host, port.Number)
+		vh.Routes = append(vh.Routes, otherAddress(b.host, port))
 	}
+	if b.host.ReadsPaths {
+		vh.Routes = append(vh.Routes, normalizePaths(rules))
+	}
+	vh.Routes = append(vh.Routes, rules...)
 	return vh
+}
+
+// newVirtualHost has what all virtual hosts share, and the route table cannot hold for them.
+func newVirtualHost(name string) *routev3.VirtualHost {
+	return &routev3.VirtualHost{
+		Name:                name,
+		RetryPolicy:         defaultRetry,
+		RequestHeadersToAdd: restoreHopByHop,
+		// The listener's small buffers would otherwise bound what is retried.
+		RequestBodyBufferLimit: wrapperspb.UInt64(mesh.BufferLimit),
+	}
 }
 
 // reachable yields the matches of a port that the audience's requests can meet over one of the schemes,
@@ -72,21 +88,30 @@ func (b *hostBuilder) virtualHost(options mesh.Options, port *mesh.HostPort) *ro
 func (b *hostBuilder) reachable(port *mesh.HostPort, schemes ...string) iter.Seq2[*mesh.Route, *mesh.Match] {
 	return func(yield func(*mesh.Route, *mesh.Match) bool) {
 		for i := range port.Routes {
-			route := &port.Routes[i]
+			route, used := &port.Routes[i], false
 			for j := range route.Matches {
 				m := &route.Matches[j]
 				met := countMatches(m.Scheme, schemes)
 				if m.Port != 0 && m.Port != port.Number || b.unmet[m.From] || met == 0 {
 					continue
 				}
-				if n := len(b.Routes); n == 0 || b.Routes[n-1] != route {
-					b.Routes = append(b.Routes, route)
+				if !used {
+					b.use(route)
+					used = true
 				}
 				if !yield(route, m) || takesAll(m) && met == len(schemes) {
 					return
 				}
 			}
 		}
+	}
+}
+
+// use notes a route whose clusters the resources name.
+func (b *hostBuilder) use(route *mesh.Route) {
+	b.Routes = append(b.Routes, route)
+	if grpc := route.ForGRPC(); grpc != nil && !b.grpc {
+		b.Routes = append(b.Routes, grpc)
 	}
 }
 
@@ -103,48 +128,4 @@ func countMatches(m mesh.Matcher, values []string) (n int) {
 // takesAll reports whether a match has no condition on the request, its scheme aside.
 func takesAll(m *mesh.Match) bool {
 	return m.Path.Kind == mesh.Anything && m.Method.Kind == mesh.Anything && len(m.Headers)+len(m.NotHeaders)+len(m.Cookies)+len(m.Query) == 0
-}
-
-// Table is the route table without its virtual hosts. A delta proxy gets those over VHDS.
-//
-// It switches off every filter but the router, so a request pays only for those that its
-// route configures. One that has no route yet meets them all, as its filters are chosen first.
-func Table(p Profile) *routev3.RouteConfiguration {
-	table := &routev3.RouteConfiguration{Name: TableName, TypedPerFilterConfig: switchFilters(p, &routev3.FilterConfig{Disabled: true})}
-	if p.Delta {
-		table.Vhds = &routev3.Vhds{ConfigSource: patientADS()}
-	}
-	if p.CapturePort != 0 {
-		table.RequestHeadersToRemove = []string{dialledHeader, savedHostHeader}
-	}
-	return table
-}
-
-// switchFilters sets one config for each filter of a profile but the router.
-func switchFilters(p Profile, config *routev3.FilterConfig) map[string]*anypb.Any {
-	all, packed := map[string]*anypb.Any{}, Pack(config)
-	for _, name := range filterNames(p, p.CapturePort != 0) {
-		all[name] = packed
-	}
-	return all
-}
-
-// allFilters switches every filter on again, for a route that a request only starts out with.
-var allFilters = switchFilters(Profile{OnDemand: true, CapturePort: 1}, &routev3.FilterConfig{Config: &anypb.Any{}})
-
-// Placeholder is the virtual host that every proxy holds, as Envoy waits for a first one.
-// For a proxy that holds the whole mesh it takes every other name, so that none is ever waited for.
-func Placeholder(whole bool) *routev3.VirtualHost {
-	domain := "placeholder.invalid"
-	if whole {
-		domain = "*"
-	}
-	return &routev3.VirtualHost{Name: PlaceholderName, Domains: []string{domain}, Routes: []*routev3.Route{unknownHost(routeMatch(&mesh.Match{}, mesh.Matcher{}))}}
-}
-
-func unknownHost(match *routev3.RouteMatch) *routev3.Route {
-	return &routev3.Route{
-		Name: "unknown-host", Match: match, Action: respond(http.StatusNotFound, ""), TypedPerFilterConfig: allFilters,
-		ResponseHeadersToAdd: reason("unknown-host"),
-	}
 }

@@ -8,6 +8,37 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
+func anyRequest() *routev3.RouteMatch { return routeMatch(&mesh.Match{}, mesh.Matcher{}) }
+
+// anyConnect takes CONNECT requests, which have no path, and which no other match therefore takes.
+func anyConnect() *routev3.RouteMatch {
+	return &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_ConnectMatcher_{ConnectMatcher: &routev3.RouteMatch_ConnectMatcher{}}}
+}
+
+// holding takes any value that holds a match of the pattern. \C is any byte: to Envoy 1.37, a dot is valid UTF-8 only.
+func holding(pattern string) mesh.Matcher {
+	return mesh.Matcher{Kind: mesh.Regexp, Value: `\C*(?:` + pattern + `)\C*`}
+}
+
+// notesNamespace holds the dynamic metadata that the filters leave for routes, logs and each other. No caller can forge it.
+const notesNamespace = "mesh"
+
+func metadataMatcher(namespace, key string, value *matcherv3.ValueMatcher) *matcherv3.MetadataMatcher {
+	return &matcherv3.MetadataMatcher{
+		Filter: namespace, Value: value,
+		Path: []*matcherv3.MetadataMatcher_PathSegment{{Segment: &matcherv3.MetadataMatcher_PathSegment_Key{Key: key}}},
+	}
+}
+
+// noted takes the requests that have a note of that name.
+func noted(key string) *matcherv3.MetadataMatcher {
+	return metadataMatcher(notesNamespace, key, &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_PresentMatch{PresentMatch: true}})
+}
+
+func textValue(m mesh.Matcher) *matcherv3.ValueMatcher {
+	return &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_StringMatch{StringMatch: stringMatcher(m)}}
+}
+
 // routeMatch holds a match's conditions on the request, with the given path in place of its own.
 func routeMatch(m *mesh.Match, path mesh.Matcher) *routev3.RouteMatch {
 	out := &routev3.RouteMatch{}

@@ -38,8 +38,14 @@ func ClusterName(b mesh.Backend) string {
 	for _, revision := range b.Except {
 		query = append(query, "not="+url.QueryEscape(revision))
 	}
+	if b.HTTP1 {
+		add("http", "1")
+	}
 	if b.HTTP2 {
 		add("http", "2")
+	}
+	if b.Affinity {
+		add("affinity", "ip")
 	}
 	add("dns", b.DNS)
 	if b.Policy != nil {
@@ -100,7 +106,8 @@ func ParseClusterName(name string) (mesh.Backend, error) {
 	b.Port = uint16(number)
 	if rawQuery != "" {
 		query, _ := url.ParseQuery(rawQuery)
-		b.Revision, b.Except, b.HTTP2, b.DNS = query.Get("rev"), query["not"], query.Has("http"), query.Get("dns")
+		b.Revision, b.Except, b.DNS = query.Get("rev"), query["not"], query.Get("dns")
+		b.HTTP1, b.HTTP2, b.Affinity = query.Get("http") == "1", query.Get("http") == "2", query.Has("affinity")
 		policy := v1beta1.Policy{LoadBalancer: query.Get("lb")}
 		for _, n := range policyNumbers(&policy) {
 			value, _ := strconv.ParseUint(query.Get(n.key), 10, 31)

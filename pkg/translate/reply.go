@@ -3,7 +3,6 @@ package translate
 import (
 	"net/http"
 
-	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -28,13 +27,7 @@ var reasons = []struct {
 }
 
 func localReplies(p Profile) *hcmv3.LocalReplyConfig {
-	config := &hcmv3.LocalReplyConfig{}
-	if p.OnDemand {
-		// The filter that refuses an upgrade on a first request flags that as a fault.
-		config.Mappers = append(config.Mappers, &hcmv3.ResponseMapper{HeadersToAdd: reason("refused"), Filter: &accesslogv3.AccessLogFilter{
-			FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{HeaderFilter: &accesslogv3.HeaderFilter{Header: refuseUpgrades().GetHeaders()[0]}},
-		}})
-	}
+	config := &hcmv3.LocalReplyConfig{Mappers: []*hcmv3.ResponseMapper{refusedRewrite()}}
 	for _, r := range reasons {
 		config.Mappers = append(config.Mappers, replyMapper(r.name, r.flags...))
 	}

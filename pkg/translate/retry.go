@@ -1,35 +1,86 @@
 package translate
 
 import (
+	"slices"
+	"strings"
+	"time"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	previoushostsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/host/previous_hosts/v3"
+	prioritiesv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/priority/previous_priorities/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
 // neverReached are the failures after which no backend can have acted on the request.
 const neverReached = "connect-failure,refused-stream,reset-before-request"
 
+// retryOnHeader adds conditions to a route's policy. Envoy takes it off a caller's request, and off the one that it forwards.
+const retryOnHeader = "x-envoy-retry-on"
+
 var (
 	anotherEndpoint = []*routev3.RetryPolicy_RetryHostPredicate{{
 		Name:       "previous_hosts",
 		ConfigType: &routev3.RetryPolicy_RetryHostPredicate_TypedConfig{TypedConfig: Pack(&previoushostsv3.PreviousHostsPredicate{})},
 	}}
+	// atOnce is the shortest back-off. Nothing slows a body down during one, and a large one would outgrow the buffer.
+	atOnce = &routev3.RetryPolicy_RetryBackOff{BaseInterval: durationpb.New(time.Millisecond), MaxInterval: durationpb.New(time.Millisecond)}
+
 	// defaultRetry is set on each virtual host, for the routes that have no policy.
-	defaultRetry = retryPolicy(&mesh.Retry{Attempts: mesh.DefaultRetries}, mesh.RetryConditions{})
+	defaultRetry = fallbackRetry(1)
 )
 
-// anyMethodRetry is the part of a policy that holds whatever the method, or nil if that is the default.
-func anyMethodRetry(r *mesh.Retry) *routev3.RetryPolicy {
+// retrySafeMethods is for the route table. It repeats a request that changes nothing after a reset too, as a client
+// does that finds its idle connection closed. Policies cannot tell methods apart, and a second route for each would cost more.
+var retrySafeMethods = headerOption(retryOnHeader,
+	"%CEL(request.method in ['"+strings.Join(mesh.SafeMethods, "', '")+"'] ? 'reset' : '')%", corev3.HeaderValueOption_ADD_IF_ABSENT)
+
+// onlyOwnRetries keeps retrySafeMethods off a route that has a policy of its own.
+var onlyOwnRetries = overwrite(retryOnHeader, "connect-failure")
+
+// fallbackRetry is the default policy. It tries the cluster IP, where there is one, after so many tries of the endpoints.
+func fallbackRetry(tries int32) *routev3.RetryPolicy {
+	policy := retryPolicy(&mesh.Retry{Attempts: mesh.DefaultRetries}, mesh.RetryConditions{})
+	policy.RetryBackOff = atOnce
+	policy.RetryPriority = &routev3.RetryPolicy_RetryPriority{
+		Name: "previous_priorities",
+		ConfigType: &routev3.RetryPolicy_RetryPriority_TypedConfig{
+			TypedConfig: Pack(&prioritiesv3.PreviousPrioritiesConfig{UpdateFrequency: tries}),
+		},
+	}
+	return policy
+}
+
+// anyRequestRetry is the part of a route's policy that holds whatever the method and the body, or nil if that is the default.
+func anyRequestRetry(route *mesh.Route) *routev3.RetryPolicy {
+	r := route.Retry
 	switch {
-	case !r.IdempotentOnly:
-		return retryPolicy(r, r.On)
-	case r.Attempts == mesh.DefaultRetries && r.Timeout == 0 && r.Base == 0:
+	case r == nil && slices.ContainsFunc(route.Shares, keepsEndpoint):
+		// A closed idle connection is no reason to leave the endpoint. A second failure to connect ejects it.
+		policy := fallbackRetry(2)
+		policy.RetryHostPredicate, policy.HostSelectionRetryMaxAttempts = nil, 0
+		return policy
+	case r == nil, r.Attempts == mesh.DefaultRetries && r.Timeout == 0 && r.Base == 0:
 		return nil
 	}
-	return retryPolicy(r, mesh.RetryConditions{})
+	policy := retryPolicy(r, mesh.RetryConditions{})
+	// With conditions, only large bodies come this way.
+	if r.Attempts > 0 && (r.Base == 0 || !r.IdempotentOnly) {
+		policy.RetryBackOff = atOnce
+	}
+	return policy
+}
+
+// keepsEndpoint reports whether a hash picks a share's endpoint, and only an unreachable one is ejected.
+func keepsEndpoint(s mesh.Share) bool {
+	if s.Policy == nil {
+		return s.Affinity
+	}
+	return (s.Affinity || balancer(s.Policy) == hashBalancer) && s.Policy.Outliers == v1beta1.Outliers{}
 }
 
 func retryPolicy(r *mesh.Retry, on mesh.RetryConditions) *routev3.RetryPolicy {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -26,18 +26,19 @@ func routeName(h *mesh.Host, rule *mesh.Rule) string {
 
 // routes spells out one match of a rule. It takes several Envoy routes where
 // the rule treats some of its requests differently, the narrowest first.
-func routes(name string, r *mesh.Route, m *mesh.Match, port uint16) []*routev3.Route {
+func (b *hostBuilder) routes(r *mesh.Route, m *mesh.Match, port uint16) []*routev3.Route {
+	name := routeName(b.host, r.Rule)
 	var all []*routev3.Route
 	if r.DenyWebsocket {
 		// Envoy checks upgrades before it has loaded a host, so its own switch would miss a first request.
-		match := routeMatch(m, m.Path)
-		match.Headers = append(match.Headers, websocketUpgrade())
-		all = append(all, &routev3.Route{Name: name, Match: match, Action: respond(http.StatusForbidden, "this route takes no WebSockets\n")})
+		deny := &routev3.Route{Name: name, Match: b.ruleMatch(m, m.Path), Action: respond(http.StatusForbidden, "this route takes no upgrades\n")}
+		deny.Match.Headers = append(deny.Match.Headers, headerMatcher("upgrade", mesh.Matcher{}))
+		all = append(all, deny)
 	}
 	for _, edit := range r.PathEdits(m.Path) {
-		route := &routev3.Route{Name: name, Match: routeMatch(m, edit.Path)}
+		route := &routev3.Route{Name: name, Match: b.ruleMatch(m, edit.Path)}
 		if edit.Refuse {
-			route.Action = respond(http.StatusBadRequest, "the rewritten path would hold a dot segment\n")
+			route.Action = respond(http.StatusBadRequest, rewrittenDotSegment)
 			all = append(all, route)
 			continue
 		}
@@ -45,10 +46,9 @@ func routes(name string, r *mesh.Route, m *mesh.Match, port uint16) []*routev3.R
 		case r.Respond != nil:
 			route.Action = respond(r.Respond.Status, r.Respond.Body)
 		case r.Redirect != nil:
-			route.Action = &routev3.Route_Redirect{Redirect: redirectAction(r.Redirect, edit, port)}
+			route.Action = &routev3.Route_Redirect{Redirect: b.redirectAction(r.Redirect, edit, port)}
 		default:
-			route.Action = &routev3.Route_Route{Route: routeAction(r, edit)}
-			route.RequestHeadersToAdd, route.RequestHeadersToRemove = headersToAdd(r.Request), r.Request.Remove
+			forward(route, r, edit)
 		}
 		route.ResponseHeadersToAdd, route.ResponseHeadersToRemove = headersToAdd(r.Response), r.Response.Remove
 		if r.Invalid {
@@ -61,14 +61,44 @@ func routes(name string, r *mesh.Route, m *mesh.Match, port uint16) []*routev3.R
 			setFilter(route, faultFilter, httpFault(r.Fault, false))
 		}
 		for _, narrow := range originCases(route, r.CORS) {
-			all = append(all, specialCases(narrow, r, m)...)
+			all = append(all, specialCases(narrow, r, m, edit)...)
 		}
 	}
 	return all
 }
 
+// ruleMatch is routeMatch, with the conditions on Host and Upgrade pointed at the notes that hold what the caller sent.
+func (b *hostBuilder) ruleMatch(m *mesh.Match, path mesh.Matcher) *routev3.RouteMatch {
+	match := routeMatch(m, path)
+	for _, header := range match.GetHeaders() {
+		switch {
+		case header.GetName() == "upgrade":
+			header.Name = savedUpgradeHeader
+		case header.GetName() == ":authority" && b.capture:
+			header.Name = savedHostHeader
+		}
+	}
+	return match
+}
+
+// forward makes a route send its requests to the rule's backends.
+func forward(route *routev3.Route, r *mesh.Route, edit mesh.PathEdit) {
+	route.Action = &routev3.Route_Route{Route: routeAction(r, edit)}
+	route.RequestHeadersToAdd, route.RequestHeadersToRemove = headersToAdd(r.Request), slices.Clip(r.Request.Remove)
+	if r.Retry != nil {
+		route.RequestHeadersToAdd = append(route.RequestHeadersToAdd, onlyOwnRetries)
+	}
+	if slices.ContainsFunc(slices.Collect(r.Backends()), func(b mesh.Backend) bool { return b.HTTP2 }) {
+		// HTTP/2 forbids the header Connection.
+		route.RequestHeadersToRemove = append(route.RequestHeadersToRemove, savedConnectionHeader)
+	}
+	if r.Rewrite.Regexp.Pattern != "" {
+		checkRewrite(route, r.Rewrite.Regexp)
+	}
+}
+
 // specialCases puts a narrower copy of the route ahead of it for each kind of request that needs one.
-func specialCases(general *routev3.Route, r *mesh.Route, m *mesh.Match) []*routev3.Route {
+func specialCases(general *routev3.Route, r *mesh.Route, m *mesh.Match, edit mesh.PathEdit) []*routev3.Route {
 	all := []*routev3.Route{general}
 	fork := func(narrow func(*routev3.Route)) {
 		forked := make([]*routev3.Route, 0, 2*len(all))
@@ -79,33 +109,39 @@ func specialCases(general *routev3.Route, r *mesh.Route, m *mesh.Match) []*route
 		}
 		all = forked
 	}
-	if r.Fault.GRPC {
-		// A gRPC abort would give any other caller 200.
+	if grpc := r.ForGRPC(); grpc != nil || r.Fault.GRPC {
 		fork(func(route *routev3.Route) {
 			route.Match.Grpc = &routev3.RouteMatch_GrpcRouteMatchOptions{}
-			setFilter(route, faultFilter, httpFault(r.Fault, true))
+			if grpc != nil {
+				forward(route, grpc, edit)
+			}
+			if r.Fault.GRPC {
+				// A gRPC abort would give any other caller 200.
+				setFilter(route, faultFilter, httpFault(r.Fault, true))
+			}
 		})
 	}
 	if general.GetRoute() == nil {
 		return all
 	}
-	if retry := r.Retry; retry != nil && retry.IdempotentOnly {
-		widen := func(route *routev3.Route) { route.GetRoute().RetryPolicy = retryPolicy(retry, retry.On) }
-		if idempotent := idempotentMethods(); m.Method.Kind != mesh.Exact {
+	if retry := r.Retry; retry != nil && retry.Attempts > 0 {
+		knownMethod := m.Method.Kind == mesh.Exact
+		if !retry.IdempotentOnly || !knownMethod || idempotentMethods().Func()(m.Method.Value) {
 			fork(func(route *routev3.Route) {
-				route.Match.Headers = append(route.Match.Headers, headerMatcher(":method", idempotent))
-				widen(route)
+				if retry.IdempotentOnly && !knownMethod {
+					route.Match.Headers = append(route.Match.Headers, headerMatcher(":method", idempotentMethods()))
+				}
+				small := largeBody()
+				small.InvertMatch, small.TreatMissingHeaderAsEmpty = true, true
+				route.Match.Headers = append(route.Match.Headers, small)
+				route.GetRoute().RetryPolicy = retryPolicy(retry, retry.On)
 			})
-		} else if idempotent.Func()(m.Method.Value) {
-			for _, route := range all {
-				widen(route)
-			}
 		}
 	}
 	if len(r.Mirrors) > 0 {
 		// A mirror that stops reading would stall a body that outgrows the buffer.
 		fork(func(route *routev3.Route) {
-			route.Match.Headers = append(route.Match.Headers, rangeMatcher("content-length", mesh.BufferLimit+1, math.MaxInt64))
+			route.Match.Headers = append(route.Match.Headers, largeBody())
 			route.GetRoute().RequestMirrorPolicies = nil
 		})
 	}
@@ -116,23 +152,21 @@ func specialCases(general *routev3.Route, r *mesh.Route, m *mesh.Match) []*route
 				Name: cookie, StringMatch: stringMatcher(mesh.Matcher{Kind: mesh.Regexp, Value: ".+"}), InvertMatch: true,
 			})
 			route.GetRoute().HashPolicy = hashByHeader("x-request-id")
-			route.ResponseHeadersToAdd = append(route.ResponseHeadersToAdd, &corev3.HeaderValueOption{
-				Header: &corev3.HeaderValue{Key: "set-cookie", Value: plainText(cookie) + "=%REQ(x-request-id)%; Path=/; HttpOnly"},
-			})
+			offer := overwrite("x-mesh-cookie", plainText(cookie)+"=%REQ(x-request-id)%; Path=/; HttpOnly")
+			route.ResponseHeadersToAdd = append(route.ResponseHeadersToAdd, offer)
+			runScript(route, setCookieScript)
 		})
 	}
 	return all
 }
 
-func idempotentMethods() mesh.Matcher {
-	return mesh.Matcher{Kind: mesh.Regexp, Value: strings.Join(mesh.IdempotentMethods, "|")}
+// largeBody takes a request that declares more than the proxy buffers.
+func largeBody() *routev3.HeaderMatcher {
+	return rangeMatcher("content-length", mesh.BufferLimit+1, math.MaxInt64)
 }
 
-func setFilter(route *routev3.Route, filter string, config proto.Message) {
-	if route.TypedPerFilterConfig == nil {
-		route.TypedPerFilterConfig = map[string]*anypb.Any{}
-	}
-	route.TypedPerFilterConfig[filter] = Pack(config)
+func idempotentMethods() mesh.Matcher {
+	return mesh.Matcher{Kind: mesh.Regexp, Value: strings.Join(mesh.IdempotentMethods, "|")}
 }
 
 func respond(status int, body string) *routev3.Route_DirectResponse {
@@ -151,10 +185,15 @@ var redirectCodes = map[int]routev3.RedirectAction_RedirectResponseCode{
 	http.StatusPermanentRedirect: routev3.RedirectAction_PERMANENT_REDIRECT,
 }
 
-func redirectAction(r *mesh.Redirect, edit mesh.PathEdit, port uint16) *routev3.RedirectAction {
+func (b *hostBuilder) redirectAction(r *mesh.Redirect, edit mesh.PathEdit, port uint16) *routev3.RedirectAction {
 	action := &routev3.RedirectAction{HostRedirect: r.Host, PortRedirect: uint32(r.PortFor(port)), ResponseCode: redirectCodes[r.Code]}
-	if r.Scheme != "" {
-		action.SchemeRewriteSpecifier = &routev3.RedirectAction_SchemeRedirect{SchemeRedirect: r.Scheme}
+	scheme := r.Scheme
+	if scheme == "" && !b.gateway {
+		// Envoy would take the scheme from x-forwarded-proto, which a sidecar leaves as the caller sent it.
+		scheme = "http"
+	}
+	if scheme != "" {
+		action.SchemeRewriteSpecifier = &routev3.RedirectAction_SchemeRedirect{SchemeRedirect: scheme}
 	}
 	switch path := cmp.Or(r.Path, edit.Whole); {
 	case path != "":

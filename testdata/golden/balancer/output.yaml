@@ -1,11 +1,21 @@
 virtualHosts:
 - name: mesh/pay.shop:9000
+  request_body_buffer_limit: "1048576"
+  request_headers_to_add:
+  - append_action: OVERWRITE_IF_EXISTS
+    header:
+      key: upgrade
+      value: '%REQ(x-mesh-upgrade)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: connection
+      value: '%REQ(x-mesh-connection)%'
   routes:
   - match:
       prefix: /
     name: shop/pay[default]
     route:
-      cluster: shop/pay:9000?http=2&lb=leastRequest
+      cluster: shop/pay:9000?lb=leastRequest
       idle_timeout: 0s
       timeout: 0s
 clusters:
@@ -16,17 +26,51 @@ clusters:
       max_pending_requests: 2147483647
       max_requests: 2147483647
       max_retries: 2147483647
+  connect_timeout: 1.500s
+  connection_pool_per_downstream_connection: true
   eds_cluster_config:
     eds_config:
       ads: {}
       initial_fetch_timeout: 5s
       resource_api_version: V3
   lb_policy: LEAST_REQUEST
-  name: shop/pay:9000?http=2&lb=leastRequest
+  name: shop/pay:9000?lb=leastRequest
+  outlier_detection:
+    base_ejection_time: 10s
+    consecutive_local_origin_failure: 2
+    enforcing_consecutive_5xx: 0
+    enforcing_local_origin_success_rate: 0
+    enforcing_success_rate: 0
+    max_ejection_percent: 100
+    split_external_local_origin_errors: true
   type: EDS
   typed_extension_protocol_options:
     envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
       '@type': type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
-      explicit_http_config:
+      common_http_protocol_options:
+        idle_timeout: 4s
+        max_headers_count: 10000
+        max_response_headers_kb: 1024
+      use_downstream_protocol_config:
+        http_protocol_options:
+          allow_chunked_length: true
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
         http2_protocol_options:
           allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+  upstream_connection_options:
+    tcp_keepalive:
+      keepalive_interval: 5
+      keepalive_probes: 9
+      keepalive_time: 15

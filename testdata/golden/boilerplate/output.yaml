@@ -34,6 +34,14 @@ listeners:
                       - INTERNAL
                       - UNAVAILABLE
                       - DATA_LOSS
+              - metadata_filter:
+                  match_if_key_not_found: false
+                  matcher:
+                    filter: mesh
+                    path:
+                    - key: unrouted
+                    value:
+                      present_match: true
           name: stdout
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
@@ -55,23 +63,100 @@ listeners:
                 rule: '%ROUTE_NAME%'
                 status: '%RESPONSE_CODE%'
                 time: '%START_TIME%'
+        common_http_protocol_options:
+          idle_timeout: 0s
+          max_headers_count: 10000
+        delayed_close_timeout: 0s
+        early_header_mutation_extensions:
+        - name: early
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
+            mutations:
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-upgrade
+                  value: '%REQ(upgrade)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS
+                header:
+                  key: upgrade
+                  value: websocket
+            - remove: x-mesh-connection
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-connection
+                  value: '%REQ(connection)%'
+        forward_client_cert_details: ALWAYS_FORWARD_ONLY
         http_filters:
         - name: on_demand
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
-        - name: upgrades
+        - name: script
           typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
-            abort:
-              http_status: 403
-              percentage:
-                numerator: 100
-            headers:
-            - invert_match: true
-              name: upgrade
-              string_match:
-                exact: websocket
-                ignore_case: true
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            source_codes:
+              normalize:
+                inline_string: |
+                  -- Normalizes the path, after which Envoy chooses the route again.
+
+                  local function decode(hex)
+                    return string.char(tonumber(hex, 16)):match("[0-9A-Za-z._~-]")
+                  end
+
+                  local function encode(character)
+                    return string.format("%%%02X", character:byte())
+                  end
+
+                  local function normalize_escapes(segment)
+                    return (segment:gsub("%%(%x%x)", decode):gsub("[^!-~]", encode):gsub('["<>`{|}^]', encode))
+                  end
+
+                  function envoy_on_request(request)
+                    local path, query = request:headers():get(":path"):match("^([^?]*)(.*)$")
+                    local kept, ends_in_dots = {}, false
+                    for segment in path:gsub("\\", "/"):gmatch("/([^/]*)") do
+                      local dots = segment:match("^(%.%.?);") or segment:gsub("%%2[Ee]", ".")
+                      ends_in_dots = dots == "." or dots == ".."
+                      if dots == ".." then
+                        table.remove(kept)
+                      elseif dots ~= "." then
+                        table.insert(kept, normalize_escapes(segment))
+                      end
+                    end
+                    if ends_in_dots then
+                      table.insert(kept, "")
+                    end
+                    request:headers():replace(":path", "/" .. table.concat(kept, "/") .. query)
+                  end
+              set_cookie:
+                inline_string: |
+                  -- Sets the cookie that a route offers, unless the backend has set one of that name.
+                  function envoy_on_response(response)
+                    local headers = response:headers()
+                    local offer = headers:get("x-mesh-cookie")
+                    if offer == nil then
+                      return
+                    end
+                    headers:remove("x-mesh-cookie")
+                    local name = offer:match("^[^=]*")
+                    for i = 0, headers:getNumValues("set-cookie") - 1 do
+                      if headers:getAtIndex("set-cookie", i):match("^%s*([^=%s]*)") == name then
+                        return
+                      end
+                    end
+                    headers:add("set-cookie", offer)
+                  end
+        - name: copy_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+        - name: try_rewrite
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+        - name: check_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
         - name: cors
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
@@ -85,26 +170,48 @@ listeners:
         http_protocol_options:
           accept_http_10: true
           allow_absolute_url: true
+          allow_custom_methods: true
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
           ignore_http_11_upgrade:
           - safe_regex:
               regex: (?i)TLS/.*|h2c
         http2_protocol_options:
           allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+          stream_reset_burst: "2147483647"
+          stream_reset_rate: "2147483647"
         local_reply_config:
           mappers:
-          - filter:
-              header_filter:
-                header:
-                  invert_match: true
-                  name: upgrade
-                  string_match:
-                    exact: websocket
-                    ignore_case: true
+          - body:
+              inline_string: |
+                the rewritten path would hold a dot segment, or be over 8 kB long
+            filter:
+              metadata_filter:
+                match_if_key_not_found: false
+                matcher:
+                  filter: envoy.filters.http.rbac
+                  path:
+                  - key: enforced_engine_result
+                  value:
+                    string_match:
+                      exact: denied
             headers_to_add:
             - append_action: OVERWRITE_IF_EXISTS_OR_ADD
               header:
                 key: x-mesh-reason
                 value: refused
+            status_code: 400
           - filter:
               response_flag_filter:
                 flags:
@@ -204,15 +311,19 @@ listeners:
               header:
                 key: x-mesh-reason
                 value: refused
-        normalize_path: true
+        max_request_headers_kb: 1024
+        original_ip_detection_extensions:
+        - name: peer
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.original_ip_detection.custom_header.v3.CustomHeaderConfig
+            header_name: x-mesh-none
+        proxy_100_continue: true
         rds:
           config_source:
             ads: {}
             initial_fetch_timeout: 0s
             resource_api_version: V3
           route_config_name: mesh
-        scheme_header_transformation:
-          scheme_to_overwrite: http
         server_header_transformation: PASS_THROUGH
         stat_prefix: proxy
         stream_idle_timeout: 15s
@@ -220,9 +331,25 @@ listeners:
         - upgrade_type: websocket
     name: http
   name: proxy
+  per_connection_buffer_limit_bytes: 262144
 routes:
 - name: mesh
+  request_headers_to_add:
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: x-envoy-retry-on
+      value: '%CEL(request.method in [''GET'', ''HEAD'', ''OPTIONS'', ''TRACE''] ?
+        ''reset'' : '''')%'
+  request_headers_to_remove:
+  - x-mesh-upgrade
+  - x-mesh-connection
   typed_per_filter_config:
+    check_path:
+      '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+      disabled: true
+    copy_path:
+      '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+      disabled: true
     cors:
       '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
       disabled: true
@@ -232,7 +359,10 @@ routes:
     on_demand:
       '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
       disabled: true
-    upgrades:
+    script:
+      '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+      disabled: true
+    try_rewrite:
       '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
       disabled: true
   vhds:
@@ -259,14 +389,32 @@ virtualHosts:
   - web.
   - web.:80
   name: mesh/web.shop:80
+  request_body_buffer_limit: "1048576"
+  request_headers_to_add:
+  - append_action: OVERWRITE_IF_EXISTS
+    header:
+      key: upgrade
+      value: '%REQ(x-mesh-upgrade)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: connection
+      value: '%REQ(x-mesh-connection)%'
   retry_policy:
     host_selection_retry_max_attempts: "10"
     num_retries: 2
+    retry_back_off:
+      base_interval: 0.001s
+      max_interval: 0.001s
     retry_host_predicate:
     - name: previous_hosts
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
     retry_on: connect-failure,refused-stream,reset-before-request
+    retry_priority:
+      name: previous_priorities
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.retry.priority.previous_priorities.v3.PreviousPrioritiesConfig
+        update_frequency: 1
   routes:
   - match:
       prefix: /
@@ -283,10 +431,50 @@ clusters:
       max_pending_requests: 2147483647
       max_requests: 2147483647
       max_retries: 2147483647
+  connect_timeout: 1.500s
+  connection_pool_per_downstream_connection: true
   eds_cluster_config:
     eds_config:
       ads: {}
       initial_fetch_timeout: 5s
       resource_api_version: V3
   name: shop/cart:80
+  outlier_detection:
+    base_ejection_time: 10s
+    consecutive_local_origin_failure: 2
+    enforcing_consecutive_5xx: 0
+    enforcing_local_origin_success_rate: 0
+    enforcing_success_rate: 0
+    max_ejection_percent: 100
+    split_external_local_origin_errors: true
   type: EDS
+  typed_extension_protocol_options:
+    envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+      '@type': type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+      common_http_protocol_options:
+        idle_timeout: 4s
+        max_headers_count: 10000
+        max_response_headers_kb: 1024
+      use_downstream_protocol_config:
+        http_protocol_options:
+          allow_chunked_length: true
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
+        http2_protocol_options:
+          allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+  upstream_connection_options:
+    tcp_keepalive:
+      keepalive_interval: 5
+      keepalive_probes: 9
+      keepalive_time: 15

@@ -8,8 +8,12 @@ listeners:
     - name: http
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+        common_http_protocol_options:
+          idle_timeout: 0s
+          max_headers_count: 10000
+        delayed_close_timeout: 0s
         early_header_mutation_extensions:
-        - name: save_host
+        - name: early
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
             mutations:
@@ -19,23 +23,91 @@ listeners:
                   key: x-mesh-host
                   value: '%REQ(:AUTHORITY)%'
             - remove: x-mesh-dialled
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-upgrade
+                  value: '%REQ(upgrade)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS
+                header:
+                  key: upgrade
+                  value: websocket
+            - remove: x-mesh-connection
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-connection
+                  value: '%REQ(connection)%'
+        forward_client_cert_details: ALWAYS_FORWARD_ONLY
         http_filters:
         - name: on_demand
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
-        - name: upgrades
+        - name: script
           typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
-            abort:
-              http_status: 403
-              percentage:
-                numerator: 100
-            headers:
-            - invert_match: true
-              name: upgrade
-              string_match:
-                exact: websocket
-                ignore_case: true
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            source_codes:
+              normalize:
+                inline_string: |
+                  -- Normalizes the path, after which Envoy chooses the route again.
+
+                  local function decode(hex)
+                    return string.char(tonumber(hex, 16)):match("[0-9A-Za-z._~-]")
+                  end
+
+                  local function encode(character)
+                    return string.format("%%%02X", character:byte())
+                  end
+
+                  local function normalize_escapes(segment)
+                    return (segment:gsub("%%(%x%x)", decode):gsub("[^!-~]", encode):gsub('["<>`{|}^]', encode))
+                  end
+
+                  function envoy_on_request(request)
+                    local path, query = request:headers():get(":path"):match("^([^?]*)(.*)$")
+                    local kept, ends_in_dots = {}, false
+                    for segment in path:gsub("\\", "/"):gmatch("/([^/]*)") do
+                      local dots = segment:match("^(%.%.?);") or segment:gsub("%%2[Ee]", ".")
+                      ends_in_dots = dots == "." or dots == ".."
+                      if dots == ".." then
+                        table.remove(kept)
+                      elseif dots ~= "." then
+                        table.insert(kept, normalize_escapes(segment))
+                      end
+                    end
+                    if ends_in_dots then
+                      table.insert(kept, "")
+                    end
+                    request:headers():replace(":path", "/" .. table.concat(kept, "/") .. query)
+                  end
+              set_cookie:
+                inline_string: |
+                  -- Sets the cookie that a route offers, unless the backend has set one of that name.
+                  function envoy_on_response(response)
+                    local headers = response:headers()
+                    local offer = headers:get("x-mesh-cookie")
+                    if offer == nil then
+                      return
+                    end
+                    headers:remove("x-mesh-cookie")
+                    local name = offer:match("^[^=]*")
+                    for i = 0, headers:getNumValues("set-cookie") - 1 do
+                      if headers:getAtIndex("set-cookie", i):match("^%s*([^=%s]*)") == name then
+                        return
+                      end
+                    end
+                    headers:add("set-cookie", offer)
+                  end
+        - name: copy_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+        - name: try_rewrite
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+        - name: check_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
         - name: cors
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
@@ -49,26 +121,48 @@ listeners:
         http_protocol_options:
           accept_http_10: true
           allow_absolute_url: true
+          allow_custom_methods: true
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
           ignore_http_11_upgrade:
           - safe_regex:
               regex: (?i)TLS/.*|h2c
         http2_protocol_options:
           allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+          stream_reset_burst: "2147483647"
+          stream_reset_rate: "2147483647"
         local_reply_config:
           mappers:
-          - filter:
-              header_filter:
-                header:
-                  invert_match: true
-                  name: upgrade
-                  string_match:
-                    exact: websocket
-                    ignore_case: true
+          - body:
+              inline_string: |
+                the rewritten path would hold a dot segment, or be over 8 kB long
+            filter:
+              metadata_filter:
+                match_if_key_not_found: false
+                matcher:
+                  filter: envoy.filters.http.rbac
+                  path:
+                  - key: enforced_engine_result
+                  value:
+                    string_match:
+                      exact: denied
             headers_to_add:
             - append_action: OVERWRITE_IF_EXISTS_OR_ADD
               header:
                 key: x-mesh-reason
                 value: refused
+            status_code: 400
           - filter:
               response_flag_filter:
                 flags:
@@ -168,15 +262,19 @@ listeners:
               header:
                 key: x-mesh-reason
                 value: refused
-        normalize_path: true
+        max_request_headers_kb: 1024
+        original_ip_detection_extensions:
+        - name: peer
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.original_ip_detection.custom_header.v3.CustomHeaderConfig
+            header_name: x-mesh-none
+        proxy_100_continue: true
         rds:
           config_source:
             ads: {}
             initial_fetch_timeout: 0s
             resource_api_version: V3
           route_config_name: mesh
-        scheme_header_transformation:
-          scheme_to_overwrite: http
         server_header_transformation: PASS_THROUGH
         stat_prefix: proxy
         stream_idle_timeout: 15s
@@ -184,6 +282,7 @@ listeners:
         - upgrade_type: websocket
     name: http
   name: proxy
+  per_connection_buffer_limit_bytes: 262144
 - address:
     socket_address:
       address: 127.0.0.1
@@ -205,6 +304,12 @@ listeners:
                           matcher_tree:
                             exact_match_map:
                               map:
+                                10.96.0.10:
+                                  action:
+                                    name: chain
+                                    typed_config:
+                                      '@type': type.googleapis.com/google.protobuf.StringValue
+                                      value: http
                                 10.96.0.11:
                                   action:
                                     name: chain
@@ -220,7 +325,7 @@ listeners:
                               name: chain
                               typed_config:
                                 '@type': type.googleapis.com/google.protobuf.StringValue
-                                value: http
+                                value: detour
                   input:
                     name: input
                     typed_config:
@@ -293,8 +398,12 @@ listeners:
     - name: http
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+        common_http_protocol_options:
+          idle_timeout: 0s
+          max_headers_count: 10000
+        delayed_close_timeout: 0s
         early_header_mutation_extensions:
-        - name: save_host
+        - name: early
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
             mutations:
@@ -308,37 +417,128 @@ listeners:
                 header:
                   key: x-mesh-dialled
                   value: '%DOWNSTREAM_LOCAL_ADDRESS%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-upgrade
+                  value: '%REQ(upgrade)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS
+                header:
+                  key: upgrade
+                  value: websocket
+            - remove: x-mesh-connection
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-connection
+                  value: '%REQ(connection)%'
+        forward_client_cert_details: ALWAYS_FORWARD_ONLY
         http_filters:
         - name: by_address
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            clear_route_cache: true
+            clear_route_cache: false
             default_source_code:
-              inline_string: function envoy_on_request(r) local h = r:headers(); h:replace(":authority",
-                h:get("x-mesh-dialled") or "") end
-        - name: on_demand
+              inline_string: |
+                -- Routes a captured request by the address that was dialled, whatever its Host says.
+
+                -- Hands the request to one of the placeholder's routes, which send it on to that address.
+                local function pass_on(request, route)
+                  request:streamInfo():dynamicMetadata():set("mesh", route, true)
+                  request:headers():replace(":authority", "placeholder.invalid")
+                  request:clearRouteCache()
+                end
+
+                function envoy_on_request(request)
+                  local headers = request:headers()
+                  if headers:get(":method") == "CONNECT" then
+                    return pass_on(request, "connect")
+                  end
+                  headers:replace(":authority", headers:get("x-mesh-dialled"))
+                  request:clearRouteCache()
+                  -- Reading the route's metadata makes Envoy look the route up.
+                  request:metadata()
+                  local route = request:streamInfo():routeName()
+                  if route == "" or route == "unknown-host" then
+                    pass_on(request, "unrouted")
+                  end
+                end
+        - name: script
           typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
-        - name: upgrades
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
-            abort:
-              http_status: 403
-              percentage:
-                numerator: 100
-            headers:
-            - invert_match: true
-              name: upgrade
-              string_match:
-                exact: websocket
-                ignore_case: true
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            source_codes:
+              normalize:
+                inline_string: |
+                  -- Normalizes the path, after which Envoy chooses the route again.
+
+                  local function decode(hex)
+                    return string.char(tonumber(hex, 16)):match("[0-9A-Za-z._~-]")
+                  end
+
+                  local function encode(character)
+                    return string.format("%%%02X", character:byte())
+                  end
+
+                  local function normalize_escapes(segment)
+                    return (segment:gsub("%%(%x%x)", decode):gsub("[^!-~]", encode):gsub('["<>`{|}^]', encode))
+                  end
+
+                  function envoy_on_request(request)
+                    local path, query = request:headers():get(":path"):match("^([^?]*)(.*)$")
+                    local kept, ends_in_dots = {}, false
+                    for segment in path:gsub("\\", "/"):gmatch("/([^/]*)") do
+                      local dots = segment:match("^(%.%.?);") or segment:gsub("%%2[Ee]", ".")
+                      ends_in_dots = dots == "." or dots == ".."
+                      if dots == ".." then
+                        table.remove(kept)
+                      elseif dots ~= "." then
+                        table.insert(kept, normalize_escapes(segment))
+                      end
+                    end
+                    if ends_in_dots then
+                      table.insert(kept, "")
+                    end
+                    request:headers():replace(":path", "/" .. table.concat(kept, "/") .. query)
+                  end
+              set_cookie:
+                inline_string: |
+                  -- Sets the cookie that a route offers, unless the backend has set one of that name.
+                  function envoy_on_response(response)
+                    local headers = response:headers()
+                    local offer = headers:get("x-mesh-cookie")
+                    if offer == nil then
+                      return
+                    end
+                    headers:remove("x-mesh-cookie")
+                    local name = offer:match("^[^=]*")
+                    for i = 0, headers:getNumValues("set-cookie") - 1 do
+                      if headers:getAtIndex("set-cookie", i):match("^%s*([^=%s]*)") == name then
+                        return
+                      end
+                    end
+                    headers:add("set-cookie", offer)
+                  end
         - name: restore_host
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
             clear_route_cache: false
             default_source_code:
-              inline_string: function envoy_on_request(r) local h = r:headers(); h:replace(":authority",
-                h:get("x-mesh-host") or "") end
+              inline_string: |
+                -- Puts back the Host that the caller sent, once the route is chosen.
+                function envoy_on_request(request)
+                  local headers = request:headers()
+                  headers:replace(":authority", headers:get("x-mesh-host") or "")
+                end
+        - name: copy_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+        - name: try_rewrite
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+        - name: check_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
         - name: cors
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
@@ -352,27 +552,49 @@ listeners:
         http_protocol_options:
           accept_http_10: true
           allow_absolute_url: true
+          allow_custom_methods: true
           default_host_for_http_10: localhost
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
           ignore_http_11_upgrade:
           - safe_regex:
               regex: (?i)TLS/.*|h2c
         http2_protocol_options:
           allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+          stream_reset_burst: "2147483647"
+          stream_reset_rate: "2147483647"
         local_reply_config:
           mappers:
-          - filter:
-              header_filter:
-                header:
-                  invert_match: true
-                  name: upgrade
-                  string_match:
-                    exact: websocket
-                    ignore_case: true
+          - body:
+              inline_string: |
+                the rewritten path would hold a dot segment, or be over 8 kB long
+            filter:
+              metadata_filter:
+                match_if_key_not_found: false
+                matcher:
+                  filter: envoy.filters.http.rbac
+                  path:
+                  - key: enforced_engine_result
+                  value:
+                    string_match:
+                      exact: denied
             headers_to_add:
             - append_action: OVERWRITE_IF_EXISTS_OR_ADD
               header:
                 key: x-mesh-reason
                 value: refused
+            status_code: 400
           - filter:
               response_flag_filter:
                 flags:
@@ -472,33 +694,860 @@ listeners:
               header:
                 key: x-mesh-reason
                 value: refused
-        normalize_path: true
+        max_request_headers_kb: 1024
+        original_ip_detection_extensions:
+        - name: peer
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.original_ip_detection.custom_header.v3.CustomHeaderConfig
+            header_name: x-mesh-none
+        proxy_100_continue: true
         rds:
           config_source:
             ads: {}
             initial_fetch_timeout: 0s
             resource_api_version: V3
           route_config_name: mesh
-        scheme_header_transformation:
-          scheme_to_overwrite: http
         server_header_transformation: PASS_THROUGH
         stat_prefix: capture
-        stream_idle_timeout: 15s
+        stream_idle_timeout: 0s
         upgrade_configs:
         - upgrade_type: websocket
+        - upgrade_type: CONNECT
     name: http
+  - filters:
+    - name: detour
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
+        cluster: detour-ask
+        idle_timeout: 0s
+        stat_prefix: detour
+        tunneling_config:
+          hostname: '%DOWNSTREAM_LOCAL_ADDRESS%'
+    name: detour
   listener_filters:
   - name: original_dst
     typed_config:
       '@type': type.googleapis.com/envoy.extensions.filters.listener.original_dst.v3.OriginalDst
   name: capture
+  per_connection_buffer_limit_bytes: 262144
+- address:
+    pipe:
+      path: '@xds-15006-detour-ask'
+  filter_chains:
+  - filters:
+    - name: detour-ask
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+        codec_type: HTTP2
+        http_filters:
+        - name: ask
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            default_source_code:
+              inline_string: |
+                -- Asks whether the address of a tunnelled connection is that of an HTTP host, which loads the host.
+
+                -- With the wait for a first byte that may follow, a connection goes on within a second.
+                local FIRST_WAIT_MS = 800
+                -- Envoy keeps asking for a host, so after one wait in vain the next connections only look whether it has come.
+                local LATER_WAIT_MS = 50
+                local unanswered = {}
+
+                function envoy_on_request(request)
+                  local address = request:headers():get(":authority")
+                  local question = {[":method"] = "GET", [":path"] = "/", [":authority"] = address, ["x-mesh-dialled"] = "none"}
+                  local answer = request:httpCall("detour-load", question, nil, unanswered[address] and LATER_WAIT_MS or FIRST_WAIT_MS)
+                  local status = answer[":status"]
+                  unanswered[address] = status == "504" or nil
+                  if status == "421" then
+                    request:headers():replace("x-mesh-http", "true")
+                  end
+                end
+        - name: router
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+            suppress_envoy_headers: true
+        http2_protocol_options:
+          allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+        route_config:
+          validate_clusters: false
+          virtual_hosts:
+          - domains:
+            - '*'
+            name: detour-ask
+            routes:
+            - match:
+                connect_matcher: {}
+                headers:
+                - name: x-mesh-http
+                  present_match: true
+              name: detour-http
+              route:
+                cluster: detour-http
+                timeout: 0s
+                upgrade_configs:
+                - connect_config:
+                    proxy_protocol_config:
+                      version: V2
+                  upgrade_type: CONNECT
+            - match:
+                connect_matcher: {}
+              name: detour-sniff
+              route:
+                cluster: detour-sniff
+                timeout: 0s
+                upgrade_configs:
+                - connect_config:
+                    proxy_protocol_config:
+                      version: V2
+                  upgrade_type: CONNECT
+        stat_prefix: detour-ask
+        stream_idle_timeout: 0s
+        upgrade_configs:
+        - upgrade_type: CONNECT
+    name: detour-ask
+  listener_filters:
+  - name: addresses
+    typed_config:
+      '@type': type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
+  name: detour-ask
+  per_connection_buffer_limit_bytes: 262144
+  stat_prefix: detour-ask
+- address:
+    pipe:
+      path: '@xds-15006-detour-load'
+  filter_chains:
+  - filters:
+    - name: detour-load
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+        http_filters:
+        - name: on_demand
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
+        - name: router
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+            suppress_envoy_headers: true
+        rds:
+          config_source:
+            ads: {}
+            initial_fetch_timeout: 0s
+            resource_api_version: V3
+          route_config_name: mesh
+        stat_prefix: detour-load
+    name: detour-load
+  name: detour-load
+  per_connection_buffer_limit_bytes: 262144
+  stat_prefix: detour-load
+- address:
+    pipe:
+      path: '@xds-15006-detour-http'
+  filter_chains:
+  - filters:
+    - name: http
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+        common_http_protocol_options:
+          idle_timeout: 0s
+          max_headers_count: 10000
+        delayed_close_timeout: 0s
+        early_header_mutation_extensions:
+        - name: early
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
+            mutations:
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-host
+                  value: '%REQ(:AUTHORITY)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-dialled
+                  value: '%DOWNSTREAM_LOCAL_ADDRESS%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-upgrade
+                  value: '%REQ(upgrade)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS
+                header:
+                  key: upgrade
+                  value: websocket
+            - remove: x-mesh-connection
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-connection
+                  value: '%REQ(connection)%'
+        forward_client_cert_details: ALWAYS_FORWARD_ONLY
+        http_filters:
+        - name: by_address
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            clear_route_cache: false
+            default_source_code:
+              inline_string: |
+                -- Routes a captured request by the address that was dialled, whatever its Host says.
+
+                -- Hands the request to one of the placeholder's routes, which send it on to that address.
+                local function pass_on(request, route)
+                  request:streamInfo():dynamicMetadata():set("mesh", route, true)
+                  request:headers():replace(":authority", "placeholder.invalid")
+                  request:clearRouteCache()
+                end
+
+                function envoy_on_request(request)
+                  local headers = request:headers()
+                  if headers:get(":method") == "CONNECT" then
+                    return pass_on(request, "connect")
+                  end
+                  headers:replace(":authority", headers:get("x-mesh-dialled"))
+                  request:clearRouteCache()
+                  -- Reading the route's metadata makes Envoy look the route up.
+                  request:metadata()
+                  local route = request:streamInfo():routeName()
+                  if route == "" or route == "unknown-host" then
+                    pass_on(request, "unrouted")
+                  end
+                end
+        - name: script
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            source_codes:
+              normalize:
+                inline_string: |
+                  -- Normalizes the path, after which Envoy chooses the route again.
+
+                  local function decode(hex)
+                    return string.char(tonumber(hex, 16)):match("[0-9A-Za-z._~-]")
+                  end
+
+                  local function encode(character)
+                    return string.format("%%%02X", character:byte())
+                  end
+
+                  local function normalize_escapes(segment)
+                    return (segment:gsub("%%(%x%x)", decode):gsub("[^!-~]", encode):gsub('["<>`{|}^]', encode))
+                  end
+
+                  function envoy_on_request(request)
+                    local path, query = request:headers():get(":path"):match("^([^?]*)(.*)$")
+                    local kept, ends_in_dots = {}, false
+                    for segment in path:gsub("\\", "/"):gmatch("/([^/]*)") do
+                      local dots = segment:match("^(%.%.?);") or segment:gsub("%%2[Ee]", ".")
+                      ends_in_dots = dots == "." or dots == ".."
+                      if dots == ".." then
+                        table.remove(kept)
+                      elseif dots ~= "." then
+                        table.insert(kept, normalize_escapes(segment))
+                      end
+                    end
+                    if ends_in_dots then
+                      table.insert(kept, "")
+                    end
+                    request:headers():replace(":path", "/" .. table.concat(kept, "/") .. query)
+                  end
+              set_cookie:
+                inline_string: |
+                  -- Sets the cookie that a route offers, unless the backend has set one of that name.
+                  function envoy_on_response(response)
+                    local headers = response:headers()
+                    local offer = headers:get("x-mesh-cookie")
+                    if offer == nil then
+                      return
+                    end
+                    headers:remove("x-mesh-cookie")
+                    local name = offer:match("^[^=]*")
+                    for i = 0, headers:getNumValues("set-cookie") - 1 do
+                      if headers:getAtIndex("set-cookie", i):match("^%s*([^=%s]*)") == name then
+                        return
+                      end
+                    end
+                    headers:add("set-cookie", offer)
+                  end
+        - name: restore_host
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            clear_route_cache: false
+            default_source_code:
+              inline_string: |
+                -- Puts back the Host that the caller sent, once the route is chosen.
+                function envoy_on_request(request)
+                  local headers = request:headers()
+                  headers:replace(":authority", headers:get("x-mesh-host") or "")
+                end
+        - name: copy_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+        - name: try_rewrite
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+        - name: check_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
+        - name: cors
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+        - name: fault
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+        - name: router
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+            suppress_envoy_headers: true
+        http_protocol_options:
+          accept_http_10: true
+          allow_absolute_url: true
+          allow_custom_methods: true
+          default_host_for_http_10: localhost
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
+          ignore_http_11_upgrade:
+          - safe_regex:
+              regex: (?i)TLS/.*|h2c
+        http2_protocol_options:
+          allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+          stream_reset_burst: "2147483647"
+          stream_reset_rate: "2147483647"
+        local_reply_config:
+          mappers:
+          - body:
+              inline_string: |
+                the rewritten path would hold a dot segment, or be over 8 kB long
+            filter:
+              metadata_filter:
+                match_if_key_not_found: false
+                matcher:
+                  filter: envoy.filters.http.rbac
+                  path:
+                  - key: enforced_engine_result
+                  value:
+                    string_match:
+                      exact: denied
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: refused
+            status_code: 400
+          - filter:
+              response_flag_filter:
+                flags:
+                - FI
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: fault
+          - filter:
+              response_flag_filter:
+                flags:
+                - UH
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: no-endpoints
+          - filter:
+              response_flag_filter:
+                flags:
+                - NC
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: unresolved-destination
+          - filter:
+              response_flag_filter:
+                flags:
+                - UT
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: timeout
+          - filter:
+              response_flag_filter:
+                flags:
+                - UO
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: overloaded
+          - filter:
+              response_flag_filter:
+                flags:
+                - UF
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: connect-failure
+          - filter:
+              response_flag_filter:
+                flags:
+                - UC
+                - UR
+                - LR
+                - UPE
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: reset
+          - filter:
+              response_flag_filter:
+                flags:
+                - NR
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: unknown-host
+          - body:
+              inline_string: |
+                this proxy has not called the host before, and no xds server sent its routes within 15s
+            filter:
+              response_flag_filter:
+                flags:
+                - SI
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: host-not-loaded
+            status_code: 504
+          - filter:
+              status_code_filter:
+                comparison:
+                  op: GE
+                  value:
+                    default_value: 400
+            headers_to_add:
+            - append_action: ADD_IF_ABSENT
+              header:
+                key: x-mesh-reason
+                value: refused
+        max_request_headers_kb: 1024
+        original_ip_detection_extensions:
+        - name: peer
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.original_ip_detection.custom_header.v3.CustomHeaderConfig
+            header_name: x-mesh-none
+        proxy_100_continue: true
+        rds:
+          config_source:
+            ads: {}
+            initial_fetch_timeout: 0s
+            resource_api_version: V3
+          route_config_name: mesh
+        server_header_transformation: PASS_THROUGH
+        stat_prefix: capture
+        stream_idle_timeout: 0s
+        upgrade_configs:
+        - upgrade_type: websocket
+        - upgrade_type: CONNECT
+    name: http
+  listener_filters:
+  - name: addresses
+    typed_config:
+      '@type': type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
+  name: detour-http
+  per_connection_buffer_limit_bytes: 262144
+  stat_prefix: detour-http
+- address:
+    pipe:
+      path: '@xds-15006-detour-sniff'
+  continue_on_listener_filters_timeout: true
+  default_filter_chain:
+    filters:
+    - name: unrouted
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
+        cluster: unrouted
+        idle_timeout: 0s
+        stat_prefix: unrouted
+    name: unrouted
+  filter_chains:
+  - filter_chain_match:
+      application_protocols:
+      - http/1.0
+      - http/1.1
+      - h2c
+    filters:
+    - name: http
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+        common_http_protocol_options:
+          idle_timeout: 0s
+          max_headers_count: 10000
+        delayed_close_timeout: 0s
+        early_header_mutation_extensions:
+        - name: early
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
+            mutations:
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-host
+                  value: '%REQ(:AUTHORITY)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-dialled
+                  value: '%DOWNSTREAM_LOCAL_ADDRESS%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-upgrade
+                  value: '%REQ(upgrade)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS
+                header:
+                  key: upgrade
+                  value: websocket
+            - remove: x-mesh-connection
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-connection
+                  value: '%REQ(connection)%'
+        forward_client_cert_details: ALWAYS_FORWARD_ONLY
+        http_filters:
+        - name: by_address
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            clear_route_cache: false
+            default_source_code:
+              inline_string: |
+                -- Routes a captured request by the address that was dialled, whatever its Host says.
+
+                -- Hands the request to one of the placeholder's routes, which send it on to that address.
+                local function pass_on(request, route)
+                  request:streamInfo():dynamicMetadata():set("mesh", route, true)
+                  request:headers():replace(":authority", "placeholder.invalid")
+                  request:clearRouteCache()
+                end
+
+                function envoy_on_request(request)
+                  local headers = request:headers()
+                  if headers:get(":method") == "CONNECT" then
+                    return pass_on(request, "connect")
+                  end
+                  headers:replace(":authority", headers:get("x-mesh-dialled"))
+                  request:clearRouteCache()
+                  -- Reading the route's metadata makes Envoy look the route up.
+                  request:metadata()
+                  local route = request:streamInfo():routeName()
+                  if route == "" or route == "unknown-host" then
+                    pass_on(request, "unrouted")
+                  end
+                end
+        - name: script
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            source_codes:
+              normalize:
+                inline_string: |
+                  -- Normalizes the path, after which Envoy chooses the route again.
+
+                  local function decode(hex)
+                    return string.char(tonumber(hex, 16)):match("[0-9A-Za-z._~-]")
+                  end
+
+                  local function encode(character)
+                    return string.format("%%%02X", character:byte())
+                  end
+
+                  local function normalize_escapes(segment)
+                    return (segment:gsub("%%(%x%x)", decode):gsub("[^!-~]", encode):gsub('["<>`{|}^]', encode))
+                  end
+
+                  function envoy_on_request(request)
+                    local path, query = request:headers():get(":path"):match("^([^?]*)(.*)$")
+                    local kept, ends_in_dots = {}, false
+                    for segment in path:gsub("\\", "/"):gmatch("/([^/]*)") do
+                      local dots = segment:match("^(%.%.?);") or segment:gsub("%%2[Ee]", ".")
+                      ends_in_dots = dots == "." or dots == ".."
+                      if dots == ".." then
+                        table.remove(kept)
+                      elseif dots ~= "." then
+                        table.insert(kept, normalize_escapes(segment))
+                      end
+                    end
+                    if ends_in_dots then
+                      table.insert(kept, "")
+                    end
+                    request:headers():replace(":path", "/" .. table.concat(kept, "/") .. query)
+                  end
+              set_cookie:
+                inline_string: |
+                  -- Sets the cookie that a route offers, unless the backend has set one of that name.
+                  function envoy_on_response(response)
+                    local headers = response:headers()
+                    local offer = headers:get("x-mesh-cookie")
+                    if offer == nil then
+                      return
+                    end
+                    headers:remove("x-mesh-cookie")
+                    local name = offer:match("^[^=]*")
+                    for i = 0, headers:getNumValues("set-cookie") - 1 do
+                      if headers:getAtIndex("set-cookie", i):match("^%s*([^=%s]*)") == name then
+                        return
+                      end
+                    end
+                    headers:add("set-cookie", offer)
+                  end
+        - name: restore_host
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            clear_route_cache: false
+            default_source_code:
+              inline_string: |
+                -- Puts back the Host that the caller sent, once the route is chosen.
+                function envoy_on_request(request)
+                  local headers = request:headers()
+                  headers:replace(":authority", headers:get("x-mesh-host") or "")
+                end
+        - name: copy_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+        - name: try_rewrite
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+        - name: check_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
+        - name: cors
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+        - name: fault
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+        - name: router
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+            suppress_envoy_headers: true
+        http_protocol_options:
+          accept_http_10: true
+          allow_absolute_url: true
+          allow_custom_methods: true
+          default_host_for_http_10: localhost
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
+          ignore_http_11_upgrade:
+          - safe_regex:
+              regex: (?i)TLS/.*|h2c
+        http2_protocol_options:
+          allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+          stream_reset_burst: "2147483647"
+          stream_reset_rate: "2147483647"
+        local_reply_config:
+          mappers:
+          - body:
+              inline_string: |
+                the rewritten path would hold a dot segment, or be over 8 kB long
+            filter:
+              metadata_filter:
+                match_if_key_not_found: false
+                matcher:
+                  filter: envoy.filters.http.rbac
+                  path:
+                  - key: enforced_engine_result
+                  value:
+                    string_match:
+                      exact: denied
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: refused
+            status_code: 400
+          - filter:
+              response_flag_filter:
+                flags:
+                - FI
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: fault
+          - filter:
+              response_flag_filter:
+                flags:
+                - UH
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: no-endpoints
+          - filter:
+              response_flag_filter:
+                flags:
+                - NC
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: unresolved-destination
+          - filter:
+              response_flag_filter:
+                flags:
+                - UT
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: timeout
+          - filter:
+              response_flag_filter:
+                flags:
+                - UO
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: overloaded
+          - filter:
+              response_flag_filter:
+                flags:
+                - UF
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: connect-failure
+          - filter:
+              response_flag_filter:
+                flags:
+                - UC
+                - UR
+                - LR
+                - UPE
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: reset
+          - filter:
+              response_flag_filter:
+                flags:
+                - NR
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: unknown-host
+          - body:
+              inline_string: |
+                this proxy has not called the host before, and no xds server sent its routes within 15s
+            filter:
+              response_flag_filter:
+                flags:
+                - SI
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: host-not-loaded
+            status_code: 504
+          - filter:
+              status_code_filter:
+                comparison:
+                  op: GE
+                  value:
+                    default_value: 400
+            headers_to_add:
+            - append_action: ADD_IF_ABSENT
+              header:
+                key: x-mesh-reason
+                value: refused
+        max_request_headers_kb: 1024
+        original_ip_detection_extensions:
+        - name: peer
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.original_ip_detection.custom_header.v3.CustomHeaderConfig
+            header_name: x-mesh-none
+        proxy_100_continue: true
+        rds:
+          config_source:
+            ads: {}
+            initial_fetch_timeout: 0s
+            resource_api_version: V3
+          route_config_name: mesh
+        server_header_transformation: PASS_THROUGH
+        stat_prefix: capture
+        stream_idle_timeout: 0s
+        upgrade_configs:
+        - upgrade_type: websocket
+        - upgrade_type: CONNECT
+    name: http
+  listener_filters:
+  - name: addresses
+    typed_config:
+      '@type': type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
+  - name: http_inspector
+    typed_config:
+      '@type': type.googleapis.com/envoy.extensions.filters.listener.http_inspector.v3.HttpInspector
+  listener_filters_timeout: 0.100s
+  name: detour-sniff
+  per_connection_buffer_limit_bytes: 262144
+  stat_prefix: detour-sniff
 routes:
 - name: mesh
+  request_headers_to_add:
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: x-envoy-retry-on
+      value: '%CEL(request.method in [''GET'', ''HEAD'', ''OPTIONS'', ''TRACE''] ?
+        ''reset'' : '''')%'
   request_headers_to_remove:
+  - x-mesh-upgrade
+  - x-mesh-connection
   - x-mesh-dialled
   - x-mesh-host
   typed_per_filter_config:
     by_address:
+      '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+      disabled: true
+    check_path:
+      '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+      disabled: true
+    copy_path:
       '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
       disabled: true
     cors:
@@ -513,7 +1562,10 @@ routes:
     restore_host:
       '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
       disabled: true
-    upgrades:
+    script:
+      '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+      disabled: true
+    try_rewrite:
       '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
       disabled: true
   vhds:
@@ -523,9 +1575,19 @@ routes:
       resource_api_version: V3
 virtualHosts:
 - name: mesh/web.shop:80
+  request_body_buffer_limit: "1048576"
+  request_headers_to_add:
+  - append_action: OVERWRITE_IF_EXISTS
+    header:
+      key: upgrade
+      value: '%REQ(x-mesh-upgrade)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: connection
+      value: '%REQ(x-mesh-connection)%'
   routes:
   - direct_response:
-      status: 404
+      status: 421
     match:
       headers:
       - invert_match: true
@@ -533,14 +1595,15 @@ virtualHosts:
         string_match:
           exact: 10.96.0.10:80
       prefix: ""
-    name: unknown-host
-    response_headers_to_add:
-    - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-      header:
-        key: x-mesh-reason
-        value: unknown-host
+    name: other-address
     typed_per_filter_config:
       by_address:
+        '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+        config: {}
+      check_path:
+        '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+        config: {}
+      copy_path:
         '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
         config: {}
       cors:
@@ -549,13 +1612,13 @@ virtualHosts:
       fault:
         '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
         config: {}
-      on_demand:
-        '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
-        config: {}
       restore_host:
         '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
         config: {}
-      upgrades:
+      script:
+        '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+        config: {}
+      try_rewrite:
         '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
         config: {}
   - match:

@@ -11,8 +11,10 @@ listeners:
         common_http_protocol_options:
           headers_with_underscores_action: REJECT_REQUEST
           idle_timeout: 3600s
+          max_headers_count: 1000
+        delayed_close_timeout: 0s
         early_header_mutation_extensions:
-        - name: outside
+        - name: early
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
             mutations:
@@ -20,7 +22,88 @@ listeners:
                 key_matcher:
                   prefix: x-envoy-
             - remove: x-mirror
+            - remove: x-mesh-upgrade
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-upgrade
+                  value: '%REQ(upgrade)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS
+                header:
+                  key: upgrade
+                  value: websocket
+            - remove: x-mesh-connection
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-connection
+                  value: '%REQ(connection)%'
         http_filters:
+        - name: script
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            source_codes:
+              normalize:
+                inline_string: |
+                  -- Normalizes the path, after which Envoy chooses the route again.
+
+                  local function decode(hex)
+                    return string.char(tonumber(hex, 16)):match("[0-9A-Za-z._~-]")
+                  end
+
+                  local function encode(character)
+                    return string.format("%%%02X", character:byte())
+                  end
+
+                  local function normalize_escapes(segment)
+                    return (segment:gsub("%%(%x%x)", decode):gsub("[^!-~]", encode):gsub('["<>`{|}^]', encode))
+                  end
+
+                  function envoy_on_request(request)
+                    local path, query = request:headers():get(":path"):match("^([^?]*)(.*)$")
+                    local kept, ends_in_dots = {}, false
+                    for segment in path:gsub("\\", "/"):gmatch("/([^/]*)") do
+                      local dots = segment:match("^(%.%.?);") or segment:gsub("%%2[Ee]", ".")
+                      ends_in_dots = dots == "." or dots == ".."
+                      if dots == ".." then
+                        table.remove(kept)
+                      elseif dots ~= "." then
+                        table.insert(kept, normalize_escapes(segment))
+                      end
+                    end
+                    if ends_in_dots then
+                      table.insert(kept, "")
+                    end
+                    request:headers():replace(":path", "/" .. table.concat(kept, "/") .. query)
+                  end
+              set_cookie:
+                inline_string: |
+                  -- Sets the cookie that a route offers, unless the backend has set one of that name.
+                  function envoy_on_response(response)
+                    local headers = response:headers()
+                    local offer = headers:get("x-mesh-cookie")
+                    if offer == nil then
+                      return
+                    end
+                    headers:remove("x-mesh-cookie")
+                    local name = offer:match("^[^=]*")
+                    for i = 0, headers:getNumValues("set-cookie") - 1 do
+                      if headers:getAtIndex("set-cookie", i):match("^%s*([^=%s]*)") == name then
+                        return
+                      end
+                    end
+                    headers:add("set-cookie", offer)
+                  end
+        - name: copy_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+        - name: try_rewrite
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+        - name: check_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
         - name: cors
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
@@ -34,6 +117,14 @@ listeners:
         http_protocol_options:
           accept_http_10: true
           allow_absolute_url: true
+          allow_custom_methods: true
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
           ignore_http_11_upgrade:
           - safe_regex:
               regex: (?i)TLS/.*|h2c
@@ -48,6 +139,25 @@ listeners:
             prefix_len: 32
         local_reply_config:
           mappers:
+          - body:
+              inline_string: |
+                the rewritten path would hold a dot segment, or be over 8 kB long
+            filter:
+              metadata_filter:
+                match_if_key_not_found: false
+                matcher:
+                  filter: envoy.filters.http.rbac
+                  path:
+                  - key: enforced_engine_result
+                  value:
+                    string_match:
+                      exact: denied
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: refused
+            status_code: 400
           - filter:
               response_flag_filter:
                 flags:
@@ -134,8 +244,8 @@ listeners:
               header:
                 key: x-mesh-reason
                 value: refused
-        normalize_path: true
-        path_with_escaped_slashes_action: REJECT_REQUEST
+        max_request_headers_kb: 128
+        proxy_100_continue: true
         rds:
           config_source:
             ads: {}
@@ -162,6 +272,15 @@ virtualHosts:
   - shop.example.:*
   name: mesh/web.shop@80
   request_body_buffer_limit: "1048576"
+  request_headers_to_add:
+  - append_action: OVERWRITE_IF_EXISTS
+    header:
+      key: upgrade
+      value: '%REQ(x-mesh-upgrade)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: connection
+      value: '%REQ(x-mesh-connection)%'
   routes:
   - direct_response:
       body:
@@ -176,25 +295,6 @@ virtualHosts:
             regex: '[^:]*:[0-9]*[^0-9].*'
       prefix: ""
     name: bad-port
-  - direct_response:
-      body:
-        inline_string: |
-          the path holds a dot segment
-      status: 400
-    match:
-      safe_regex:
-        regex: .*/\.\.?;.*
-    name: dot-segment
-  - match:
-      safe_regex:
-        regex: .*//.*
-    name: repeated-slashes
-    redirect:
-      regex_rewrite:
-        pattern:
-          regex: //+
-        substitution: /
-      response_code: PERMANENT_REDIRECT
   - match:
       headers:
       - name: :scheme
@@ -219,9 +319,17 @@ virtualHosts:
     redirect:
       scheme_redirect: https
   - match:
+      grpc: {}
       prefix: /
     name: shop/web[1]
     route:
       cluster: shop/cart:80
+      idle_timeout: 0s
+      timeout: 0s
+  - match:
+      prefix: /
+    name: shop/web[1]
+    route:
+      cluster: shop/cart:80?http=1
       idle_timeout: 0s
       timeout: 0s

@@ -37,9 +37,9 @@ routes:
           retry_on: unavailable
         weighted_clusters:
           clusters:
-          - name: shop/pay:9000?rev=v1&http=2
+          - name: shop/pay:9000?rev=v1
             weight: 80
-          - name: shop/pay:9000?rev=v2&http=2
+          - name: shop/pay:9000?rev=v2
             weight: 20
     - match:
         prefix: /shop.Pay/
@@ -54,15 +54,15 @@ routes:
           retry_on: unavailable
         weighted_clusters:
           clusters:
-          - name: shop/pay:9000?rev=v1&http=2
+          - name: shop/pay:9000?rev=v1
             weight: 80
-          - name: shop/pay:9000?rev=v2&http=2
+          - name: shop/pay:9000?rev=v2
             weight: 20
     - match:
         prefix: ""
       name: shop/pay[default]
       route:
-        cluster: shop/pay:9000?http=2
+        cluster: shop/pay:9000
 clusters:
 - circuit_breakers:
     thresholds:
@@ -71,7 +71,7 @@ clusters:
     eds_config:
       ads: {}
       resource_api_version: V3
-  name: shop/pay:9000?http=2
+  name: shop/pay:9000
   type: EDS
 - circuit_breakers:
     thresholds:
@@ -80,7 +80,7 @@ clusters:
     eds_config:
       ads: {}
       resource_api_version: V3
-  name: shop/pay:9000?rev=beta&http=2
+  name: shop/pay:9000?rev=beta
   type: EDS
 - circuit_breakers:
     thresholds:
@@ -89,7 +89,7 @@ clusters:
     eds_config:
       ads: {}
       resource_api_version: V3
-  name: shop/pay:9000?rev=v1&http=2
+  name: shop/pay:9000?rev=v1
   type: EDS
 - circuit_breakers:
     thresholds:
@@ -98,5 +98,5 @@ clusters:
     eds_config:
       ads: {}
       resource_api_version: V3
-  name: shop/pay:9000?rev=v2&http=2
+  name: shop/pay:9000?rev=v2
   type: EDS

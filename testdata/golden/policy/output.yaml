@@ -1,5 +1,15 @@
 virtualHosts:
 - name: mesh/cart.shop:80
+  request_body_buffer_limit: "1048576"
+  request_headers_to_add:
+  - append_action: OVERWRITE_IF_EXISTS
+    header:
+      key: upgrade
+      value: '%REQ(x-mesh-upgrade)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: connection
+      value: '%REQ(x-mesh-connection)%'
   routes:
   - match:
       prefix: /
@@ -25,6 +35,7 @@ clusters:
         min_retry_concurrency: 5
   common_lb_config:
     healthy_panic_threshold: {}
+  connect_timeout: 1.500s
   eds_cluster_config:
     eds_config:
       ads: {}
@@ -40,3 +51,32 @@ clusters:
     interval: 2s
     max_ejection_percent: 50
   type: EDS
+  typed_extension_protocol_options:
+    envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+      '@type': type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+      common_http_protocol_options:
+        max_headers_count: 10000
+        max_response_headers_kb: 1024
+      use_downstream_protocol_config:
+        http_protocol_options:
+          allow_chunked_length: true
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
+        http2_protocol_options:
+          allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+  upstream_connection_options:
+    tcp_keepalive:
+      keepalive_interval: 5
+      keepalive_probes: 9
+      keepalive_time: 15

@@ -1,9 +1,37 @@
 virtualHosts:
 - name: mesh/web.shop:80
+  request_body_buffer_limit: "1048576"
+  request_headers_to_add:
+  - append_action: OVERWRITE_IF_EXISTS
+    header:
+      key: upgrade
+      value: '%REQ(x-mesh-upgrade)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: connection
+      value: '%REQ(x-mesh-connection)%'
   routes:
+  - direct_response:
+      body:
+        inline_string: |
+          the path holds a hidden dot segment or a bad escape
+      status: 400
+    match:
+      safe_regex:
+        regex: \C*(?:(^|/|%2[Ff]|%5[Cc])(\.|%2[Ee]){1,2}($|[/;]|%2[Ff]|%3[Bb]|%5[Cc])|%(2[DEde]|3[0-9]|[46][1-9A-Fa-f]|[57][0-9Aa]|5[Ff]|7[Ee])|[^!-~]|["<>\\^{|}\x60]|%00)\C*
+    name: bad-path
+    typed_per_filter_config:
+      script:
+        '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.LuaPerRoute
+        name: normalize
   - match:
       path: /once
     name: shop/web[0]
+    request_headers_to_add:
+    - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+      header:
+        key: x-envoy-retry-on
+        value: connect-failure
     route:
       cluster: shop/cart:80
       idle_timeout: 0s
@@ -11,8 +39,20 @@ virtualHosts:
         num_retries: 0
       timeout: 0s
   - match:
+      headers:
+      - invert_match: true
+        name: content-length
+        range_match:
+          end: "9223372036854775807"
+          start: "1048577"
+        treat_missing_header_as_empty: true
       path: /busy
     name: shop/web[1]
+    request_headers_to_add:
+    - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+      header:
+        key: x-envoy-retry-on
+        value: connect-failure
     route:
       cluster: shop/cart:80
       idle_timeout: 0s
@@ -36,13 +76,47 @@ virtualHosts:
         retry_on: connect-failure,refused-stream,reset-before-request,reset,retriable-status-codes,retriable-headers
       timeout: 0s
   - match:
+      path: /busy
+    name: shop/web[1]
+    request_headers_to_add:
+    - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+      header:
+        key: x-envoy-retry-on
+        value: connect-failure
+    route:
+      cluster: shop/cart:80
+      idle_timeout: 0s
+      retry_policy:
+        host_selection_retry_max_attempts: "10"
+        num_retries: 2
+        retry_back_off:
+          base_interval: 0.001s
+          max_interval: 0.001s
+        retry_host_predicate:
+        - name: previous_hosts
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
+        retry_on: connect-failure,refused-stream,reset-before-request
+      timeout: 0s
+  - match:
       headers:
       - name: :method
         string_match:
           safe_regex:
             regex: GET|HEAD|OPTIONS|PUT|DELETE|TRACE
+      - invert_match: true
+        name: content-length
+        range_match:
+          end: "9223372036854775807"
+          start: "1048577"
+        treat_missing_header_as_empty: true
       prefix: /
     name: shop/web[2]
+    request_headers_to_add:
+    - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+      header:
+        key: x-envoy-retry-on
+        value: connect-failure
     route:
       cluster: shop/cart:80
       idle_timeout: 0s
@@ -63,6 +137,11 @@ virtualHosts:
   - match:
       prefix: /
     name: shop/web[2]
+    request_headers_to_add:
+    - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+      header:
+        key: x-envoy-retry-on
+        value: connect-failure
     route:
       cluster: shop/cart:80
       idle_timeout: 0s
@@ -70,6 +149,9 @@ virtualHosts:
         host_selection_retry_max_attempts: "10"
         num_retries: 3
         per_try_timeout: 0.400s
+        retry_back_off:
+          base_interval: 0.001s
+          max_interval: 0.001s
         retry_host_predicate:
         - name: previous_hosts
           typed_config:

@@ -1,6 +1,38 @@
 virtualHosts:
 - name: mesh/web.shop:80
+  request_body_buffer_limit: "1048576"
+  request_headers_to_add:
+  - append_action: OVERWRITE_IF_EXISTS
+    header:
+      key: upgrade
+      value: '%REQ(x-mesh-upgrade)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: connection
+      value: '%REQ(x-mesh-connection)%'
   routes:
+  - direct_response:
+      body:
+        inline_string: |
+          the path holds a hidden dot segment or a bad escape
+      status: 400
+    match:
+      safe_regex:
+        regex: \C*(?:(^|/|%2[Ff]|%5[Cc])(\.|%2[Ee]){1,2}($|[/;]|%2[Ff]|%3[Bb]|%5[Cc])|%(2[DEde]|3[0-9]|[46][1-9A-Fa-f]|[57][0-9Aa]|5[Ff]|7[Ee])|[^!-~]|["<>\\^{|}\x60]|%00)\C*
+    name: bad-path
+    typed_per_filter_config:
+      check_path:
+        '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+        config: {}
+      copy_path:
+        '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+        config: {}
+      script:
+        '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.LuaPerRoute
+        name: normalize
+      try_rewrite:
+        '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+        config: {}
   - match:
       prefix: /health
     name: shop/web[0]
@@ -23,3 +55,60 @@ virtualHosts:
           regex: ^/user/([0-9]+)$
         substitution: /users/\1/profile
       timeout: 0s
+    typed_per_filter_config:
+      check_path:
+        '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBACPerRoute
+        rbac:
+          rules:
+            action: DENY
+            policies:
+              dot-segment:
+                permissions:
+                - sourced_metadata:
+                    metadata_matcher:
+                      filter: mesh
+                      path:
+                      - key: rewritten
+                      value:
+                        string_match:
+                          safe_regex:
+                            regex: \C*(?:(^|/|%2[Ff]|%5[Cc])(\.|%2[Ee]){1,2}($|[/;]|%2[Ff]|%3[Bb]|%5[Cc]))\C*
+                - sourced_metadata:
+                    metadata_matcher:
+                      filter: mesh
+                      invert: true
+                      path:
+                      - key: fits
+                      value:
+                        present_match: true
+                principals:
+                - any: true
+      copy_path:
+        '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutationPerRoute
+        mutations:
+          request_mutations:
+          - append:
+              append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-path
+                value: '%PATH(NQ:PATH)%'
+      try_rewrite:
+        '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+        request_rules:
+        - header: x-mesh-path
+          on_header_present:
+            key: rewritten
+            metadata_namespace: mesh
+            regex_value_rewrite:
+              pattern:
+                regex: ^/user/([0-9]+)$
+              substitution: /users/\1/profile
+        - header: x-mesh-path
+          on_header_present:
+            key: fits
+            metadata_namespace: mesh
+            regex_value_rewrite:
+              pattern:
+                regex: ^/user/([0-9]+)$
+              substitution: /users/\1/profile-
+          remove: true

@@ -1,5 +1,15 @@
 virtualHosts:
 - name: mesh/web.shop:80
+  request_body_buffer_limit: "1048576"
+  request_headers_to_add:
+  - append_action: OVERWRITE_IF_EXISTS
+    header:
+      key: upgrade
+      value: '%REQ(x-mesh-upgrade)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: connection
+      value: '%REQ(x-mesh-connection)%'
   routes:
   - match:
       cookies:
@@ -11,8 +21,9 @@ virtualHosts:
       prefix: /
     name: shop/web[0]
     response_headers_to_add:
-    - header:
-        key: set-cookie
+    - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+      header:
+        key: x-mesh-cookie
         value: side=%REQ(x-request-id)%; Path=/; HttpOnly
     route:
       hash_policy:
@@ -27,6 +38,10 @@ virtualHosts:
         - name: shop/cart:80?rev=v2
           weight: 2500
         use_hash_policy: true
+    typed_per_filter_config:
+      script:
+        '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.LuaPerRoute
+        name: set_cookie
   - match:
       prefix: /
     name: shop/web[0]

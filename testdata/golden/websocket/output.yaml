@@ -1,17 +1,25 @@
 virtualHosts:
 - name: mesh/web.shop:80
+  request_body_buffer_limit: "1048576"
+  request_headers_to_add:
+  - append_action: OVERWRITE_IF_EXISTS
+    header:
+      key: upgrade
+      value: '%REQ(x-mesh-upgrade)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: connection
+      value: '%REQ(x-mesh-connection)%'
   routes:
   - direct_response:
       body:
         inline_string: |
-          this route takes no WebSockets
+          this route takes no upgrades
       status: 403
     match:
       headers:
       - name: upgrade
-        string_match:
-          exact: websocket
-          ignore_case: true
+        present_match: true
       prefix: ""
     name: shop/web[0]
   - match:

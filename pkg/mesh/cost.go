@@ -1,0 +1,222 @@
+package mesh
+
+import (
+	"fmt"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// MaxCost bounds a host's Cost. The limits of the API add lists up, while Envoy pays for their product.
+const MaxCost = 128 << 10
+
+// keptPorts is how many ports are still routed of a Service that is past MaxCost by itself.
+const keptPorts = 32
+
+// What Envoy's memory grows by, in bytes, for each thing that it holds.
+const (
+	virtualHostBytes = 4 << 10
+	domainBytes      = 256
+	routeBytes       = 3 << 10
+	clusterBytes     = 80 << 10
+	// entryBytes is for a condition, a header edit, a share of a split or a mirror.
+	entryBytes  = 640
+	regexpBytes = 4 << 10
+	// instructionBytes is for each instruction of a regexp's program.
+	instructionBytes = 32
+	// textCopies is how often Envoy keeps a text: in the messages that it got, and in what it built from them.
+	textCopies = 4
+)
+
+// meshDomains is about how many Host headers name one port of a host.
+const meshDomains = 18
+
+// costMeter adds up what one Envoy pays for some ports of a host.
+type costMeter struct {
+	bytes    int
+	clusters map[clusterKey]struct{}
+	programs map[string]int
+}
+
+// clusterKey tells the backends of one host apart.
+type clusterKey struct {
+	service          ID
+	port             uint16
+	revision, except string
+	http1, http2     bool
+}
+
+func (m *costMeter) kilobytes() int { return m.bytes >> 10 }
+
+func publicCost(public []Publication) int {
+	var meter costMeter
+	for i := range public {
+		meter.addPort(&public[i].Routes, 4*len(public[i].Domains))
+		if public[i].Secure != nil {
+			meter.addPort(public[i].Secure, 0)
+		}
+	}
+	return meter.kilobytes()
+}
+
+func (m *costMeter) addPort(port *HostPort, domains int) {
+	m.bytes += virtualHostBytes + domains*domainBytes
+	for i := range port.Routes {
+		route := &port.Routes[i]
+		action, copies := m.actionBytes(route), route.copies()
+		for j := range route.Matches {
+			match := &route.Matches[j]
+			if match.Port == 0 || match.Port == port.Number {
+				m.bytes += copies * (routeBytes + action + m.matchBytes(match))
+			}
+		}
+	}
+	for backend := range port.backends {
+		m.addCluster(backend)
+	}
+}
+
+func (m *costMeter) addCluster(b Backend) {
+	key := clusterKey{service: b.Service, port: b.Port, revision: b.Revision, http1: b.HTTP1, http2: b.HTTP2}
+	if len(b.Except) > 0 {
+		key.except = fmt.Sprint(b.Except)
+	}
+	if _, counted := m.clusters[key]; counted {
+		return
+	}
+	if m.clusters == nil {
+		m.clusters = map[clusterKey]struct{}{}
+	}
+	m.clusters[key] = struct{}{}
+	m.bytes += clusterBytes + textBytes(b.Except...)
+}
+
+// copies bounds the Envoy routes that one match of the route takes: each kind of request that it treats apart doubles them.
+func (r *Route) copies() int {
+	copies := 1
+	if r.CORS != nil {
+		for _, origin := range r.CORS.Origins {
+			if origin.PassesForStar() {
+				copies++
+			}
+		}
+	}
+	for _, apart := range []bool{
+		r.Rewrite.Path != "" || r.Redirect != nil && r.Redirect.Prefix != "" || r.DenyWebsocket,
+		r.Fault.GRPC || r.ForGRPC() != nil,
+		r.Retry != nil,
+		len(r.Mirrors) > 0,
+		r.Hash.Cookie != "",
+	} {
+		if apart {
+			copies *= 2
+		}
+	}
+	return copies
+}
+
+func (m *costMeter) actionBytes(r *Route) int {
+	bytes := textBytes(r.Rewrite.Host, r.Rewrite.Path, r.Rewrite.FullPath)
+	for backend := range r.Backends() {
+		bytes += entryBytes + textBytes(backend.Except...)
+	}
+	for _, edits := range []*HeaderEdits{&r.Request, &r.Response} {
+		bytes += textBytes(edits.Remove...) + headerBytes(edits.Set) + headerBytes(edits.Add)
+	}
+	if rewrite := r.Rewrite.Regexp; rewrite.Pattern != "" {
+		// The rewrite is done twice more, to check its result.
+		bytes += 3 * (m.matcherBytes(Matcher{Regexp, rewrite.Pattern}) + textBytes(rewrite.Substitution))
+	}
+	if r.Respond != nil {
+		bytes += textBytes(r.Respond.Body)
+	}
+	if r.Redirect != nil {
+		bytes += textBytes(r.Redirect.Host, r.Redirect.Path, r.Redirect.Prefix)
+	}
+	if r.Retry != nil {
+		bytes += entryBytes * len(r.Retry.On.GRPCStatuses)
+	}
+	if r.CORS != nil {
+		bytes += textBytes(r.CORS.Methods...) + textBytes(r.CORS.Headers...) + textBytes(r.CORS.Expose...)
+		for _, origin := range r.CORS.Origins {
+			bytes += m.matcherBytes(origin)
+		}
+	}
+	return bytes
+}
+
+func (m *costMeter) matchBytes(match *Match) int {
+	bytes := m.matcherBytes(match.Path) + m.matcherBytes(match.Method) + m.matcherBytes(match.Scheme)
+	for _, conditions := range [][]Named{match.Headers, match.NotHeaders, match.Cookies, match.Query} {
+		for _, c := range conditions {
+			bytes += entryBytes + textBytes(c.Name) + m.matcherBytes(c.Matcher)
+		}
+	}
+	return bytes
+}
+
+func (m *costMeter) matcherBytes(matcher Matcher) int {
+	if matcher.Kind != Regexp {
+		return textBytes(matcher.Value)
+	}
+	if _, known := m.programs[matcher.Value]; !known {
+		if m.programs == nil {
+			m.programs = map[string]int{}
+		}
+		m.programs[matcher.Value] = v1beta1.RegexpProgramSize(matcher.Value)
+	}
+	return regexpBytes + textBytes(matcher.Value) + instructionBytes*m.programs[matcher.Value]
+}
+
+func headerBytes(headers []Header) (bytes int) {
+	for _, h := range headers {
+		bytes += entryBytes + textBytes(h.Name, h.Value)
+	}
+	return bytes
+}
+
+func textBytes(texts ...string) (bytes int) {
+	for _, text := range texts {
+		if text != "" {
+			// The constant is a string's own size.
+			bytes += textCopies * (len(text) + 32)
+		}
+	}
+	return bytes
+}
+
+// refuse builds a host that is past MaxCost anew, without its rules. A service stays reachable
+// by its default route. Nothing is published, since the rules may be what keeps outside callers out.
+func (b *builder) refuse(service *Service, fallback target, cost int) {
+	h := b.host
+	h.Diagnostics, b.reported, h.Public = nil, nil, nil
+	culprit, field := h.RouteSet, "spec.routes"
+	outcome := "its rules are not served"
+	fix := "every match is repeated for each port, with all of its rule's actions: name fewer ports, matches or destinations, or split the host"
+	h.Rules = nil
+	if service == nil {
+		h.Rules = []*Rule{{Matches: []Match{{}}, Invalid: true, Respond: invalidRule}}
+	}
+	h.Ports = hostPorts(service, nil, false)
+	if len(h.Ports)*clusterBytes>>10 > MaxCost || culprit == nil {
+		culprit, field = b.object(object.Service, service.ID), "spec.ports"
+		if culprit == nil {
+			culprit, field = b.object(object.RioService, service.ID), "spec"
+		}
+		outcome = fmt.Sprintf("it has no rules, and only its first %d ports are routed", keptPorts)
+		fix = "set appProtocol: tcp on the ports that need no routing, or split the Service"
+	}
+	h.Ports = h.Ports[:min(len(h.Ports), keptPorts)]
+	var meter costMeter
+	for i := range h.Ports {
+		port := &h.Ports[i]
+		port.Routes = b.routes(h.Rules, port.Number, service != nil, fallback)
+		meter.addPort(port, meshDomains)
+	}
+	h.Cost = meter.kilobytes()
+	b.report(culprit, v1beta1.Problem{
+		Code: "host-too-large", Field: field, Fix: fix,
+		Cause: fmt.Sprintf("the host %s would take about %d MiB in each Envoy, and the limit is %d MiB, so %s",
+			h.ID, (cost+1023)>>10, MaxCost>>10, outcome),
+	})
+}

@@ -1,0 +1,71 @@
+package translate
+
+import (
+	"time"
+
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	proxyprotocolv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/proxy_protocol/v3"
+	rawbufferv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/raw_buffer/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// The clusters that lead to the address that was dialled. They are apart so that their statistics are.
+const (
+	passthroughCluster = "passthrough"
+	// unroutedCluster takes what rules might have applied to, had the proxy had the host.
+	unroutedCluster = "unrouted"
+	connectCluster  = "connect"
+)
+
+// kernelConnectTimeout is as long as the kernel would try to connect.
+const kernelConnectTimeout = 130 * time.Second
+
+// PassthroughCluster takes the connections that are not routed. It is in the bootstrap, so it needs no server.
+func PassthroughCluster() *clusterv3.Cluster { return dialledCluster(passthroughCluster) }
+
+// Clusters are those that a profile's listeners and the placeholder name. They need no EDS.
+func Clusters(p Profile) []*clusterv3.Cluster {
+	if p.CapturePort == 0 {
+		return nil
+	}
+	connect, unrouted := dialledCluster(connectCluster), dialledCluster(unroutedCluster)
+	setProtocol(connect, mesh.Backend{})
+	setProtocol(unrouted, mesh.Backend{})
+
+	// A tunnel is HTTP/2, which can be half closed. Each has a connection of its own, for the PROXY header.
+	ask, tunnel := detourCluster(p, detourAsk), HTTP2(http2Options())
+	tunnel.CommonHttpProtocolOptions = &corev3.HttpProtocolOptions{MaxRequestsPerConnection: wrapperspb.UInt32(1)}
+	ask.TypedExtensionProtocolOptions = ProtocolOptions(tunnel)
+	ask.TransportSocket = transportSocket("addresses", &proxyprotocolv3.ProxyProtocolUpstreamTransport{
+		Config:          &corev3.ProxyProtocolConfig{Version: corev3.ProxyProtocolConfig_V2},
+		TransportSocket: transportSocket("raw", &rawbufferv3.RawBuffer{}),
+	})
+	return []*clusterv3.Cluster{connect, ask, detourCluster(p, detourHTTP), detourCluster(p, detourLoad), detourCluster(p, detourSniff), unrouted}
+}
+
+func dialledCluster(name string) *clusterv3.Cluster {
+	return &clusterv3.Cluster{
+		Name:                      name,
+		ClusterDiscoveryType:      &clusterv3.Cluster_Type{Type: clusterv3.Cluster_ORIGINAL_DST},
+		LbPolicy:                  clusterv3.Cluster_CLUSTER_PROVIDED,
+		ConnectTimeout:            durationpb.New(kernelConnectTimeout),
+		CircuitBreakers:           circuitBreakers(&v1beta1.Policy{}),
+		UpstreamConnectionOptions: keepalive(),
+	}
+}
+
+func detourCluster(p Profile, name string) *clusterv3.Cluster {
+	assignment := StaticAssignment(name, "", 0)
+	assignment.GetEndpoints()[0].GetLbEndpoints()[0].GetEndpoint().Address = detourAddress(p, name)
+	return &clusterv3.Cluster{Name: name, LoadAssignment: assignment, CircuitBreakers: circuitBreakers(&v1beta1.Policy{})}
+}
+
+func transportSocket(name string, config proto.Message) *corev3.TransportSocket {
+	return &corev3.TransportSocket{Name: name, ConfigType: &corev3.TransportSocket_TypedConfig{TypedConfig: Pack(config)}}
+}

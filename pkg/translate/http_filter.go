@@ -1,0 +1,123 @@
+package translate
+
+import (
+	_ "embed"
+	"slices"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	corsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/cors/v3"
+	faultv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/fault/v3"
+	headermutationv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_mutation/v3"
+	tometadatav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_to_metadata/v3"
+	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
+	ondemandv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/on_demand/v3"
+	rbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/rbac/v3"
+	routerv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/router/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+)
+
+// The names of the HTTP filters.
+const (
+	askFilter         = "ask"
+	byAddressFilter   = "by_address"
+	onDemandFilter    = "on_demand"
+	scriptFilter      = "script"
+	restoreHostFilter = "restore_host"
+	copyPathFilter    = "copy_path"
+	tryRewriteFilter  = "try_rewrite"
+	checkPathFilter   = "check_path"
+	corsFilter        = "cors"
+	faultFilter       = "fault"
+	routerFilter      = "router"
+)
+
+// The filters ahead of the router, in order.
+var (
+	// ruleFilters carry out parts of a rule, once the route is certain.
+	ruleFilters     = []string{copyPathFilter, tryRewriteFilter, checkPathFilter, corsFilter, faultFilter}
+	capturedFilters = slices.Concat([]string{byAddressFilter, scriptFilter, restoreHostFilter}, ruleFilters)
+)
+
+// explicitFilters are those of a listener that routes by Host.
+func explicitFilters(p Profile) []string {
+	names := slices.Concat([]string{scriptFilter}, ruleFilters)
+	if p.OnDemand {
+		return slices.Insert(names, 0, onDemandFilter)
+	}
+	return names
+}
+
+// The scripts that a route can choose for scriptFilter.
+const (
+	normalizeScript = "normalize"
+	setCookieScript = "set_cookie"
+)
+
+var (
+	//go:embed lua/ask.lua
+	askLua string
+	//go:embed lua/by_address.lua
+	byAddressLua string
+	//go:embed lua/restore_host.lua
+	restoreHostLua string
+	//go:embed lua/normalize.lua
+	normalizeLua string
+	//go:embed lua/set_cookie.lua
+	setCookieLua string
+)
+
+var filterConfigs = map[string]proto.Message{
+	askFilter:         &luav3.Lua{DefaultSourceCode: inline(askLua)},
+	byAddressFilter:   &luav3.Lua{DefaultSourceCode: inline(byAddressLua), ClearRouteCache: wrapperspb.Bool(false)},
+	restoreHostFilter: &luav3.Lua{DefaultSourceCode: inline(restoreHostLua), ClearRouteCache: wrapperspb.Bool(false)},
+	scriptFilter: &luav3.Lua{SourceCodes: map[string]*corev3.DataSource{
+		normalizeScript: inline(normalizeLua),
+		setCookieScript: inline(setCookieLua),
+	}},
+	onDemandFilter:   &ondemandv3.OnDemand{},
+	copyPathFilter:   &headermutationv3.HeaderMutation{},
+	tryRewriteFilter: &tometadatav3.Config{},
+	checkPathFilter:  &rbacv3.RBAC{},
+	corsFilter:       &corsv3.Cors{},
+	faultFilter:      &faultv3.HTTPFault{},
+	routerFilter:     &routerv3.Router{SuppressEnvoyHeaders: true},
+}
+
+// HTTPFilters returns the named filters and the router.
+func HTTPFilters(names ...string) []*hcmv3.HttpFilter {
+	var filters []*hcmv3.HttpFilter
+	for _, name := range slices.Concat(names, []string{routerFilter}) {
+		filters = append(filters, &hcmv3.HttpFilter{Name: name, ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: Pack(filterConfigs[name])}})
+	}
+	return filters
+}
+
+// What switches a filter off, and on again without configuring it.
+var (
+	filterOff = Pack(&routev3.FilterConfig{Disabled: true})
+	filterOn  = Pack(&routev3.FilterConfig{Config: &anypb.Any{}})
+)
+
+func switchFilters(names []string, state *anypb.Any) map[string]*anypb.Any {
+	all := map[string]*anypb.Any{}
+	for _, name := range names {
+		all[name] = state
+	}
+	return all
+}
+
+// setFilter switches a filter on for a route, and configures it.
+func setFilter(route *routev3.Route, filter string, config proto.Message) {
+	if route.TypedPerFilterConfig == nil {
+		route.TypedPerFilterConfig = map[string]*anypb.Any{}
+	}
+	route.TypedPerFilterConfig[filter] = Pack(config)
+}
+
+func runScript(route *routev3.Route, name string) {
+	setFilter(route, scriptFilter, &luav3.LuaPerRoute{Override: &luav3.LuaPerRoute_Name{Name: name}})
+}

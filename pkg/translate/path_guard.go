@@ -1,0 +1,110 @@
+package translate
+
+import (
+	"net/http"
+
+	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
+	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
+	rbacconfigv3 "github.com/envoyproxy/go-control-plane/envoy/config/rbac/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	headermutationv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_mutation/v3"
+	tometadatav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_to_metadata/v3"
+	rbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/rbac/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+const rewrittenDotSegment = "the rewritten path would hold a dot segment\n"
+
+// normalizePaths goes ahead of the routes of a host that reads paths. Envoy's own normalization is for a whole listener.
+//
+// A path that is not normal starts out on this route, is normalized by its script, and is routed again.
+// Only one that comes back here gets the route's answer.
+func normalizePaths(later []*routev3.Route) *routev3.Route {
+	route := &routev3.Route{
+		Name:                 "bad-path",
+		Match:                routeMatch(&mesh.Match{}, holding(mesh.Unnormalized)),
+		Action:               respond(http.StatusBadRequest, "the path holds a hidden dot segment or a bad escape\n"),
+		TypedPerFilterConfig: map[string]*anypb.Any{},
+	}
+	// A request's filters are chosen by its first route.
+	for _, next := range later {
+		for filter := range next.GetTypedPerFilterConfig() {
+			route.TypedPerFilterConfig[filter] = filterOn
+		}
+	}
+	runScript(route, normalizeScript)
+	return route
+}
+
+// checkRewrite refuses the paths of which a regexp would make a dot segment. The router rewrites after
+// the last filter, so three filters copy the path, rewrite the copy into metadata, and test that.
+func checkRewrite(route *routev3.Route, rewrite v1beta1.RegexpRewrite) {
+	const pathHeader, result, fits = "x-mesh-path", "rewritten", "fits"
+	setFilter(route, copyPathFilter, &headermutationv3.HeaderMutationPerRoute{Mutations: &headermutationv3.Mutations{
+		RequestMutations: []*mutationv3.HeaderMutation{setHeader(pathHeader, "%PATH(NQ:PATH)%")},
+	}})
+
+	rule := func(key, substitution string, last bool) *tometadatav3.Config_Rule {
+		return &tometadatav3.Config_Rule{Header: pathHeader, Remove: last, OnHeaderPresent: &tometadatav3.Config_KeyValuePair{
+			MetadataNamespace: notesNamespace, Key: key, RegexValueRewrite: substitute(rewrite.Pattern, substitution),
+		}}
+	}
+	// The filter stores neither an empty result nor an overlong one. The second rule's is never empty.
+	setFilter(route, tryRewriteFilter, &tometadatav3.Config{RequestRules: []*tometadatav3.Config_Rule{
+		rule(result, rewrite.Substitution, false), rule(fits, rewrite.Substitution+"-", true),
+	}})
+
+	overlong := noted(fits)
+	overlong.Invert = true
+	policy := &rbacconfigv3.Policy{Principals: []*rbacconfigv3.Principal{{Identifier: &rbacconfigv3.Principal_Any{Any: true}}}}
+	for _, bad := range []*matcherv3.MetadataMatcher{metadataMatcher(notesNamespace, result, textValue(holding(mesh.DotSegment))), overlong} {
+		policy.Permissions = append(policy.Permissions, &rbacconfigv3.Permission{
+			Rule: &rbacconfigv3.Permission_SourcedMetadata{SourcedMetadata: &rbacconfigv3.SourcedMetadata{MetadataMatcher: bad}},
+		})
+	}
+	setFilter(route, checkPathFilter, &rbacv3.RBACPerRoute{Rbac: &rbacv3.RBAC{
+		Rules: &rbacconfigv3.RBAC{Action: rbacconfigv3.RBAC_DENY, Policies: map[string]*rbacconfigv3.Policy{"dot-segment": policy}},
+	}})
+}
+
+// refusedRewrite makes a 400 of the 403 with which checkRewrite's last filter refuses.
+func refusedRewrite() *hcmv3.ResponseMapper {
+	denied := textValue(mesh.Matcher{Kind: mesh.Exact, Value: "denied"})
+	return &hcmv3.ResponseMapper{
+		Filter:       withMetadata(metadataMatcher("envoy.filters.http.rbac", "enforced_engine_result", denied)),
+		StatusCode:   wrapperspb.UInt32(http.StatusBadRequest),
+		Body:         inline("the rewritten path would hold a dot segment, or be over 8 kB long\n"),
+		HeadersToAdd: reason("refused"),
+	}
+}
+
+func withMetadata(m *matcherv3.MetadataMatcher) *accesslogv3.AccessLogFilter {
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_MetadataFilter{
+		MetadataFilter: &accesslogv3.MetadataFilter{Matcher: m, MatchIfKeyNotFound: wrapperspb.Bool(false)},
+	}}
+}
+
+// gatewayPathGuards go ahead of the routes of a published host that reads paths.
+// A backend that decodes or merges slashes would read these paths otherwise than the rules do.
+func gatewayPathGuards(later []*routev3.Route) []*routev3.Route {
+	escaped := &routev3.Route{
+		Name:   "escaped-slash",
+		Match:  routeMatch(&mesh.Match{}, holding(mesh.EscapedSlash)),
+		Action: respond(http.StatusBadRequest, "the path holds an escaped slash\n"),
+	}
+	repeated := &routev3.Route{
+		Name:  "repeated-slashes",
+		Match: routeMatch(&mesh.Match{}, holding("//")),
+		Action: &routev3.Route_Redirect{Redirect: &routev3.RedirectAction{
+			ResponseCode:         redirectCodes[http.StatusPermanentRedirect],
+			PathRewriteSpecifier: &routev3.RedirectAction_RegexRewrite{RegexRewrite: substitute("//+", "/")},
+		}},
+	}
+	return []*routev3.Route{escaped, normalizePaths(later), repeated}
+}
