@@ -66,6 +66,7 @@ func (c *Cache) captureChanged(before, after *mesh.Model, hosts []mesh.ID) (chan
 		var old mesh.Capture
 		if before != nil {
 			old = after.Options.CaptureOf(before.Host(id))
+			changed = changed || !slices.Equal(before.Host(id).Captured(), after.Host(id).Captured())
 		}
 		now := after.Options.CaptureOf(after.Host(id))
 		count(old.Ports, -1)
