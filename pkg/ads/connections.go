@@ -76,10 +76,10 @@ const (
 )
 
 // evict closes the oldest connections, as many as are due in a period.
-func (s *Server) evict(streams []*stream, period time.Duration) {
+func (s *Server) evict(streams []*stream, now instant, period time.Duration) {
 	quota := max(1, int(evictionsPerSecond*period.Seconds()))
 	for _, st := range streams[:min(quota, len(streams))] {
-		if clock()-st.arrived >= instant(staleStay) {
+		if now-st.arrived >= instant(staleStay) {
 			s.connections.close(st.address)
 		}
 	}

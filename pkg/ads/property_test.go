@@ -15,6 +15,7 @@ import (
 
 	"github.com/routeset/xds/internal/meshgen"
 	"github.com/routeset/xds/pkg/node"
+	"github.com/routeset/xds/pkg/object"
 )
 
 // check runs a property with a pinned seed and with a fresh one, which a failure prints. -rapid.seed runs just that seed.
@@ -48,9 +49,24 @@ var callable = append([]string{
 	"a", "b.shop", "c.ops", "a-v2", "a:8080", "a.shop:80", "a.shop:8080", "b.shop:80", "nowhere", "no_such", strings.Repeat("x", maxAliasBytes),
 }, meshgen.ClusterIPs...)
 
+// moveAndDrain points a route at one service and takes the endpoints of another, in one edit.
+func moveAndDrain(t *rapid.T) []object.Change {
+	names := rapid.Permutation([]string{"a", "b", "c"}).Draw(t, "names")
+	return parse(t, routeSet(names[0], "{to: [{service: "+names[1]+"}]}"), service(names[1], "192.0.2.1"), service(names[2]))
+}
+
+// shuffleClusterIPs makes services hand their addresses to each other.
+func shuffleClusterIPs(t *rapid.T) []object.Change {
+	var documents []string
+	for i, ip := range rapid.Permutation(append([]string{"None"}, meshgen.ClusterIPs...)).Draw(t, "addresses") {
+		documents = append(documents, strings.Replace(service(meshgen.Names[i], "192.0.2.2"), "spec: {", "spec: {clusterIP: "+ip+", ", 1))
+	}
+	return parse(t, documents...)
+}
+
 // interleave mixes changes, messages, calls and time with the given faults, in any order.
 func interleave(t *rapid.T, p *proxy, faults ...func()) {
-	change := func() { p.apply(meshgen.Batch(t)) }
+	change := func() { p.apply(meshgen.Pick(t, meshgen.Batch, meshgen.Batch, moveAndDrain, shuffleClusterIPs)(t)) }
 	call := func() { p.call(meshgen.Pick(t, callable...)) }
 	send, receive, wake := func() { p.send() }, func() { p.receive() }, func() { p.wake() }
 	fault := func() { meshgen.Pick(t, faults...)() }

@@ -30,10 +30,12 @@ func routeSet(name, rule string) string {
 	return fmt.Sprintf("{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {name: %s}, spec: {routes: [%s]}}", name, rule)
 }
 
-func (r *rig) parse(documents ...string) []object.Change {
+func (r *rig) parse(documents ...string) []object.Change { return parse(r.t, documents...) }
+
+func parse(t require.TestingT, documents ...string) []object.Change {
 	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Namespace: "shop", Stdin: strings.NewReader(strings.Join(documents, "\n---\n"))})
-	require.NoError(r.t, err)
-	require.Empty(r.t, findings)
+	require.NoError(t, err)
+	require.Empty(t, findings)
 	return object.Added(objects)
 }
 

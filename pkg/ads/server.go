@@ -179,7 +179,7 @@ func (s *Server) Run(ctx context.Context) {
 		}
 		now, streams := clock(), s.hub.streams()
 		if s.isStale() {
-			s.evict(streams, period)
+			s.evict(streams, now, period)
 		}
 		for _, st := range streams {
 			switch waiting := instant(st.waitingSince.Load()); {
