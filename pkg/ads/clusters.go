@@ -107,14 +107,14 @@ func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
 	e.send(r)
 }
 
-// sendAllClusters sends the clusters of the full mesh and the retiring ones, less those that were refused.
+// sendAllClusters sends the clusters of the full mesh, the fixed and the retiring ones, less those that were refused.
 func (e *envoy) sendAllClusters(full *cache.FullMesh) {
 	r := &response{kind: clusters}
-	var singly []*cache.Resource
+	singly := slices.Clone(e.base.Fixed(e.proxy.Profile).Clusters)
 	if len(e.refused) == 0 {
 		r.addParts(full.ClusterParts(e.wireFormat()))
 	} else {
-		singly = slices.Clone(full.Clusters())
+		singly = append(singly, full.Clusters()...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.retiring)) {
 		singly = append(singly, e.retiring[name].Resource)

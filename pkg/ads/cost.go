@@ -10,7 +10,7 @@ import (
 // What a proxy that can ask for hosts is sent unasked, in the units of mesh.Host.Cost.
 const (
 	// FullMeshCost is the most that a mesh may cost and be sent in full to a proxy that left the choice to the server.
-	FullMeshCost = 100
+	FullMeshCost = 10_000
 	// heavyCost is the most that a host may cost and stay with a proxy that got it only as part of the full mesh.
 	heavyCost = 1000
 )

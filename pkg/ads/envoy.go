@@ -63,11 +63,7 @@ type envoy struct {
 	clusterState
 	hostState
 	demand
-
-	listeners, secrets completeSet
-	// listenerSet is the listeners and secrets to send, and listenerGeneration is where they came from.
-	listenerSet        *cache.ListenerSet
-	listenerGeneration cache.ListenerGeneration
+	listenerState
 }
 
 func newEnvoy(s *stream, loaded func()) *envoy {
@@ -111,7 +107,7 @@ func (e *envoy) request(r *request, first, settled bool) error {
 
 // sendEmptyTable answers a delta proxy's RDS request. The table depends only on the proxy's profile, so it needs no round.
 func (e *envoy) sendEmptyTable(r *request) {
-	table := e.server.Snapshot().ListenerSet(e.proxy.Profile).Table
+	table := e.server.Snapshot().Fixed(e.proxy.Profile).Table
 	if slices.Contains(r.names, table.Name) && r.held[table.Name] != table.Version {
 		response := &response{kind: routes}
 		response.add(table, cache.Delta)
@@ -160,6 +156,7 @@ func (e *envoy) preload(newest *cache.Snapshot) phase {
 		e.undoPreload()
 		return connecting
 	}
+	e.answerWarming(newest)
 	if e.types[clusters].busy() {
 		return preloading
 	}
@@ -200,25 +197,6 @@ func (e *envoy) finishRound(newest *cache.Snapshot) phase {
 	// Listeners follow the routes, so that no connection is captured before its host is there.
 	e.useListenersOf(e.base)
 	return idle
-}
-
-func (e *envoy) useListenersOf(s *cache.Snapshot) {
-	if e.listenerGeneration != s.ListenerGeneration() {
-		e.listenerSet, e.listenerGeneration = s.ListenerSet(e.proxy.Profile), s.ListenerGeneration()
-	}
-}
-
-// sendListeners keeps listeners and secrets current. A proxy that has none gets them at once, as it asks for routes only then.
-func (e *envoy) sendListeners(newest *cache.Snapshot) {
-	if e.served == 0 {
-		e.useListenersOf(newest)
-	}
-	if !e.keepsInherited(&e.listeners) {
-		e.listeners.step(e.stream, listeners, e.listenerSet.Listeners)
-	}
-	if !e.keepsInherited(&e.secrets) {
-		e.secrets.step(e.stream, secrets, e.listenerSet.Secrets)
-	}
 }
 
 func (e *envoy) wantsFullMesh(s *cache.Snapshot) bool {
@@ -269,12 +247,15 @@ func (e *envoy) stage(target *cache.Snapshot, called, others []mesh.ID, full boo
 	// A proxy with no clusters gets the buffers that all such proxies share.
 	shared := first && full && len(e.retiring) == 0
 	var added []*cache.Resource
+	if first {
+		added = e.newClusters([]move{{want: &cache.Bundle{Clusters: target.Fixed(e.proxy.Profile).Clusters}}})
+	}
 	if !shared {
-		added = e.newClusters(moves)
+		added = append(added, e.newClusters(moves)...)
 	}
 	e.setFullMesh(full)
 	e.scope.update(target, called, others, dropped)
-	e.base = target
+	e.base, e.hostsMoved = target, true
 	e.retireDropped(moves)
 	switch {
 	case shared:

@@ -188,6 +188,6 @@ func (e *envoy) wholeTable() *response {
 	if e.isProbing() {
 		add(probeHosts())
 	}
-	r.wrapAsTable(e.base.ListenerSet(e.proxy.Profile).Table)
+	r.wrapAsTable(e.base.Fixed(e.proxy.Profile).Table)
 	return r
 }

@@ -25,8 +25,11 @@ func clustersNamedBy(vh resource) (names []string) {
 
 // named lists the clusters that the proxy's routes name.
 func (p *proxy) named() (names []string) {
-	for _, vh := range p.held[p.table()] {
-		names = append(names, clustersNamedBy(vh)...)
+	for name, vh := range p.held[p.table()] {
+		// Only captured requests take the placeholder's routes to a cluster.
+		if name != translate.PlaceholderName || p.metadata.CapturePort != 0 {
+			names = append(names, clustersNamedBy(vh)...)
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -118,6 +121,9 @@ func (p *proxy) checkConverged() {
 		got[name] = held.version
 	}
 	require.Equal(p.t, want, got)
+	for _, l := range p.server.Dump("test").Listeners {
+		require.Equal(p.t, l.Version, p.held[listeners][l.Name].version, "the listener %s", l.Name)
+	}
 	for _, name := range p.named() {
 		if held, usesEDS := p.held[endpoints][name]; usesEDS {
 			require.Equal(p.t, snapshot.Assignment(name, p.stream.proxy.Caller).Version, held.version, "the endpoints of %s", name)

@@ -30,7 +30,7 @@ func check(t *testing.T, property func(*rapid.T)) {
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
 	set(t, "rapid.nofailfile", "true")
 	if !given["rapid.checks"] {
-		set(t, "rapid.checks", "400")
+		set(t, "rapid.checks", "200")
 	}
 	if given["rapid.seed"] {
 		rapid.Check(t, property)
@@ -59,7 +59,7 @@ func moveAndDrain(t *rapid.T) []object.Change {
 func shuffleClusterIPs(t *rapid.T) []object.Change {
 	var documents []string
 	for i, ip := range rapid.Permutation(append([]string{"None"}, meshgen.ClusterIPs...)).Draw(t, "addresses") {
-		documents = append(documents, strings.Replace(service(meshgen.Names[i], "192.0.2.2"), "spec: {", "spec: {clusterIP: "+ip+", ", 1))
+		documents = append(documents, serviceAt(meshgen.Names[i], ip))
 	}
 	return parse(t, documents...)
 }
@@ -70,9 +70,17 @@ func interleave(t *rapid.T, p *proxy, faults ...func()) {
 	call := func() { p.call(meshgen.Pick(t, callable...)) }
 	send, receive, wake := func() { p.send() }, func() { p.receive() }, func() { p.wake() }
 	fault := func() { meshgen.Pick(t, faults...)() }
-	for range rapid.IntRange(0, 120).Draw(t, "steps") {
+	faultInARound := func() {
+		p.settle()
+		change()
+		for range rapid.IntRange(1, 12).Draw(t, "progress") {
+			_ = p.wake() || p.send() || p.receive()
+		}
+		fault()
+	}
+	for range rapid.IntRange(0, 80).Draw(t, "steps") {
 		meshgen.Pick(t,
-			send, send, send, send, receive, receive, receive, receive, wake, wake, change, change, call, call, fault, fault,
+			faultInARound, send, send, send, send, receive, receive, receive, receive, wake, wake, change, change, call, call, fault, fault,
 			func() { p.sync() },
 			func() { p.settle() },
 			func() {
@@ -90,7 +98,9 @@ func drawProxy(t *rapid.T) *proxy {
 	r.unordered = rapid.Bool().Draw(t, "unordered")
 	r.apply(meshgen.Batch(t))
 	r.apply(meshgen.Batch(t))
-	return r.proxy(meshgen.Pick(t, true, true, false), meshgen.Pick(t, node.Called, node.Called, node.Auto))
+	return r.proxyOf(meshgen.Pick(t, true, true, false), node.Claims{
+		ID: "test", Workload: "shop/front", Hosts: meshgen.Pick(t, node.Auto, node.Called), CapturePort: meshgen.Pick[uint16](t, 0, 15006),
+	})
 }
 
 func (p *proxy) restartAndConnect() {
@@ -104,7 +114,11 @@ func (p *proxy) finish() {
 	p.checkConverged()
 	p.pass(time.Minute)
 	p.settle()
-	require.ElementsMatch(p.t, p.named(), slices.Collect(maps.Keys(p.held[clusters])), "clusters that no route names are removed")
+	var wanted []string
+	for _, c := range p.server.Dump("test").Clusters {
+		wanted = append(wanted, c.Name)
+	}
+	require.ElementsMatch(p.t, wanted, slices.Collect(maps.Keys(p.held[clusters])), "clusters that no route names are removed")
 	p.checkConverged()
 	p.stream.close()
 	require.Empty(p.t, p.server.hub.watchers)

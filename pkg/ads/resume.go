@@ -62,7 +62,7 @@ func (held *resumption) noteClusters(r *request) {
 	held.expectEDS = held.hasClusters && r.version != ""
 	for name, version := range r.held {
 		held.noteCluster(name, version)
-		held.expectEDS = held.expectEDS || !cache.ResolvesByDNS(name)
+		held.expectEDS = held.expectEDS || cache.HasAssignment(name)
 	}
 }
 
@@ -110,10 +110,7 @@ func (e *envoy) dnsClusterNames(full *cache.FullMesh) string {
 func (e *envoy) connect(newest *cache.Snapshot) phase {
 	held := e.resumption
 	if !e.types[clusters].subscribed {
-		// A SotW proxy cannot say which cluster is warming, so it must be sent the endpoints of all.
-		if held.hasEndpoints && e.freshness(newest) == current {
-			e.endpoints.thaw()
-		}
+		e.answerWarming(newest)
 		return connecting
 	}
 	if e.types[clusters].busy() || !e.burstIsOver() {
@@ -136,6 +133,14 @@ func (e *envoy) connect(newest *cache.Snapshot) phase {
 		e.startAsNew()
 	}
 	return preloading
+}
+
+// answerWarming serves a proxy that can say no more until its clusters have warmed.
+// A SotW proxy cannot say which those are, so it must be sent the endpoints of all.
+func (e *envoy) answerWarming(newest *cache.Snapshot) {
+	if e.resumption != nil && e.resumption.hasEndpoints && e.freshness(newest) == current {
+		e.endpoints.thaw()
+	}
 }
 
 // burstIsOver reports whether the proxy has said all that the first CDS response depends on.

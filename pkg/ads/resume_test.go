@@ -131,7 +131,7 @@ func TestACutOffReplicaThatIsAheadBringsAProxyForward(t *testing.T) {
 func TestARemovalAloneCountsAsNewer(t *testing.T) {
 	r, p := shop(t, node.All)
 	r.unordered = false
-	r.put(routeSet("doomed", "{to: [{service: a}]}"))
+	r.put(routeSet("doomed", "{to: [{service: a}]}"), service("b", "192.0.2.3"))
 	p.settle()
 	r.apply(deleted(r.parse(routeSet("doomed", ""))))
 	p.settle()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -42,6 +43,7 @@ type testingT interface {
 func meshOptions() mesh.Options {
 	options := mesh.DefaultOptions()
 	options.ExternalNames = true
+	options.ServiceRanges = []netip.Prefix{netip.MustParsePrefix("10.96.0.0/16")}
 	return options
 }
 

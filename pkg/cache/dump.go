@@ -34,13 +34,19 @@ func (s *Snapshot) Dump(p *translate.Proxy, hosts []*Host) *Dump {
 	}
 	slices.SortFunc(d.VirtualHosts, byName)
 	for _, c := range d.Clusters {
-		if hasAssignment(c.Name) {
+		if HasAssignment(c.Name) {
 			d.Endpoints = append(d.Endpoints, s.Assignment(c.Name, p.Caller).Resource)
 		}
 	}
 	if p.Role != node.GRPC {
-		frame := s.ListenerSet(p.Profile)
-		d.Listeners, d.Routes = frame.Listeners, []*Resource{frame.Table}
+		fixed := s.Fixed(p.Profile)
+		d.Routes = []*Resource{fixed.Table}
+		d.Clusters = slices.SortedFunc(slices.Values(append(d.Clusters, fixed.Clusters...)), byName)
+		if p.CapturePort != 0 && len(hosts) < s.HostCount() {
+			d.Listeners = s.PartialListenerSet(p.Profile, Captured(slices.Values(hosts))).Listeners
+		} else {
+			d.Listeners = s.ListenerSet(p.Profile).Listeners
+		}
 		return d
 	}
 	d.Routes, d.VirtualHosts = d.VirtualHosts, nil

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
-	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/routeset/xds/pkg/mesh"
@@ -17,18 +16,8 @@ type pureKey struct{ kind, name, table string }
 // maxPure bounds how many such resources are kept, since a client can ask for any name.
 const maxPure = 1 << 15
 
-func newPure() *lru.Cache[pureKey, *Resource] {
-	c, _ := lru.New[pureKey, *Resource](maxPure) // It fails only for a size below 1.
-	return c
-}
-
 func (s *Snapshot) pure(key pureKey, build func() translate.Named) *Resource {
-	r, found := s.named.Get(key)
-	if !found {
-		r = Encode(build())
-		s.named.Add(key, r)
-	}
-	return r
+	return cached(s.named, key, func() *Resource { return Encode(build()) })
 }
 
 // GRPCListener returns the listener of a gRPC client's target. Every spelling of a host leads to one table.
@@ -64,12 +53,10 @@ func (s *Snapshot) GRPCTable(name string, p *translate.Proxy) (*Resource, *Bundl
 
 // GRPCBridge is NewGRPCBridge, shared among clients. Both tables must be the server's own, as only their hashes tell them apart.
 func (s *Snapshot) GRPCBridge(from, to *Resource) (*Resource, []string) {
-	key := bridgeKey{from.Hash, to.Hash}
-	b, found := s.bridges.Get(key)
-	if !found {
-		b.table, b.added = NewGRPCBridge(from, to)
-		s.bridges.Add(key, b)
-	}
+	b := cached(s.bridges, bridgeKey{from.Hash, to.Hash}, func() bridge {
+		table, added := NewGRPCBridge(from, to)
+		return bridge{table, added}
+	})
 	return b.table, b.added
 }
 
@@ -82,11 +69,6 @@ type bridge struct {
 
 // maxBridges bounds how many bridges are kept. Each is needed for a few seconds.
 const maxBridges = 1 << 10
-
-func newBridges() *lru.Cache[bridgeKey, bridge] {
-	c, _ := lru.New[bridgeKey, bridge](maxBridges) // It fails only for a size below 1.
-	return c
-}
 
 // NewGRPCBridge returns a table that routes as from does and also names the clusters that to adds, with their names.
 // It is nil if there are none.

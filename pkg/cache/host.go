@@ -1,6 +1,8 @@
 package cache
 
 import (
+	"iter"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -61,7 +63,16 @@ func (h *Host) Cost() int {
 	if h == nil {
 		return 0
 	}
-	return 1
+	return h.Model.Cost
+}
+
+// Captured lists the addresses of some hosts whose captured traffic is HTTP.
+func Captured(hosts iter.Seq[*Host]) []netip.AddrPort {
+	var all []netip.AddrPort
+	for h := range hosts {
+		all = append(all, h.Model.Captured()...)
+	}
+	return all
 }
 
 // For returns the host as a proxy sees it. A nil Host gives nil.

@@ -32,22 +32,22 @@ type sharedAnswer struct {
 func newSharedEDS(clusters []*Resource) *SharedEDS {
 	r := &SharedEDS{index: make(map[string]int, len(clusters))}
 	for _, c := range clusters {
-		if hasAssignment(c.Name) {
+		if HasAssignment(c.Name) {
 			r.index[c.Name], r.Names = len(r.Names), append(r.Names, unique.Make(c.Name))
 		}
 	}
 	return r
 }
 
-// hasAssignment reports whether a cluster gets its endpoints from the server.
-func hasAssignment(cluster string) bool {
+// HasAssignment reports whether a cluster gets its endpoints from the server.
+func HasAssignment(cluster string) bool {
 	backend, err := translate.ParseClusterName(cluster)
 	return err == nil && backend.DNS == ""
 }
 
 // ResolvesByDNS reports whether a cluster finds its endpoints by DNS. It is quick for those that do not.
 func ResolvesByDNS(cluster string) bool {
-	return strings.Contains(cluster, "dns=") && !hasAssignment(cluster)
+	return strings.Contains(cluster, "dns=") && !HasAssignment(cluster)
 }
 
 // Within reports whether some names, in any order, include all of the set's. If so it lists the others.

@@ -30,11 +30,13 @@ type Snapshot struct {
 	hosts    tree.Map[*Host]
 	services tree.Map[*service]
 	// users maps a cluster's name, a NUL and a host's ID to that ID.
-	users        tree.Map[mesh.ID]
-	listenerSets *listenerSets
-	commons      *commons
-	named        *lru.Cache[pureKey, *Resource]
-	bridges      *lru.Cache[bridgeKey, bridge]
+	users              tree.Map[mesh.ID]
+	fixed              *lru.Cache[translate.Profile, *Fixed]
+	listenerSets       *lru.Cache[translate.Profile, *ListenerSet]
+	listenerGeneration *ListenerGeneration
+	commons            *commons
+	named              *lru.Cache[pureKey, *Resource]
+	bridges            *lru.Cache[bridgeKey, bridge]
 }
 
 // Host returns a host, or nil if there is none or it takes no HTTP.
@@ -82,7 +84,8 @@ func New() *Cache {
 	return &Cache{
 		last: Snapshot{
 			HostLog: &Log{}, EndpointLog: &Log{},
-			listenerSets: newListenerSets(), commons: &commons{}, named: newPure(), bridges: newBridges(),
+			commons: &commons{}, fixed: newLRU[translate.Profile, *Fixed](maxProfiles),
+			named: newLRU[pureKey, *Resource](maxPure), bridges: newLRU[bridgeKey, bridge](maxBridges),
 		},
 		clusters: map[string]*cluster{}, httpPorts: map[uint16]int{},
 	}
@@ -110,9 +113,7 @@ type Origin struct {
 // Update returns the snapshot of a model, given what changed in it.
 func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, origin Origin) *Snapshot {
 	s := c.last
-	if c.captureChanged(s.Model, model, changed.Hosts) || changed.Certificates {
-		s.listenerSets = newListenerSets()
-	}
+	c.renewListeners(&s, model, changed)
 	s.Model, s.Sequence, s.Revision = model, s.Sequence+1, origin.Revision
 	s.HostLog = s.HostLog.append(c.updateHosts(&s, changed.Hosts, origin))
 	if s.HostLog != c.last.HostLog {

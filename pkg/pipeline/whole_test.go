@@ -43,6 +43,9 @@ func TestWhatWholeMeshProxiesShareIsWhatEachWouldGetAlone(t *testing.T) {
 			s := pipeline.Apply(meshgen.Batch(t), time.Now()).Snapshot
 			for _, p := range proxies {
 				alone, whole, f := s.Dump(p, slices.Collect(s.Hosts())), s.FullMesh(p), meshgen.Pick(t, cache.Delta, cache.SotW, cache.Entry)
+				alone.Clusters = slices.DeleteFunc(alone.Clusters, func(c *cache.Resource) bool {
+					return slices.Contains(s.Fixed(p.Profile).Clusters, c)
+				})
 				requireParts(t, alone.VirtualHosts, whole.VirtualHostParts(f), f)
 				requireParts(t, alone.Clusters, whole.ClusterParts(f), f)
 				require.ElementsMatch(t, alone.Clusters, whole.Clusters())

@@ -284,453 +284,6 @@ listeners:
   name: proxy
   per_connection_buffer_limit_bytes: 262144
 - address:
-    socket_address:
-      address: 127.0.0.1
-      port_value: 15006
-  filter_chain_matcher:
-    matcher_tree:
-      custom_match:
-        name: ranges
-        typed_config:
-          '@type': type.googleapis.com/xds.type.matcher.v3.IPMatcher
-          range_matchers:
-          - on_match:
-              matcher:
-                matcher_tree:
-                  exact_match_map:
-                    map:
-                      "80":
-                        matcher:
-                          matcher_tree:
-                            exact_match_map:
-                              map:
-                                10.96.0.10:
-                                  action:
-                                    name: chain
-                                    typed_config:
-                                      '@type': type.googleapis.com/google.protobuf.StringValue
-                                      value: http
-                                10.96.0.11:
-                                  action:
-                                    name: chain
-                                    typed_config:
-                                      '@type': type.googleapis.com/google.protobuf.StringValue
-                                      value: passthrough
-                            input:
-                              name: input
-                              typed_config:
-                                '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationIPInput
-                          on_no_match:
-                            action:
-                              name: chain
-                              typed_config:
-                                '@type': type.googleapis.com/google.protobuf.StringValue
-                                value: detour
-                  input:
-                    name: input
-                    typed_config:
-                      '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationPortInput
-                on_no_match:
-                  action:
-                    name: chain
-                    typed_config:
-                      '@type': type.googleapis.com/google.protobuf.StringValue
-                      value: passthrough
-            ranges:
-            - address_prefix: 10.96.0.0
-              prefix_len: 16
-      input:
-        name: input
-        typed_config:
-          '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationIPInput
-    on_no_match:
-      matcher:
-        matcher_tree:
-          exact_match_map:
-            map:
-              "15006":
-                matcher:
-                  matcher_tree:
-                    exact_match_map:
-                      map:
-                        ::1:
-                          action:
-                            name: chain
-                            typed_config:
-                              '@type': type.googleapis.com/google.protobuf.StringValue
-                              value: refuse
-                        127.0.0.1:
-                          action:
-                            name: chain
-                            typed_config:
-                              '@type': type.googleapis.com/google.protobuf.StringValue
-                              value: refuse
-                    input:
-                      name: input
-                      typed_config:
-                        '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationIPInput
-                  on_no_match:
-                    action:
-                      name: chain
-                      typed_config:
-                        '@type': type.googleapis.com/google.protobuf.StringValue
-                        value: passthrough
-          input:
-            name: input
-            typed_config:
-              '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationPortInput
-        on_no_match:
-          action:
-            name: chain
-            typed_config:
-              '@type': type.googleapis.com/google.protobuf.StringValue
-              value: passthrough
-  filter_chains:
-  - filters:
-    - name: passthrough
-      typed_config:
-        '@type': type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
-        cluster: passthrough
-        idle_timeout: 0s
-        stat_prefix: passthrough
-    name: passthrough
-  - filters:
-    - name: http
-      typed_config:
-        '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
-        common_http_protocol_options:
-          idle_timeout: 0s
-          max_headers_count: 10000
-        delayed_close_timeout: 0s
-        early_header_mutation_extensions:
-        - name: early
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
-            mutations:
-            - append:
-                append_action: OVERWRITE_IF_EXISTS_OR_ADD
-                header:
-                  key: x-mesh-host
-                  value: '%REQ(:AUTHORITY)%'
-            - append:
-                append_action: OVERWRITE_IF_EXISTS_OR_ADD
-                header:
-                  key: x-mesh-dialled
-                  value: '%DOWNSTREAM_LOCAL_ADDRESS%'
-            - append:
-                append_action: OVERWRITE_IF_EXISTS_OR_ADD
-                header:
-                  key: x-mesh-upgrade
-                  value: '%REQ(upgrade)%'
-            - append:
-                append_action: OVERWRITE_IF_EXISTS
-                header:
-                  key: upgrade
-                  value: websocket
-            - remove: x-mesh-connection
-            - append:
-                append_action: OVERWRITE_IF_EXISTS_OR_ADD
-                header:
-                  key: x-mesh-connection
-                  value: '%REQ(connection)%'
-        forward_client_cert_details: ALWAYS_FORWARD_ONLY
-        http_filters:
-        - name: by_address
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            clear_route_cache: false
-            default_source_code:
-              inline_string: |
-                -- Routes a captured request by the address that was dialled, whatever its Host says.
-
-                -- Hands the request to one of the placeholder's routes, which send it on to that address.
-                local function pass_on(request, route)
-                  request:streamInfo():dynamicMetadata():set("mesh", route, true)
-                  request:headers():replace(":authority", "placeholder.invalid")
-                  request:clearRouteCache()
-                end
-
-                function envoy_on_request(request)
-                  local headers = request:headers()
-                  if headers:get(":method") == "CONNECT" then
-                    return pass_on(request, "connect")
-                  end
-                  headers:replace(":authority", headers:get("x-mesh-dialled"))
-                  request:clearRouteCache()
-                  -- Reading the route's metadata makes Envoy look the route up.
-                  request:metadata()
-                  local route = request:streamInfo():routeName()
-                  if route == "" or route == "unknown-host" then
-                    pass_on(request, "unrouted")
-                  end
-                end
-        - name: script
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            source_codes:
-              normalize:
-                inline_string: |
-                  -- Normalizes the path, after which Envoy chooses the route again.
-
-                  local function decode(hex)
-                    return string.char(tonumber(hex, 16)):match("[0-9A-Za-z._~-]")
-                  end
-
-                  local function encode(character)
-                    return string.format("%%%02X", character:byte())
-                  end
-
-                  local function normalize_escapes(segment)
-                    return (segment:gsub("%%(%x%x)", decode):gsub("[^!-~]", encode):gsub('["<>`{|}^]', encode))
-                  end
-
-                  function envoy_on_request(request)
-                    local path, query = request:headers():get(":path"):match("^([^?]*)(.*)$")
-                    local kept, ends_in_dots = {}, false
-                    for segment in path:gsub("\\", "/"):gmatch("/([^/]*)") do
-                      local dots = segment:match("^(%.%.?);") or segment:gsub("%%2[Ee]", ".")
-                      ends_in_dots = dots == "." or dots == ".."
-                      if dots == ".." then
-                        table.remove(kept)
-                      elseif dots ~= "." then
-                        table.insert(kept, normalize_escapes(segment))
-                      end
-                    end
-                    if ends_in_dots then
-                      table.insert(kept, "")
-                    end
-                    request:headers():replace(":path", "/" .. table.concat(kept, "/") .. query)
-                  end
-              set_cookie:
-                inline_string: |
-                  -- Sets the cookie that a route offers, unless the backend has set one of that name.
-                  function envoy_on_response(response)
-                    local headers = response:headers()
-                    local offer = headers:get("x-mesh-cookie")
-                    if offer == nil then
-                      return
-                    end
-                    headers:remove("x-mesh-cookie")
-                    local name = offer:match("^[^=]*")
-                    for i = 0, headers:getNumValues("set-cookie") - 1 do
-                      if headers:getAtIndex("set-cookie", i):match("^%s*([^=%s]*)") == name then
-                        return
-                      end
-                    end
-                    headers:add("set-cookie", offer)
-                  end
-        - name: restore_host
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            clear_route_cache: false
-            default_source_code:
-              inline_string: |
-                -- Puts back the Host that the caller sent, once the route is chosen.
-                function envoy_on_request(request)
-                  local headers = request:headers()
-                  headers:replace(":authority", headers:get("x-mesh-host") or "")
-                end
-        - name: copy_path
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-        - name: try_rewrite
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
-        - name: check_path
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
-        - name: cors
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
-        - name: fault
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
-        - name: router
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
-            suppress_envoy_headers: true
-        http_protocol_options:
-          accept_http_10: true
-          allow_absolute_url: true
-          allow_custom_methods: true
-          default_host_for_http_10: localhost
-          enable_trailers: true
-          header_key_format:
-            stateful_formatter:
-              name: preserve_case
-              typed_config:
-                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
-                forward_reason_phrase: true
-          ignore_http_11_upgrade:
-          - safe_regex:
-              regex: (?i)TLS/.*|h2c
-        http2_protocol_options:
-          allow_connect: true
-          initial_connection_window_size: 2147483647
-          initial_stream_window_size: 262144
-          max_concurrent_streams: 2147483647
-          max_outbound_control_frames: 2147483647
-          max_outbound_frames: 2147483647
-          override_stream_error_on_invalid_http_message: true
-          stream_reset_burst: "2147483647"
-          stream_reset_rate: "2147483647"
-        local_reply_config:
-          mappers:
-          - body:
-              inline_string: |
-                the rewritten path would hold a dot segment, or be over 8 kB long
-            filter:
-              metadata_filter:
-                match_if_key_not_found: false
-                matcher:
-                  filter: envoy.filters.http.rbac
-                  path:
-                  - key: enforced_engine_result
-                  value:
-                    string_match:
-                      exact: denied
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: refused
-            status_code: 400
-          - filter:
-              response_flag_filter:
-                flags:
-                - FI
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: fault
-          - filter:
-              response_flag_filter:
-                flags:
-                - UH
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: no-endpoints
-          - filter:
-              response_flag_filter:
-                flags:
-                - NC
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: unresolved-destination
-          - filter:
-              response_flag_filter:
-                flags:
-                - UT
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: timeout
-          - filter:
-              response_flag_filter:
-                flags:
-                - UO
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: overloaded
-          - filter:
-              response_flag_filter:
-                flags:
-                - UF
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: connect-failure
-          - filter:
-              response_flag_filter:
-                flags:
-                - UC
-                - UR
-                - LR
-                - UPE
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: reset
-          - filter:
-              response_flag_filter:
-                flags:
-                - NR
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: unknown-host
-          - body:
-              inline_string: |
-                this proxy has not called the host before, and no xds server sent its routes within 15s
-            filter:
-              response_flag_filter:
-                flags:
-                - SI
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: host-not-loaded
-            status_code: 504
-          - filter:
-              status_code_filter:
-                comparison:
-                  op: GE
-                  value:
-                    default_value: 400
-            headers_to_add:
-            - append_action: ADD_IF_ABSENT
-              header:
-                key: x-mesh-reason
-                value: refused
-        max_request_headers_kb: 1024
-        original_ip_detection_extensions:
-        - name: peer
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.http.original_ip_detection.custom_header.v3.CustomHeaderConfig
-            header_name: x-mesh-none
-        proxy_100_continue: true
-        rds:
-          config_source:
-            ads: {}
-            initial_fetch_timeout: 0s
-            resource_api_version: V3
-          route_config_name: mesh
-        server_header_transformation: PASS_THROUGH
-        stat_prefix: capture
-        stream_idle_timeout: 0s
-        upgrade_configs:
-        - upgrade_type: websocket
-        - upgrade_type: CONNECT
-    name: http
-  - filters:
-    - name: detour
-      typed_config:
-        '@type': type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
-        cluster: detour-ask
-        idle_timeout: 0s
-        stat_prefix: detour
-        tunneling_config:
-          hostname: '%DOWNSTREAM_LOCAL_ADDRESS%'
-    name: detour
-  listener_filters:
-  - name: original_dst
-    typed_config:
-      '@type': type.googleapis.com/envoy.extensions.filters.listener.original_dst.v3.OriginalDst
-  name: capture
-  per_connection_buffer_limit_bytes: 262144
-- address:
     pipe:
       path: '@xds-15006-detour-ask'
   filter_chains:
@@ -1527,6 +1080,453 @@ listeners:
   name: detour-sniff
   per_connection_buffer_limit_bytes: 262144
   stat_prefix: detour-sniff
+- address:
+    socket_address:
+      address: 127.0.0.1
+      port_value: 15006
+  filter_chain_matcher:
+    matcher_tree:
+      custom_match:
+        name: ranges
+        typed_config:
+          '@type': type.googleapis.com/xds.type.matcher.v3.IPMatcher
+          range_matchers:
+          - on_match:
+              matcher:
+                matcher_tree:
+                  exact_match_map:
+                    map:
+                      "80":
+                        matcher:
+                          matcher_tree:
+                            exact_match_map:
+                              map:
+                                10.96.0.10:
+                                  action:
+                                    name: chain
+                                    typed_config:
+                                      '@type': type.googleapis.com/google.protobuf.StringValue
+                                      value: http
+                                10.96.0.11:
+                                  action:
+                                    name: chain
+                                    typed_config:
+                                      '@type': type.googleapis.com/google.protobuf.StringValue
+                                      value: passthrough
+                            input:
+                              name: input
+                              typed_config:
+                                '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationIPInput
+                          on_no_match:
+                            action:
+                              name: chain
+                              typed_config:
+                                '@type': type.googleapis.com/google.protobuf.StringValue
+                                value: detour
+                  input:
+                    name: input
+                    typed_config:
+                      '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationPortInput
+                on_no_match:
+                  action:
+                    name: chain
+                    typed_config:
+                      '@type': type.googleapis.com/google.protobuf.StringValue
+                      value: passthrough
+            ranges:
+            - address_prefix: 10.96.0.0
+              prefix_len: 16
+      input:
+        name: input
+        typed_config:
+          '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationIPInput
+    on_no_match:
+      matcher:
+        matcher_tree:
+          exact_match_map:
+            map:
+              "15006":
+                matcher:
+                  matcher_tree:
+                    exact_match_map:
+                      map:
+                        ::1:
+                          action:
+                            name: chain
+                            typed_config:
+                              '@type': type.googleapis.com/google.protobuf.StringValue
+                              value: refuse
+                        127.0.0.1:
+                          action:
+                            name: chain
+                            typed_config:
+                              '@type': type.googleapis.com/google.protobuf.StringValue
+                              value: refuse
+                    input:
+                      name: input
+                      typed_config:
+                        '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationIPInput
+                  on_no_match:
+                    action:
+                      name: chain
+                      typed_config:
+                        '@type': type.googleapis.com/google.protobuf.StringValue
+                        value: passthrough
+          input:
+            name: input
+            typed_config:
+              '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DestinationPortInput
+        on_no_match:
+          action:
+            name: chain
+            typed_config:
+              '@type': type.googleapis.com/google.protobuf.StringValue
+              value: passthrough
+  filter_chains:
+  - filters:
+    - name: passthrough
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
+        cluster: passthrough
+        idle_timeout: 0s
+        stat_prefix: passthrough
+    name: passthrough
+  - filters:
+    - name: http
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+        common_http_protocol_options:
+          idle_timeout: 0s
+          max_headers_count: 10000
+        delayed_close_timeout: 0s
+        early_header_mutation_extensions:
+        - name: early
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
+            mutations:
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-host
+                  value: '%REQ(:AUTHORITY)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-dialled
+                  value: '%DOWNSTREAM_LOCAL_ADDRESS%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-upgrade
+                  value: '%REQ(upgrade)%'
+            - append:
+                append_action: OVERWRITE_IF_EXISTS
+                header:
+                  key: upgrade
+                  value: websocket
+            - remove: x-mesh-connection
+            - append:
+                append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                header:
+                  key: x-mesh-connection
+                  value: '%REQ(connection)%'
+        forward_client_cert_details: ALWAYS_FORWARD_ONLY
+        http_filters:
+        - name: by_address
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            clear_route_cache: false
+            default_source_code:
+              inline_string: |
+                -- Routes a captured request by the address that was dialled, whatever its Host says.
+
+                -- Hands the request to one of the placeholder's routes, which send it on to that address.
+                local function pass_on(request, route)
+                  request:streamInfo():dynamicMetadata():set("mesh", route, true)
+                  request:headers():replace(":authority", "placeholder.invalid")
+                  request:clearRouteCache()
+                end
+
+                function envoy_on_request(request)
+                  local headers = request:headers()
+                  if headers:get(":method") == "CONNECT" then
+                    return pass_on(request, "connect")
+                  end
+                  headers:replace(":authority", headers:get("x-mesh-dialled"))
+                  request:clearRouteCache()
+                  -- Reading the route's metadata makes Envoy look the route up.
+                  request:metadata()
+                  local route = request:streamInfo():routeName()
+                  if route == "" or route == "unknown-host" then
+                    pass_on(request, "unrouted")
+                  end
+                end
+        - name: script
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            source_codes:
+              normalize:
+                inline_string: |
+                  -- Normalizes the path, after which Envoy chooses the route again.
+
+                  local function decode(hex)
+                    return string.char(tonumber(hex, 16)):match("[0-9A-Za-z._~-]")
+                  end
+
+                  local function encode(character)
+                    return string.format("%%%02X", character:byte())
+                  end
+
+                  local function normalize_escapes(segment)
+                    return (segment:gsub("%%(%x%x)", decode):gsub("[^!-~]", encode):gsub('["<>`{|}^]', encode))
+                  end
+
+                  function envoy_on_request(request)
+                    local path, query = request:headers():get(":path"):match("^([^?]*)(.*)$")
+                    local kept, ends_in_dots = {}, false
+                    for segment in path:gsub("\\", "/"):gmatch("/([^/]*)") do
+                      local dots = segment:match("^(%.%.?);") or segment:gsub("%%2[Ee]", ".")
+                      ends_in_dots = dots == "." or dots == ".."
+                      if dots == ".." then
+                        table.remove(kept)
+                      elseif dots ~= "." then
+                        table.insert(kept, normalize_escapes(segment))
+                      end
+                    end
+                    if ends_in_dots then
+                      table.insert(kept, "")
+                    end
+                    request:headers():replace(":path", "/" .. table.concat(kept, "/") .. query)
+                  end
+              set_cookie:
+                inline_string: |
+                  -- Sets the cookie that a route offers, unless the backend has set one of that name.
+                  function envoy_on_response(response)
+                    local headers = response:headers()
+                    local offer = headers:get("x-mesh-cookie")
+                    if offer == nil then
+                      return
+                    end
+                    headers:remove("x-mesh-cookie")
+                    local name = offer:match("^[^=]*")
+                    for i = 0, headers:getNumValues("set-cookie") - 1 do
+                      if headers:getAtIndex("set-cookie", i):match("^%s*([^=%s]*)") == name then
+                        return
+                      end
+                    end
+                    headers:add("set-cookie", offer)
+                  end
+        - name: restore_host
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            clear_route_cache: false
+            default_source_code:
+              inline_string: |
+                -- Puts back the Host that the caller sent, once the route is chosen.
+                function envoy_on_request(request)
+                  local headers = request:headers()
+                  headers:replace(":authority", headers:get("x-mesh-host") or "")
+                end
+        - name: copy_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+        - name: try_rewrite
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+        - name: check_path
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
+        - name: cors
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+        - name: fault
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+        - name: router
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+            suppress_envoy_headers: true
+        http_protocol_options:
+          accept_http_10: true
+          allow_absolute_url: true
+          allow_custom_methods: true
+          default_host_for_http_10: localhost
+          enable_trailers: true
+          header_key_format:
+            stateful_formatter:
+              name: preserve_case
+              typed_config:
+                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
+                forward_reason_phrase: true
+          ignore_http_11_upgrade:
+          - safe_regex:
+              regex: (?i)TLS/.*|h2c
+        http2_protocol_options:
+          allow_connect: true
+          initial_connection_window_size: 2147483647
+          initial_stream_window_size: 262144
+          max_concurrent_streams: 2147483647
+          max_outbound_control_frames: 2147483647
+          max_outbound_frames: 2147483647
+          override_stream_error_on_invalid_http_message: true
+          stream_reset_burst: "2147483647"
+          stream_reset_rate: "2147483647"
+        local_reply_config:
+          mappers:
+          - body:
+              inline_string: |
+                the rewritten path would hold a dot segment, or be over 8 kB long
+            filter:
+              metadata_filter:
+                match_if_key_not_found: false
+                matcher:
+                  filter: envoy.filters.http.rbac
+                  path:
+                  - key: enforced_engine_result
+                  value:
+                    string_match:
+                      exact: denied
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: refused
+            status_code: 400
+          - filter:
+              response_flag_filter:
+                flags:
+                - FI
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: fault
+          - filter:
+              response_flag_filter:
+                flags:
+                - UH
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: no-endpoints
+          - filter:
+              response_flag_filter:
+                flags:
+                - NC
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: unresolved-destination
+          - filter:
+              response_flag_filter:
+                flags:
+                - UT
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: timeout
+          - filter:
+              response_flag_filter:
+                flags:
+                - UO
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: overloaded
+          - filter:
+              response_flag_filter:
+                flags:
+                - UF
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: connect-failure
+          - filter:
+              response_flag_filter:
+                flags:
+                - UC
+                - UR
+                - LR
+                - UPE
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: reset
+          - filter:
+              response_flag_filter:
+                flags:
+                - NR
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: unknown-host
+          - body:
+              inline_string: |
+                this proxy has not called the host before, and no xds server sent its routes within 15s
+            filter:
+              response_flag_filter:
+                flags:
+                - SI
+            headers_to_add:
+            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+              header:
+                key: x-mesh-reason
+                value: host-not-loaded
+            status_code: 504
+          - filter:
+              status_code_filter:
+                comparison:
+                  op: GE
+                  value:
+                    default_value: 400
+            headers_to_add:
+            - append_action: ADD_IF_ABSENT
+              header:
+                key: x-mesh-reason
+                value: refused
+        max_request_headers_kb: 1024
+        original_ip_detection_extensions:
+        - name: peer
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.http.original_ip_detection.custom_header.v3.CustomHeaderConfig
+            header_name: x-mesh-none
+        proxy_100_continue: true
+        rds:
+          config_source:
+            ads: {}
+            initial_fetch_timeout: 0s
+            resource_api_version: V3
+          route_config_name: mesh
+        server_header_transformation: PASS_THROUGH
+        stat_prefix: capture
+        stream_idle_timeout: 0s
+        upgrade_configs:
+        - upgrade_type: websocket
+        - upgrade_type: CONNECT
+    name: http
+  - filters:
+    - name: detour
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
+        cluster: detour-ask
+        idle_timeout: 0s
+        stat_prefix: detour
+        tunneling_config:
+          hostname: '%DOWNSTREAM_LOCAL_ADDRESS%'
+    name: detour
+  listener_filters:
+  - name: original_dst
+    typed_config:
+      '@type': type.googleapis.com/envoy.extensions.filters.listener.original_dst.v3.OriginalDst
+  name: capture
+  per_connection_buffer_limit_bytes: 262144
 routes:
 - name: mesh
   request_headers_to_add:
