@@ -115,7 +115,7 @@ func (r Retry) String() string {
 		text = fmt.Sprintf("up to %d more, if the request never reached the backend", r.Attempts)
 	}
 	if r.SafeMethod {
-		text += " or on reset"
+		text += " or met a closing idle connection"
 	}
 	if len(r.On) > 0 {
 		text += " or on " + strings.Join(r.On, ", ")

@@ -62,7 +62,7 @@ type Retry struct {
 	Attempts int `json:"attempts"`
 	// On lists what is retried besides a request that never reached the backend.
 	On []string `json:"on,omitempty"`
-	// SafeMethod says that a reset is retried by default, as the request changes nothing.
+	// SafeMethod says that a reset of a connection that is not new is retried, as the request changes nothing.
 	SafeMethod bool `json:"safeMethod,omitempty"`
 	// TimeoutMillis bounds each try.
 	TimeoutMillis int64           `json:"timeoutMillis,omitempty"`

@@ -103,7 +103,8 @@ func (r *Route) copies() int {
 	}
 	for _, apart := range []bool{
 		r.Rewrite.Path != "" || r.Redirect != nil && r.Redirect.Prefix != "" || r.DenyWebsocket,
-		r.Fault.GRPC || r.ForGRPC() != nil,
+		r.Fault.GRPC,
+		r.ForGRPC() != nil,
 		r.Retry != nil,
 		len(r.Mirrors) > 0,
 		r.Hash.Cookie != "",

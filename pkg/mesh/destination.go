@@ -23,14 +23,13 @@ type Backend struct {
 	HTTP1, HTTP2 bool
 	// Affinity keeps each caller on one endpoint.
 	Affinity bool
+	// Fallback says that the backend is all that its service's cluster IP leads to, so that can stand in for stale endpoints.
+	Fallback bool
 	// DNS is the name to resolve, for a backend outside the mesh.
 	DNS string
 	// Policy is nil for the defaults.
 	Policy *v1beta1.Policy
 }
-
-// AllEndpoints reports whether the backend is what its service's cluster IP leads to.
-func (b Backend) AllEndpoints() bool { return b.Revision == "" && len(b.Except) == 0 && b.DNS == "" }
 
 // Share is the part of a rule's traffic that goes to one backend.
 type Share struct {
@@ -197,6 +196,7 @@ func (b *builder) shares(t target, addressed uint16, named []target, fraction fl
 	}
 	slices.Sort(except)
 	backend.Except = slices.Compact(except)
+	backend.Fallback = len(backend.Except) == 0 && service.ClusterIP.IsValid()
 	return []Share{{Backend: backend, Fraction: fraction}}
 }
 

@@ -129,7 +129,7 @@ func (e *Endpoints) Assignment(b Backend, p Place) Assignment {
 	for _, endpoint := range e.Serving(b, p) {
 		a.Addresses = append(a.Addresses, endpoint.Address)
 	}
-	if len(a.Addresses) == 0 || !e.clusterIP.IsValid() || !b.AllEndpoints() {
+	if len(a.Addresses) == 0 || !b.Fallback || !e.clusterIP.IsValid() {
 		return a
 	}
 	clusterIP := netip.AddrPortFrom(e.clusterIP, b.Port)

@@ -21,7 +21,10 @@ const DefaultBackoff = v1beta1.DefaultBackoffMillis * time.Millisecond
 // BufferLimit is the largest body that is retried or, if its length is declared, mirrored.
 const BufferLimit = 1 << 20
 
-// SafeMethods are those that a rule without a Retry repeats after a reset.
+// FreshConnection is how long a caller's connection counts as new, so that no idle timeout can have closed the backend's.
+const FreshConnection = 100 * time.Millisecond
+
+// SafeMethods are those that a rule without a Retry repeats after a reset, on a connection that is not new.
 var SafeMethods = []string{"GET", "HEAD", "OPTIONS", "TRACE"}
 
 // IdempotentMethods are those that a Retry without conditions repeats after they reached a backend.

@@ -97,7 +97,7 @@ func capturedHTTP(p Profile) *listenerv3.FilterChain {
 	// HTTP/1.0 needs no Host, and the dialled address says where to go.
 	manager.HttpProtocolOptions.DefaultHostForHttp_10 = "localhost"
 	manager.UpgradeConfigs = append(manager.UpgradeConfigs, connectUpgrade())
-	return FilterChain(httpChain, manager)
+	return routingChain(httpChain, manager)
 }
 
 func connectUpgrade() *hcmv3.HttpConnectionManager_UpgradeConfig {

@@ -36,13 +36,15 @@ func Cluster(b mesh.Backend) *clusterv3.Cluster {
 		LbPolicy:                  balancers[balancer(policy)],
 		CircuitBreakers:           circuitBreakers(policy),
 		UpstreamConnectionOptions: keepalive(),
-		OutlierDetection:          ejectUnreachable(),
 	}
 	if b.Affinity {
 		c.LbPolicy = clusterv3.Cluster_RING_HASH
 	}
-	if b.AllEndpoints() {
+	if b.Fallback {
 		c.ConnectTimeout = durationpb.New(fallbackWait)
+	}
+	if b.Fallback || c.GetLbPolicy() == clusterv3.Cluster_RING_HASH {
+		c.OutlierDetection = ejectUnreachable()
 	}
 	if policy.Outliers != (v1beta1.Outliers{}) {
 		c.OutlierDetection = outlierDetection(policy.Outliers)

@@ -12,14 +12,14 @@ import (
 )
 
 func gatewayListeners(p Profile, certificates []mesh.Certificate) []*listenerv3.Listener {
-	all := []*listenerv3.Listener{Listener("http", p.Listen.Addr().String(), p.Listen.Port(), FilterChain("http", edgeManager("http", p)))}
+	all := []*listenerv3.Listener{Listener("http", p.Listen.Addr().String(), p.Listen.Port(), routingChain("http", edgeManager("http", p)))}
 	if p.ListenTLS.IsValid() && len(certificates) > 0 {
 		secure := Listener("https", p.ListenTLS.Addr().String(), p.ListenTLS.Port())
 		secure.ListenerFilters = []*listenerv3.ListenerFilter{{Name: "tls_inspector", ConfigType: &listenerv3.ListenerFilter_TypedConfig{TypedConfig: Pack(&inspectorv3.TlsInspector{})}}}
 		manager := edgeManager("https", p)
 		// With a chain each, a new certificate drains no other's connections.
 		for _, c := range certificates {
-			chain := FilterChain(c.ID.String(), manager)
+			chain := routingChain(c.ID.String(), manager)
 			chain.FilterChainMatch = &listenerv3.FilterChainMatch{ServerNames: c.ServerNames}
 			chain.TransportSocket, chain.TransportSocketConnectTimeout = serverTLS(c.ID.String()), durationpb.New(edgeHeaderTimeout)
 			secure.FilterChains = append(secure.FilterChains, chain)

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"iter"
+	"slices"
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	"google.golang.org/protobuf/proto"
@@ -77,7 +78,7 @@ func newVirtualHost(name string) *routev3.VirtualHost {
 	return &routev3.VirtualHost{
 		Name:                name,
 		RetryPolicy:         defaultRetry,
-		RequestHeadersToAdd: restoreHopByHop,
+		RequestHeadersToAdd: append(slices.Clip(restoreHopByHop), noteOpened),
 		// The listener's small buffers would otherwise bound what is retried.
 		RequestBodyBufferLimit: wrapperspb.UInt64(mesh.BufferLimit),
 	}

@@ -45,7 +45,7 @@ func explicitListener(p Profile) *listenerv3.Listener {
 		// The pause for a host has no timeout of its own. Each route switches this one off.
 		manager.StreamIdleTimeout = durationpb.New(HostWait)
 	}
-	l := Listener("proxy", p.Listen.Addr().String(), p.Listen.Port(), FilterChain(httpChain, manager))
+	l := Listener("proxy", p.Listen.Addr().String(), p.Listen.Port(), routingChain(httpChain, manager))
 	l.PerConnectionBufferLimitBytes = wrapperspb.UInt32(flowControlBytes)
 	return l
 }

@@ -47,6 +47,9 @@ func ClusterName(b mesh.Backend) string {
 	if b.Affinity {
 		add("affinity", "ip")
 	}
+	if b.Fallback {
+		add("fallback", "ip")
+	}
 	add("dns", b.DNS)
 	if b.Policy != nil {
 		add("lb", balancer(b.Policy))
@@ -107,7 +110,8 @@ func ParseClusterName(name string) (mesh.Backend, error) {
 	if rawQuery != "" {
 		query, _ := url.ParseQuery(rawQuery)
 		b.Revision, b.Except, b.DNS = query.Get("rev"), query["not"], query.Get("dns")
-		b.HTTP1, b.HTTP2, b.Affinity = query.Get("http") == "1", query.Get("http") == "2", query.Has("affinity")
+		b.HTTP1, b.HTTP2 = query.Get("http") == "1", query.Get("http") == "2"
+		b.Affinity, b.Fallback = query.Has("affinity"), query.Has("fallback")
 		policy := v1beta1.Policy{LoadBalancer: query.Get("lb")}
 		for _, n := range policyNumbers(&policy) {
 			value, _ := strconv.ParseUint(query.Get(n.key), 10, 31)

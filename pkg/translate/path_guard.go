@@ -7,6 +7,7 @@ import (
 	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
 	rbacconfigv3 "github.com/envoyproxy/go-control-plane/envoy/config/rbac/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	celv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/filters/cel/v3"
 	headermutationv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_mutation/v3"
 	tometadatav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_to_metadata/v3"
 	rbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/rbac/v3"
@@ -75,19 +76,15 @@ func checkRewrite(route *routev3.Route, rewrite v1beta1.RegexpRewrite) {
 
 // refusedRewrite makes a 400 of the 403 with which checkRewrite's last filter refuses.
 func refusedRewrite() *hcmv3.ResponseMapper {
-	denied := textValue(mesh.Matcher{Kind: mesh.Exact, Value: "denied"})
+	denied := &celv3.ExpressionFilter{Expression: "response.code_details.startsWith('rbac_access_denied')"}
 	return &hcmv3.ResponseMapper{
-		Filter:       withMetadata(metadataMatcher("envoy.filters.http.rbac", "enforced_engine_result", denied)),
+		Filter: &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_ExtensionFilter{
+			ExtensionFilter: &accesslogv3.ExtensionFilter{Name: "cel", ConfigType: &accesslogv3.ExtensionFilter_TypedConfig{TypedConfig: Pack(denied)}},
+		}},
 		StatusCode:   wrapperspb.UInt32(http.StatusBadRequest),
 		Body:         inline("the rewritten path would hold a dot segment, or be over 8 kB long\n"),
 		HeadersToAdd: reason("refused"),
 	}
-}
-
-func withMetadata(m *matcherv3.MetadataMatcher) *accesslogv3.AccessLogFilter {
-	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_MetadataFilter{
-		MetadataFilter: &accesslogv3.MetadataFilter{Matcher: m, MatchIfKeyNotFound: wrapperspb.Bool(false)},
-	}}
 }
 
 // gatewayPathGuards go ahead of the routes of a published host that reads paths.

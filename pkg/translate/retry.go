@@ -2,10 +2,8 @@ package translate
 
 import (
 	"slices"
-	"strings"
 	"time"
 
-	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	previoushostsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/host/previous_hosts/v3"
 	prioritiesv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/priority/previous_priorities/v3"
@@ -19,9 +17,6 @@ import (
 // neverReached are the failures after which no backend can have acted on the request.
 const neverReached = "connect-failure,refused-stream,reset-before-request"
 
-// retryOnHeader adds conditions to a route's policy. Envoy takes it off a caller's request, and off the one that it forwards.
-const retryOnHeader = "x-envoy-retry-on"
-
 var (
 	anotherEndpoint = []*routev3.RetryPolicy_RetryHostPredicate{{
 		Name:       "previous_hosts",
@@ -33,14 +28,6 @@ var (
 	// defaultRetry is set on each virtual host, for the routes that have no policy.
 	defaultRetry = fallbackRetry(1)
 )
-
-// retrySafeMethods is for the route table. It repeats a request that changes nothing after a reset too, as a client
-// does that finds its idle connection closed. Policies cannot tell methods apart, and a second route for each would cost more.
-var retrySafeMethods = headerOption(retryOnHeader,
-	"%CEL(request.method in ['"+strings.Join(mesh.SafeMethods, "', '")+"'] ? 'reset' : '')%", corev3.HeaderValueOption_ADD_IF_ABSENT)
-
-// onlyOwnRetries keeps retrySafeMethods off a route that has a policy of its own.
-var onlyOwnRetries = overwrite(retryOnHeader, "connect-failure")
 
 // fallbackRetry is the default policy. It tries the cluster IP, where there is one, after so many tries of the endpoints.
 func fallbackRetry(tries int32) *routev3.RetryPolicy {

@@ -109,16 +109,19 @@ func specialCases(general *routev3.Route, r *mesh.Route, m *mesh.Match, edit mes
 		}
 		all = forked
 	}
-	if grpc := r.ForGRPC(); grpc != nil || r.Fault.GRPC {
+	if grpc := r.ForGRPC(); grpc != nil {
+		fork(func(route *routev3.Route) {
+			// Some servers take gRPC's content type over HTTP/1.1. A true gRPC call also asks for trailers.
+			route.Match.Grpc = &routev3.RouteMatch_GrpcRouteMatchOptions{}
+			route.Match.Headers = append(route.Match.Headers, headerMatcher("te", mesh.Matcher{}))
+			forward(route, grpc, edit)
+		})
+	}
+	if r.Fault.GRPC {
+		// A gRPC abort would give any other caller 200.
 		fork(func(route *routev3.Route) {
 			route.Match.Grpc = &routev3.RouteMatch_GrpcRouteMatchOptions{}
-			if grpc != nil {
-				forward(route, grpc, edit)
-			}
-			if r.Fault.GRPC {
-				// A gRPC abort would give any other caller 200.
-				setFilter(route, faultFilter, httpFault(r.Fault, true))
-			}
+			setFilter(route, faultFilter, httpFault(r.Fault, true))
 		})
 	}
 	if general.GetRoute() == nil {

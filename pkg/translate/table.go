@@ -22,7 +22,7 @@ func Table(p Profile) *routev3.RouteConfiguration {
 	table := &routev3.RouteConfiguration{
 		Name:                   TableName,
 		TypedPerFilterConfig:   switchFilters(filters, filterOff),
-		RequestHeadersToAdd:    []*corev3.HeaderValueOption{retrySafeMethods},
+		RequestHeadersToAdd:    []*corev3.HeaderValueOption{retryIdleReset},
 		RequestHeadersToRemove: notes,
 	}
 	if p.Delta {

@@ -54,7 +54,11 @@ cases:
   requests:
   - {url: /lobby/../staff/rota, to: hit, path: /staff/rota}
   - {url: /lobby/%2e%2e/staff/rota, to: hit, path: /staff/rota}
-  - {url: "/lobby/..;v=1/staff/rota", to: hit, oldestTo: miss}
+  - {url: "/lobby/..;v=1/staff/rota", to: hit, path: /staff/rota}
+  - {url: "/lobby/%2e%2e;v=1/staff/rota", status: 400, tries: 0}
+  - {url: /lobby/..%2Fstaff/rota, status: 400, tries: 0}
+  - {url: /lobby/%%32e%%32e/staff/rota, status: 400, tries: 0}
+  - {url: /staff/%00, status: 400, tries: 0}
   - {url: /./staff/rota, to: hit, path: /staff/rota}
   - {url: /%73taff/rota, to: hit, path: /staff/rota}
   - {url: '/staff\rota', to: hit, path: /staff/rota}
@@ -183,3 +187,25 @@ cases:
   - {from: "names/kiosk:v2", url: /guest, to: miss}
   - {url: /guest, to: library}
   - {to: miss}
+
+# No rule of this host reads the path.
+- host: verbatim
+  routes: [{matches: [{path: {prefix: /}}], to: [{service: hit}]}]
+  requests:
+  - {url: /users/7/files/%2E%2E, path: /users/7/files/%2E%2E}
+  - {url: '/a/../b/./%7Ec|d\e//%2e%2e;x/%00', path: '/a/../b/./%7Ec|d\e//%2e%2e;x/%00'}
+
+- host: made-dots
+  routes:
+  - {matches: [{path: {prefix: /static}}], rewrite: {regexp: {pattern: "^/static(.*)$", substitution: '/public/\1'}}, to: [{service: hit}]}
+  - {matches: [{path: {prefix: /join}}], rewrite: {regexp: {pattern: "join|-", substitution: ""}}, to: [{service: hit}], mirror: {service: miss}}
+  - {rewrite: {regexp: {pattern: "^/gone.txt$", substitution: ""}}, to: [{service: hit}]}
+  requests:
+  - {url: /static../admin, status: 400, tries: 0, gets: {x-mesh-reason: refused}}
+  - {url: /static%2e%2e/admin, status: 400, tries: 0}
+  - {url: "/static..;x/admin", status: 400, tries: 0}
+  - {url: "/static..?a=b", status: 400, tries: 0}
+  - {url: /join/.-./admin, status: 400, tries: 0, mirrored: []}
+  - {url: /join/%2-e%2-e/admin, status: 400, tries: 0}
+  - {url: "/statica..b/c.txt?up=/../", path: "/public/a..b/c.txt?up=/../", sees: {x-mesh-path: null}}
+  - {url: /gone.txt, path: /gone.txt}

@@ -38,7 +38,7 @@ cases:
   - {url: "http://atlas.names.svc.cluster.local./", to: atlas, host: atlas.names.svc.cluster.local.}
   - {url: "http://atlas.names.:80/", to: atlas}
   - {url: "http://atlas.names/page?n=1", absolute: true, to: atlas, host: atlas.names, path: "/page?n=1"}
-  - {url: "http://atlas.names/", http2: true, to: atlas, proto: HTTP/1.1}
+  - {url: "http://atlas.names/", http2: true, to: atlas, proto: HTTP/2.0}
   - {url: "http://atlas/", from: "names/kiosk:v2", to: atlas, host: atlas}
   - {url: "http://atlas/", status: 404}
   - {url: "http://atlas.names:81/", status: 404}
@@ -47,11 +47,12 @@ cases:
 - host: globe
   requests:
   - {url: "http://10.96.7.1/", to: globe, host: 10.96.7.1}
-  - {url: "http://10.96.7.1:81/", to: globe, proto: HTTP/2.0}
+  - {url: "http://10.96.7.1:81/", http2: true, to: globe, proto: HTTP/2.0}
   - {url: ":80/", proto: HTTP/1.1}
-  - {url: ":81/", proto: HTTP/2.0}
+  - {url: ":81/", proto: HTTP/1.1}
   - {url: ":82/", proto: HTTP/2.0}
   - {url: ":83/", proto: HTTP/1.1}
+  - {url: ":83/", http2: true, proto: HTTP/2.0}
   - {url: ":84/", status: 404, tries: 0}
 
 - host: ports

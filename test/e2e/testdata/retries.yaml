@@ -58,7 +58,7 @@ cases:
 - host: app
   requests:
   - {send: ["x-echo-status: 503"], status: 503, tries: 1}
-  - {send: ["x-echo-status: hangup"], status: 503, tries: 1}
+  - {method: POST, send: ["x-echo-status: hangup"], status: 503, tries: 1}
 
 - host: timeouts
   routes:

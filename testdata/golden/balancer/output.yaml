@@ -10,6 +10,10 @@ virtualHosts:
     header:
       key: connection
       value: '%REQ(x-mesh-connection)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: x-envoy-retry-on
+      value: '%FILTER_STATE(mesh.opened:PLAIN)%'
   routes:
   - match:
       prefix: /
@@ -26,7 +30,6 @@ clusters:
       max_pending_requests: 2147483647
       max_requests: 2147483647
       max_retries: 2147483647
-  connect_timeout: 1.500s
   connection_pool_per_downstream_connection: true
   eds_cluster_config:
     eds_config:
@@ -35,14 +38,6 @@ clusters:
       resource_api_version: V3
   lb_policy: LEAST_REQUEST
   name: shop/pay:9000?lb=leastRequest
-  outlier_detection:
-    base_ejection_time: 10s
-    consecutive_local_origin_failure: 2
-    enforcing_consecutive_5xx: 0
-    enforcing_local_origin_success_rate: 0
-    enforcing_success_rate: 0
-    max_ejection_percent: 100
-    split_external_local_origin_errors: true
   type: EDS
   typed_extension_protocol_options:
     envoy.extensions.upstreams.http.v3.HttpProtocolOptions:

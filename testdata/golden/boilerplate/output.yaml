@@ -5,6 +5,15 @@ listeners:
       port_value: 15001
   filter_chains:
   - filters:
+    - name: opened
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
+        on_new_connection:
+        - factory_key: envoy.string
+          format_string:
+            text_format_source:
+              inline_string: '%START_TIME%'
+          object_key: mesh.opened
     - name: http
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
@@ -197,15 +206,11 @@ listeners:
               inline_string: |
                 the rewritten path would hold a dot segment, or be over 8 kB long
             filter:
-              metadata_filter:
-                match_if_key_not_found: false
-                matcher:
-                  filter: envoy.filters.http.rbac
-                  path:
-                  - key: enforced_engine_result
-                  value:
-                    string_match:
-                      exact: denied
+              extension_filter:
+                name: cel
+                typed_config:
+                  '@type': type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                  expression: response.code_details.startsWith('rbac_access_denied')
             headers_to_add:
             - append_action: OVERWRITE_IF_EXISTS_OR_ADD
               header:
@@ -335,11 +340,12 @@ listeners:
 routes:
 - name: mesh
   request_headers_to_add:
-  - append_action: ADD_IF_ABSENT
+  - append_action: OVERWRITE_IF_EXISTS_OR_ADD
     header:
       key: x-envoy-retry-on
-      value: '%CEL(request.method in [''GET'', ''HEAD'', ''OPTIONS'', ''TRACE''] ?
-        ''reset'' : '''')%'
+      value: '%CEL(request.method in [''GET'', ''HEAD'', ''OPTIONS'', ''TRACE''] &&
+        request.time - timestamp(request.headers[''x-envoy-retry-on'']) > duration(''100ms'')
+        ? ''reset'' : '''')%'
   request_headers_to_remove:
   - x-mesh-upgrade
   - x-mesh-connection
@@ -399,6 +405,10 @@ virtualHosts:
     header:
       key: connection
       value: '%REQ(x-mesh-connection)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: x-envoy-retry-on
+      value: '%FILTER_STATE(mesh.opened:PLAIN)%'
   retry_policy:
     host_selection_retry_max_attempts: "10"
     num_retries: 2
@@ -431,7 +441,6 @@ clusters:
       max_pending_requests: 2147483647
       max_requests: 2147483647
       max_retries: 2147483647
-  connect_timeout: 1.500s
   connection_pool_per_downstream_connection: true
   eds_cluster_config:
     eds_config:
@@ -439,14 +448,6 @@ clusters:
       initial_fetch_timeout: 5s
       resource_api_version: V3
   name: shop/cart:80
-  outlier_detection:
-    base_ejection_time: 10s
-    consecutive_local_origin_failure: 2
-    enforcing_consecutive_5xx: 0
-    enforcing_local_origin_success_rate: 0
-    enforcing_success_rate: 0
-    max_ejection_percent: 100
-    split_external_local_origin_errors: true
   type: EDS
   typed_extension_protocol_options:
     envoy.extensions.upstreams.http.v3.HttpProtocolOptions:

@@ -5,6 +5,15 @@ listeners:
       port_value: 15001
   filter_chains:
   - filters:
+    - name: opened
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
+        on_new_connection:
+        - factory_key: envoy.string
+          format_string:
+            text_format_source:
+              inline_string: '%START_TIME%'
+          object_key: mesh.opened
     - name: http
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
@@ -148,15 +157,11 @@ listeners:
               inline_string: |
                 the rewritten path would hold a dot segment, or be over 8 kB long
             filter:
-              metadata_filter:
-                match_if_key_not_found: false
-                matcher:
-                  filter: envoy.filters.http.rbac
-                  path:
-                  - key: enforced_engine_result
-                  value:
-                    string_match:
-                      exact: denied
+              extension_filter:
+                name: cel
+                typed_config:
+                  '@type': type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                  expression: response.code_details.startsWith('rbac_access_denied')
             headers_to_add:
             - append_action: OVERWRITE_IF_EXISTS_OR_ADD
               header:
@@ -404,6 +409,15 @@ listeners:
       path: '@xds-15006-detour-http'
   filter_chains:
   - filters:
+    - name: opened
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
+        on_new_connection:
+        - factory_key: envoy.string
+          format_string:
+            text_format_source:
+              inline_string: '%START_TIME%'
+          object_key: mesh.opened
     - name: http
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
@@ -589,15 +603,11 @@ listeners:
               inline_string: |
                 the rewritten path would hold a dot segment, or be over 8 kB long
             filter:
-              metadata_filter:
-                match_if_key_not_found: false
-                matcher:
-                  filter: envoy.filters.http.rbac
-                  path:
-                  - key: enforced_engine_result
-                  value:
-                    string_match:
-                      exact: denied
+              extension_filter:
+                name: cel
+                typed_config:
+                  '@type': type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                  expression: response.code_details.startsWith('rbac_access_denied')
             headers_to_add:
             - append_action: OVERWRITE_IF_EXISTS_OR_ADD
               header:
@@ -750,6 +760,15 @@ listeners:
       - http/1.1
       - h2c
     filters:
+    - name: opened
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
+        on_new_connection:
+        - factory_key: envoy.string
+          format_string:
+            text_format_source:
+              inline_string: '%START_TIME%'
+          object_key: mesh.opened
     - name: http
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
@@ -935,15 +954,11 @@ listeners:
               inline_string: |
                 the rewritten path would hold a dot segment, or be over 8 kB long
             filter:
-              metadata_filter:
-                match_if_key_not_found: false
-                matcher:
-                  filter: envoy.filters.http.rbac
-                  path:
-                  - key: enforced_engine_result
-                  value:
-                    string_match:
-                      exact: denied
+              extension_filter:
+                name: cel
+                typed_config:
+                  '@type': type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                  expression: response.code_details.startsWith('rbac_access_denied')
             headers_to_add:
             - append_action: OVERWRITE_IF_EXISTS_OR_ADD
               header:
@@ -1192,6 +1207,15 @@ listeners:
         stat_prefix: passthrough
     name: passthrough
   - filters:
+    - name: opened
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
+        on_new_connection:
+        - factory_key: envoy.string
+          format_string:
+            text_format_source:
+              inline_string: '%START_TIME%'
+          object_key: mesh.opened
     - name: http
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
@@ -1377,15 +1401,11 @@ listeners:
               inline_string: |
                 the rewritten path would hold a dot segment, or be over 8 kB long
             filter:
-              metadata_filter:
-                match_if_key_not_found: false
-                matcher:
-                  filter: envoy.filters.http.rbac
-                  path:
-                  - key: enforced_engine_result
-                  value:
-                    string_match:
-                      exact: denied
+              extension_filter:
+                name: cel
+                typed_config:
+                  '@type': type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                  expression: response.code_details.startsWith('rbac_access_denied')
             headers_to_add:
             - append_action: OVERWRITE_IF_EXISTS_OR_ADD
               header:
@@ -1530,11 +1550,12 @@ listeners:
 routes:
 - name: mesh
   request_headers_to_add:
-  - append_action: ADD_IF_ABSENT
+  - append_action: OVERWRITE_IF_EXISTS_OR_ADD
     header:
       key: x-envoy-retry-on
-      value: '%CEL(request.method in [''GET'', ''HEAD'', ''OPTIONS'', ''TRACE''] ?
-        ''reset'' : '''')%'
+      value: '%CEL(request.method in [''GET'', ''HEAD'', ''OPTIONS'', ''TRACE''] &&
+        request.time - timestamp(request.headers[''x-envoy-retry-on'']) > duration(''100ms'')
+        ? ''reset'' : '''')%'
   request_headers_to_remove:
   - x-mesh-upgrade
   - x-mesh-connection
@@ -1585,6 +1606,10 @@ virtualHosts:
     header:
       key: connection
       value: '%REQ(x-mesh-connection)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: x-envoy-retry-on
+      value: '%FILTER_STATE(mesh.opened:PLAIN)%'
   routes:
   - direct_response:
       status: 421
@@ -1636,6 +1661,6 @@ virtualHosts:
       prefix: /
     name: shop/web[default]
     route:
-      cluster: shop/web:80
+      cluster: shop/web:80?fallback=ip
       idle_timeout: 0s
       timeout: 0s

@@ -5,6 +5,15 @@ listeners:
       port_value: 15001
   filter_chains:
   - filters:
+    - name: opened
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
+        on_new_connection:
+        - factory_key: envoy.string
+          format_string:
+            text_format_source:
+              inline_string: '%START_TIME%'
+          object_key: mesh.opened
     - name: http
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
@@ -143,15 +152,11 @@ listeners:
               inline_string: |
                 the rewritten path would hold a dot segment, or be over 8 kB long
             filter:
-              metadata_filter:
-                match_if_key_not_found: false
-                matcher:
-                  filter: envoy.filters.http.rbac
-                  path:
-                  - key: enforced_engine_result
-                  value:
-                    string_match:
-                      exact: denied
+              extension_filter:
+                name: cel
+                typed_config:
+                  '@type': type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                  expression: response.code_details.startsWith('rbac_access_denied')
             headers_to_add:
             - append_action: OVERWRITE_IF_EXISTS_OR_ADD
               header:
@@ -281,6 +286,10 @@ virtualHosts:
     header:
       key: connection
       value: '%REQ(x-mesh-connection)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: x-envoy-retry-on
+      value: '%FILTER_STATE(mesh.opened:PLAIN)%'
   routes:
   - direct_response:
       body:
@@ -320,6 +329,9 @@ virtualHosts:
       scheme_redirect: https
   - match:
       grpc: {}
+      headers:
+      - name: te
+        present_match: true
       prefix: /
     name: shop/web[1]
     route:

@@ -10,10 +10,16 @@ virtualHosts:
     header:
       key: connection
       value: '%REQ(x-mesh-connection)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: x-envoy-retry-on
+      value: '%FILTER_STATE(mesh.opened:PLAIN)%'
   routes:
   - match:
       grpc: {}
       headers:
+      - name: te
+        present_match: true
       - name: content-length
         range_match:
           end: "9223372036854775807"
@@ -28,6 +34,9 @@ virtualHosts:
       timeout: 0s
   - match:
       grpc: {}
+      headers:
+      - name: te
+        present_match: true
       prefix: /
     name: shop/web[0]
     request_headers_to_remove:

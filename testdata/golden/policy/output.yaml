@@ -10,6 +10,10 @@ virtualHosts:
     header:
       key: connection
       value: '%REQ(x-mesh-connection)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: x-envoy-retry-on
+      value: '%FILTER_STATE(mesh.opened:PLAIN)%'
   routes:
   - match:
       prefix: /
@@ -35,7 +39,6 @@ clusters:
         min_retry_concurrency: 5
   common_lb_config:
     healthy_panic_threshold: {}
-  connect_timeout: 1.500s
   eds_cluster_config:
     eds_config:
       ads: {}

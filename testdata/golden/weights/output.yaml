@@ -11,6 +11,10 @@ virtualHosts:
     header:
       key: connection
       value: '%REQ(x-mesh-connection)%'
+  - append_action: ADD_IF_ABSENT
+    header:
+      key: x-envoy-retry-on
+      value: '%FILTER_STATE(mesh.opened:PLAIN)%'
   routes:
   - match:
       prefix: /
@@ -42,14 +46,6 @@ clusters:
       initial_fetch_timeout: 5s
       resource_api_version: V3
   name: shop/cart:80?not=v2
-  outlier_detection:
-    base_ejection_time: 10s
-    consecutive_local_origin_failure: 2
-    enforcing_consecutive_5xx: 0
-    enforcing_local_origin_success_rate: 0
-    enforcing_success_rate: 0
-    max_ejection_percent: 100
-    split_external_local_origin_errors: true
   type: EDS
   typed_extension_protocol_options:
     envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
@@ -95,14 +91,6 @@ clusters:
       initial_fetch_timeout: 5s
       resource_api_version: V3
   name: shop/cart:80?rev=v2
-  outlier_detection:
-    base_ejection_time: 10s
-    consecutive_local_origin_failure: 2
-    enforcing_consecutive_5xx: 0
-    enforcing_local_origin_success_rate: 0
-    enforcing_success_rate: 0
-    max_ejection_percent: 100
-    split_external_local_origin_errors: true
   type: EDS
   typed_extension_protocol_options:
     envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
