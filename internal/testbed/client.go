@@ -112,6 +112,11 @@ func (c *Client) Do(ctx context.Context, req Request) (Reply, error) {
 	return c.do(ctx, req, rand.Text())
 }
 
+// DoUnrecorded is [Client.Do] for a long flow of requests. It saves the memory of [Reply.Calls].
+func (c *Client) DoUnrecorded(ctx context.Context, req Request) (Reply, error) {
+	return c.do(ctx, req, "")
+}
+
 // do keeps the request out of the journal if id is empty.
 func (c *Client) do(ctx context.Context, req Request, id string) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)

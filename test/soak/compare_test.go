@@ -1,0 +1,109 @@
+package soak
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pmezard/go-difflib/difflib"
+	"github.com/stretchr/testify/require"
+
+	"github.com/routeset/xds/internal/testbed"
+)
+
+// checkEqualsFresh waits until a proxy holds just what one that starts now is given.
+func (s *soak) checkEqualsFresh(c *client) {
+	fresh := startClient(s.t, s.plane, c.mode)
+	defer fresh.Kill()
+	err := testbed.Poll(func() error {
+		for _, to := range s.traffic.all() {
+			for _, proxy := range []*client{c, fresh} {
+				if status := proxy.Get(s.t, to.url).Status; status != http.StatusOK {
+					return fmt.Errorf("%s gives %d", to.url, status)
+				}
+			}
+		}
+		diff, err := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
+			A: configuration(s.t, fresh), FromFile: "fresh", B: configuration(s.t, c), ToFile: "soaked", Context: 3,
+		})
+		if err == nil && diff != "" {
+			err = fmt.Errorf("\n%.8000s", diff)
+		}
+		return err
+	})
+	if err != nil {
+		s.journal.failf("%s differs from a fresh proxy: %v", c.mode, err)
+	}
+}
+
+// dump is the part of Envoy's config dump that came from the server, less versions and times.
+type dump struct {
+	Configs []struct {
+		Clusters        []struct{ Cluster json.RawMessage } `json:"dynamic_active_clusters"`
+		WarmingClusters []json.RawMessage                   `json:"dynamic_warming_clusters"`
+		Listeners       []struct {
+			Active  struct{ Listener json.RawMessage } `json:"active_state"`
+			Warming json.RawMessage                    `json:"warming_state"`
+		} `json:"dynamic_listeners"`
+		Routes []struct {
+			Table map[string]json.RawMessage `json:"route_config"`
+		} `json:"dynamic_route_configs"`
+		Endpoints []struct {
+			Assignment json.RawMessage `json:"endpoint_config"`
+		} `json:"dynamic_endpoint_configs"`
+	}
+}
+
+// configuration returns the lines of a proxy's resources, in an order that does not depend on when each came.
+func configuration(t *testing.T, c *client) []string {
+	t.Helper()
+	var d dump
+	require.NoError(t, json.Unmarshal([]byte(c.ConfigDump(t)), &d))
+	var resources []string
+	add := func(kind string, resource json.RawMessage) {
+		// Decoding and encoding again sorts the keys of maps.
+		var tree any
+		require.NoError(t, json.Unmarshal(resource, &tree))
+		text, err := json.MarshalIndent(tree, "", " ")
+		require.NoError(t, err)
+		resources = append(resources, kind+" "+string(text)+"\n")
+	}
+	for _, config := range d.Configs {
+		for _, cluster := range config.Clusters {
+			add("cluster", cluster.Cluster)
+		}
+		for _, cluster := range config.WarmingClusters {
+			add("warming cluster", cluster)
+		}
+		for _, listener := range config.Listeners {
+			if listener.Warming != nil {
+				add("warming listener", listener.Warming)
+			} else {
+				add("listener", listener.Active.Listener)
+			}
+		}
+		for _, endpoints := range config.Endpoints {
+			add("endpoints", endpoints.Assignment)
+		}
+		for _, routes := range config.Routes {
+			var hosts []json.RawMessage
+			require.NoError(t, json.Unmarshal(routes.Table["virtual_hosts"], &hosts))
+			delete(routes.Table, "virtual_hosts")
+			for _, host := range hosts {
+				add("virtual host", host)
+			}
+			for field, value := range routes.Table {
+				add("route table's "+field, value)
+			}
+		}
+	}
+	slices.Sort(resources)
+	all := strings.Join(resources, "")
+	for _, kind := range []string{"cluster", "listener", "endpoints", "virtual host"} {
+		require.Contains(t, "\n"+all, "\n"+kind+" {", "the dump's format has changed")
+	}
+	return difflib.SplitLines(all)
+}
