@@ -9,29 +9,15 @@ import (
 	"github.com/routeset/xds/pkg/watch"
 )
 
+// mostExtensions bounds how often further losses can prolong one wait, and so what broken hosts can cost the others.
+const mostExtensions = 4
+
 // Run applies each batch as soon as there is one, and hands the update to each observer in turn, until ctx ends.
 // An observer delays the next batch, so it must be quick and must not block.
-//
-// An edit of several objects may arrive in parts and in any order. So an update that takes a destination from
-// a host waits for the rest of the edit, and goes out as one with it.
 func (p *Pipeline) Run(ctx context.Context, q *watch.Queue, observers ...func(Update)) {
 	var published *mesh.Model
 	for {
-		first, err := q.Next(ctx)
-		if err != nil {
-			return
-		}
-		update := p.ApplyBatch(first)
-		batches := []watch.Batch{first}
-		end := time.Now().Add(first.Span)
-		for published != nil && first.Pause > 0 && time.Now().Before(end) && update.losesDestination(published) {
-			batch, ok := q.NextWithin(ctx, first.Pause)
-			if !ok {
-				break
-			}
-			update = update.then(p.ApplyBatch(batch))
-			batches = append(batches, batch)
-		}
+		update, batches := p.nextEdit(ctx, q, published)
 		if ctx.Err() != nil {
 			return
 		}
@@ -43,6 +29,34 @@ func (p *Pipeline) Run(ctx context.Context, q *watch.Queue, observers ...func(Up
 			batch.Published()
 		}
 	}
+}
+
+// nextEdit applies the next batch. An edit of several objects may arrive in parts and in any order,
+// so a batch that takes a destination from a host waits for the rest, and is one update with it.
+func (p *Pipeline) nextEdit(ctx context.Context, q *watch.Queue, published *mesh.Model) (Update, []watch.Batch) {
+	first, err := q.Next(ctx)
+	if err != nil {
+		return Update{}, nil
+	}
+	update, batches := p.ApplyBatch(first), []watch.Batch{first}
+	if published == nil || first.Pause == 0 {
+		return update, batches
+	}
+	end, extensions := time.Now().Add(first.Span), 0
+	for time.Now().Before(end) && update.losesDestination(published) {
+		batch, ok := q.NextWithin(ctx, first.Pause)
+		if !ok {
+			break
+		}
+		next := p.ApplyBatch(batch)
+		// This may be the first part of another edit.
+		if time.Until(end) < first.Pause && extensions < mostExtensions && next.losesDestination(update.Snapshot.Model) {
+			end = time.Now().Add(first.Pause)
+			extensions++
+		}
+		update, batches = update.then(next), append(batches, batch)
+	}
+	return update, batches
 }
 
 // then joins an update and the one after it. The lists may repeat a name.

@@ -101,7 +101,9 @@ func configuration(t *testing.T, c *client) []string {
 		}
 	}
 	slices.Sort(resources)
-	all := strings.Join(resources, "")
+	// Only the address that a proxy listens on is its own.
+	_, port, _ := strings.Cut(c.Addr, ":")
+	all := strings.ReplaceAll(strings.Join(resources, ""), `"port_value": `+port, `"port_value": "its own"`)
 	for _, kind := range []string{"cluster", "listener", "endpoints", "virtual host"} {
 		require.Contains(t, "\n"+all, "\n"+kind+" {", "the dump's format has changed")
 	}

@@ -73,9 +73,12 @@ func (j *journal) report(t *testing.T) {
 	if !t.Failed() || len(j.entries) == 0 {
 		return
 	}
-	end := j.entries[len(j.entries)-1].at
-	if j.failures > 0 {
-		end = j.firstFailure
+	// A failure may show long after its cause, when all is quiet.
+	var end time.Time
+	for _, e := range j.entries {
+		if j.failures == 0 || e.at.Before(j.firstFailure) {
+			end = e.at
+		}
 	}
 	var history strings.Builder
 	for _, e := range j.entries {
