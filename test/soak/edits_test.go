@@ -154,7 +154,7 @@ func (m *mesh) replacePod() string {
 func (m *mesh) changePolicy() string {
 	s := m.anyService()
 	policy := pick(m.random, []string{
-		"{}", "{loadBalancer: leastRequest}", "{loadBalancer: random}", "{hash: {header: x-user}}",
+		"{loadBalancer: roundRobin}", "{loadBalancer: leastRequest}", "{loadBalancer: random}", "{hash: {header: x-user}}",
 		"{limits: {maxRequests: 1000}}", "{outliers: {consecutiveErrors: 50}}",
 	})
 	m.writeRouteSet(s.name, "policy: "+policy)
