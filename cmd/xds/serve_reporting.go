@@ -53,6 +53,7 @@ func (f *reportingFlags) setUp(ctx context.Context, s *server) error {
 	if err != nil {
 		return err
 	}
+	s.metrics.MustRegister(reporter.Metrics())
 	reporter.Join(ctx)
 	s.observers, s.tasks = append(s.observers, reporter.Observe), append(s.tasks, reporter.Run)
 	s.grpcOptions = append(s.grpcOptions, grpc.ChainStreamInterceptor(reporter.Intercept))

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"log/slog"
 	"net"
 	"regexp"
 	"time"
 
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
 
@@ -46,19 +49,27 @@ func parseIdentity(uri string) (*proof, error) {
 // Credentials are TLS whose connections end when their client's certificate does.
 // To end only the stream would not do: the client would open the next on the same connection.
 func Credentials(config *tls.Config) credentials.TransportCredentials {
-	return expiring{credentials.NewTLS(config)}
+	// Anyone can fail a handshake, so they must not be able to flood the log.
+	return expiring{credentials.NewTLS(config), &rate.Sometimes{First: 3, Interval: time.Minute}}
 }
 
 type expiring struct {
 	credentials.TransportCredentials
+	logged *rate.Sometimes
 }
 
 func (e expiring) Clone() credentials.TransportCredentials {
-	return expiring{e.TransportCredentials.Clone()}
+	return expiring{e.TransportCredentials.Clone(), e.logged}
 }
 
 func (e expiring) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	conn, info, err := e.TransportCredentials.ServerHandshake(raw)
+	// A probe of the port closes without a word. A client that sends an alert has rejected the certificate, or the like.
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		e.logged.Do(func() {
+			slog.Warn("a client ended its TLS handshake; it may trust another CA", "address", raw.RemoteAddr(), "cause", err)
+		})
+	}
 	if cert := verifiedCertificate(&peer.Peer{AuthInfo: info}); err == nil && cert != nil {
 		conn = expiringConn{conn, time.AfterFunc(time.Until(cert.NotAfter), func() { raw.Close() })}
 	}

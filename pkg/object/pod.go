@@ -2,21 +2,39 @@ package object
 
 import (
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// PodFacts is all of a Pod that routing reads. A cluster's Pods come as these, since even an empty Pod takes over 1 kB.
+// ProxyContainer is the name of an injected Envoy.
+const ProxyContainer = "xds-proxy"
+
+// PodFacts is all that the server reads of a Pod. A cluster's Pods come as these, since even an empty Pod takes over 1 kB.
 type PodFacts struct {
 	Labels                    map[string]string
 	UID, Node, ServiceAccount string
+	// Sidecar says that an injected proxy has started and is not being stopped, so it should have a stream.
+	Sidecar bool
 }
 
 // FactsOf reads a Pod.
 func FactsOf(p *corev1.Pod) *PodFacts {
-	return &PodFacts{Labels: p.Labels, UID: string(p.UID), Node: p.Spec.NodeName, ServiceAccount: p.Spec.ServiceAccountName}
+	return &PodFacts{
+		Labels: p.Labels, UID: string(p.UID), Node: p.Spec.NodeName, ServiceAccount: p.Spec.ServiceAccountName, Sidecar: runsSidecar(p),
+	}
+}
+
+func runsSidecar(p *corev1.Pod) bool {
+	if p.DeletionTimestamp != nil || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed {
+		return false
+	}
+	return slices.ContainsFunc(p.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool {
+		// One that keeps failing to get its first configuration is never reported as running.
+		return c.Name == ProxyContainer && (c.State.Running != nil || c.State.Terminated != nil || c.LastTerminationState.Terminated != nil)
+	})
 }
 
 // GetObjectKind implements runtime.Object.
@@ -24,5 +42,7 @@ func (*PodFacts) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKi
 
 // DeepCopyObject implements runtime.Object.
 func (p *PodFacts) DeepCopyObject() runtime.Object {
-	return &PodFacts{maps.Clone(p.Labels), p.UID, p.Node, p.ServiceAccount}
+	copied := *p
+	copied.Labels = maps.Clone(p.Labels)
+	return &copied
 }

@@ -33,7 +33,8 @@ type replica struct {
 	// spoken says that a proxy has sent something since the writer last asked.
 	spoken flag
 
-	witness witness
+	witness      witness
+	disconnected disconnectedFinder
 	// lease is nil until it has been written, and after a failure.
 	lease     *coordinationv1.Lease
 	published report
@@ -60,8 +61,14 @@ func (r *replica) run(ctx context.Context) {
 			questions = ptr.Deref(r.asking.Load(), nil)
 		}
 		next := r.witness.testify(time.Now(), model, questions, due)
+		switch {
+		case !v.leading || model == nil:
+			r.disconnected.stop()
+		case due:
+			r.disconnected.search(time.Now(), model.Pods(""), v.live)
+		}
 		if v.leading {
-			next.Questions = questions
+			next.Questions, next.Disconnected = questions, r.disconnected.found.Load()
 		}
 		working := true
 		if due || next.adds(r.published) {
@@ -107,7 +114,7 @@ func (r *replica) publish(ctx context.Context, next report) bool {
 	if r.lease != nil {
 		lease.UID, lease.ResourceVersion = r.lease.UID, r.lease.ResourceVersion
 	}
-	lease.Annotations = map[string]string{reportKey: encode(next), rosterKey: r.witness.roster()}
+	lease.Annotations = next.annotations(r.witness.roster())
 	lease.Spec = coordinationv1.LeaseSpec{
 		HolderIdentity: new(r.Name), LeaseDurationSeconds: new(int32(r.LeaseDuration / time.Second)), RenewTime: new(metav1.NowMicro()),
 	}

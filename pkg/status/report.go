@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/cespare/xxhash/v2"
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/routeset/xds/pkg/mesh"
@@ -44,6 +45,20 @@ type report struct {
 	Rejected []mesh.ID `json:"rejected,omitempty"`
 	// Serving says that proxies are connected.
 	Serving bool `json:"serving,omitempty"`
+	// Streams holds their node IDs.
+	Streams bloomFilter `json:"streams,omitempty"`
+	// Disconnected comes only from the leader, for `xds status`.
+	Disconnected *Disconnected `json:"disconnected,omitempty"`
+}
+
+// annotations are those of the replica's Lease. What finds disconnected sidecars gives way if they would be too large.
+func (r report) annotations(roster string) map[string]string {
+	all := map[string]string{reportKey: encode(r), rosterKey: roster}
+	if validation.ValidateAnnotationsSize(all) != nil {
+		r.Streams, r.Disconnected = nil, nil
+		all[reportKey] = encode(r)
+	}
+	return all
 }
 
 // question asks whether a replica's proxies have one state of a RouteSet.

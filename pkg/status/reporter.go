@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
 	"k8s.io/client-go/rest"
 
@@ -54,9 +55,13 @@ func New(o Options) (*Reporter, error) {
 	}
 	in, trouble := &inbox{wake: newSignal()}, &trouble{log: o.Log, logged: map[string]time.Time{}}
 	r := &replica{Options: o, api: api, trouble: trouble, inbox: in, wake: newSignal(), witness: witness{proxies: o.Proxies}}
+	r.disconnected.log, r.disconnected.patience = o.Log, reconnectGrace+o.LeaseDuration
 	r.board = &board{self: o.Name, peers: map[string]*peer{}, changed: func() { r.wake.raise(); in.wake.raise() }}
 	return &Reporter{inbox: in, replica: r, writer: newWriter(r)}, nil
 }
+
+// Metrics counts and names the sidecars that have no stream.
+func (r *Reporter) Metrics() prometheus.Collector { return &r.replica.disconnected }
 
 // Join announces the replica. Call it before the replica starts to read the cluster.
 // Routing does not depend on status, so a failure is only logged, and Run tries again.

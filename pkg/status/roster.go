@@ -44,6 +44,8 @@ type Replica struct {
 	Reported time.Time `json:"reported"`
 	Silent   bool      `json:"silent,omitempty"`
 	Roster
+	// Disconnected is set only for the leader, and covers all replicas.
+	Disconnected *Disconnected `json:"disconnected,omitempty"`
 }
 
 // Roster is the proxies of one server.
@@ -169,6 +171,10 @@ func ReadCluster(ctx context.Context, config *rest.Config, namespace string) ([]
 		r.Silent = time.Since(r.Reported) > duration(&l)
 		if err := json.Unmarshal([]byte(l.Annotations[rosterKey]), &r.Roster); err != nil {
 			return nil, fmt.Errorf("cannot read the annotation %s of Lease %s/%s: %w", rosterKey, l.Namespace, l.Name, err)
+		}
+		var said report
+		if r.Leader && json.Unmarshal([]byte(l.Annotations[reportKey]), &said) == nil {
+			r.Disconnected = said.Disconnected
 		}
 		all = append(all, r)
 	}

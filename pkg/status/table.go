@@ -47,6 +47,11 @@ func WriteTable(out io.Writer, replicas []Replica, now time.Time) error {
 			}
 		}
 	}
+	for _, r := range replicas {
+		if r.Disconnected != nil && r.Disconnected.Count > 0 {
+			notes = append(notes, writeDisconnected(table, r.Disconnected)...)
+		}
+	}
 	if len(notes) > 0 {
 		fmt.Fprintln(table)
 	}
@@ -54,6 +59,19 @@ func WriteTable(out io.Writer, replicas []Replica, now time.Time) error {
 		fmt.Fprintln(table, printable(note))
 	}
 	return table.Flush()
+}
+
+// writeDisconnected lists the pods, and returns the notes about them.
+func writeDisconnected(table io.Writer, d *Disconnected) (notes []string) {
+	fmt.Fprintln(table, "\nPOD\tSTATE")
+	for _, pod := range d.Pods {
+		fmt.Fprintf(table, "%s\tdisconnected\n", printable(pod.String()))
+	}
+	if more := d.Count - len(d.Pods); more > 0 {
+		notes = append(notes, fmt.Sprintf("%d more pods are disconnected.", more))
+	}
+	return append(notes, "No change reaches a disconnected pod. The log of its container xds-proxy says why. "+
+		"If it does not trust the server's CA, replace the pod.")
 }
 
 // printable keeps whoever can write a Lease from writing to the terminal.

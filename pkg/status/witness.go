@@ -26,6 +26,9 @@ type witness struct {
 	// unsettled are the proxies that were not in sync then, with those that left lately in that state.
 	unsettled []suspect
 	serving   bool
+	// connected waits to replace streams, which is rebuilt only for a renewal.
+	connected []string
+	streams   bloomFilter
 	// unlisted waits to replace listed, the roster as JSON. It lacks passedOver proxies that were in sync.
 	unlisted   []ads.Proxy
 	passedOver int
@@ -64,7 +67,11 @@ func (w *witness) testify(now time.Time, model *mesh.Model, questions []question
 		w.look(now, model)
 	}
 
-	r := report{Serving: w.serving}
+	if w.connected != nil && (renewing || w.streams == nil) {
+		w.streams, w.connected = newBloomFilter(w.connected), nil
+	}
+
+	r := report{Serving: w.serving, Streams: w.streams}
 	open := make(map[mesh.ID]*answer, len(questions))
 	r.Answers = make([]answer, len(questions))
 	for i, q := range questions {
@@ -91,15 +98,18 @@ func (w *witness) look(now time.Time, model *mesh.Model) {
 		}
 	}
 	const room = maxRosterBytes / minRosterEntry
-	inSync := 0
+	inSync, connected := 0, []string{}
 	all := w.proxies(func(id string) bool {
 		delete(left, id)
+		connected = append(connected, id)
 		inSync++
 		return inSync <= room
 	})
 	w.unsettled, w.passedOver = nil, max(inSync-room, 0)
 	for _, p := range all {
-		if delete(left, p.ID); !p.InSync {
+		delete(left, p.ID)
+		if !p.InSync {
+			connected = append(connected, p.ID)
 			w.unsettled = append(w.unsettled, suspect{p, now})
 		}
 	}
@@ -107,6 +117,7 @@ func (w *witness) look(now time.Time, model *mesh.Model) {
 		w.unsettled = append(w.unsettled, left[id])
 	}
 	w.model, w.unlisted, w.serving = model, all, len(all)+len(left) > 0
+	w.connected = connected
 	w.looked, w.cost = now, time.Since(start)
 }
 

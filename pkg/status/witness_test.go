@@ -112,7 +112,7 @@ func TestALeaseFitsWhateverTheMeshHolds(t *testing.T) {
 	r.Questions = questions
 	require.NotEmpty(t, r.Answers[0].Rejection)
 	require.Len(t, r.Rejected, maxRejected)
-	require.NoError(t, validation.ValidateAnnotationsSize(map[string]string{reportKey: encode(r), rosterKey: w.roster()}))
+	require.NoError(t, validation.ValidateAnnotationsSize(r.annotations(w.roster())))
 }
 
 func TestACutListKeepsTheWorstAndSaysSo(t *testing.T) {
