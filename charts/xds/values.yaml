@@ -1,6 +1,8 @@
 # The image of the Dockerfile. It runs the server, and sets up sidecars and gateways.
-image: ghcr.io/routeset/xds:latest
+# None is published, so this must name your own build.
+image: ""
 envoyImage: envoyproxy/envoy:distroless-v1.40.2
+# Injected pods get these too, so each of their namespaces needs Secrets of the same names.
 imagePullSecrets: []
 
 replicas: 2
@@ -26,6 +28,10 @@ priorityClassName: ""
 injection:
   # Adds the sidecar to new Pods in namespaces labelled rio.cattle.io/inject=enabled.
   enabled: false
+  # Those of every sidecar, also for `xds inject`. A pod's annotation overrides them.
+  resources:
+    requests: {cpu: 50m, memory: 96Mi}
+    limits: {cpu: "1", memory: 512Mi}
 
 gateway:
   enabled: false
@@ -38,6 +44,10 @@ gateway:
   # The server can read every Secret there, so give them a namespace of their own.
   secretsNamespace: ""
   workers: 2
+  # How long a pod that is stopping still takes connections, so that the load balancer can move on.
+  drainSeconds: 20
+  # How long it then waits for requests that are under way.
+  finishSeconds: 40
   service:
     type: LoadBalancer
     annotations: {}

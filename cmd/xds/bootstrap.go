@@ -47,6 +47,7 @@ func newBootstrapCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&o.Workload, "workload", "", "the caller, as NAMESPACE/SERVICE[:REVISION]")
 	flags.StringVar(&o.Server, "server", defaultXDSAddress, "the xds server, as HOST:PORT")
+	flags.TextVar(&o.ServerIP, "server-ip", netip.Addr{}, "an `address` of the server, for when its name does not resolve")
 	flags.StringVar(&o.ID, "node-id", "", "the name of this proxy in status and logs (default WORKLOAD@HOSTNAME:PORT)")
 	flags.Var((*bindAddress)(&o.Listen), "listen", "the explicit proxy listener, or a gateway's HTTP listener, whose default port is 8080")
 	flags.Var((*bindAddress)(&o.Admin), "admin", "Envoy's admin interface")
@@ -62,6 +63,7 @@ func newBootstrapCommand() *cobra.Command {
 	flags.BoolVar(&o.FailOpen, "fail-open", false, "with no server, start anyway and pass captured traffic through until there is one")
 	flags.BoolVar(&gateway, "gateway", false, "serve outside traffic to what is published")
 	flags.Var((*bindAddress)(&o.ListenTLS), "listen-tls", "a gateway's HTTPS listener")
+	flags.BoolVar(&o.ListenIPv6, "listen-ipv6", false, "a gateway also listens on every IPv6 address, at the same ports")
 	flags.BoolVar(&grpc, "grpc", false, "print a bootstrap for a gRPC client instead of Envoy")
 	o.AddFlags(flags)
 	cmd.MarkFlagsMutuallyExclusive("gateway", "grpc", "capture-port")
@@ -76,6 +78,8 @@ func bootstrapJSON(o bootstrap.Options) ([]byte, error) {
 		return nil, err
 	case o.CapturePort == 0 && (o.FailOpen || o.CaptureIPv6):
 		return nil, errors.New("--fail-open and --capture-ipv6 need --capture-port")
+	case o.ListenIPv6 && (o.Role != node.Gateway || o.Listen.Addr().Is6() || o.ListenTLS.Addr().Is6()):
+		return nil, errors.New("--listen-ipv6 needs --gateway, and IPv4 addresses in --listen and --listen-tls")
 	case o.ListenTLS.IsValid() && (o.Role != node.Gateway || o.Token == "" && o.Cert == ""):
 		return nil, errors.New("--listen-tls needs --gateway, and --token or --cert: keys go only to a gateway that proves itself")
 	}

@@ -13,8 +13,8 @@ func newCaptureCommand() *cobra.Command {
 	return captureCommand(func(_ *cobra.Command, rules *capture.Rules) error { return rules.CheckProxy() })
 }
 
-// captureCommand redirects once checkProxy has passed.
-func captureCommand(checkProxy func(*cobra.Command, *capture.Rules) error) *cobra.Command {
+// captureCommand redirects once prepare has passed.
+func captureCommand(prepare func(*cobra.Command, *capture.Rules) error) *cobra.Command {
 	var (
 		rules                       capture.Rules
 		gid                         uint32
@@ -58,7 +58,7 @@ It needs NET_ADMIN. Running it again replaces the rules, and cuts no connection.
 			return err
 		}
 		if !remove && !beforeProxy {
-			if err := checkProxy(cmd, &rules); err != nil {
+			if err := prepare(cmd, &rules); err != nil {
 				return err
 			}
 		}

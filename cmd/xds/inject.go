@@ -1,20 +1,15 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/routeset/xds/pkg/inject"
@@ -22,16 +17,19 @@ import (
 	"github.com/routeset/xds/pkg/watch"
 )
 
-// sidecarFlags are shared by `xds inject` and, with a prefix, `xds serve`. The defaults are the chart's.
+// sidecarFlags are shared by `xds inject` and, with a prefix, `xds serve`.
 type sidecarFlags struct {
 	inject.Config
 	prefix string
 }
 
 func (f *sidecarFlags) addFlags(flags *pflag.FlagSet, prefix string) {
-	f.prefix = prefix
-	flags.StringVar(&f.Image, prefix+"image", "ghcr.io/routeset/xds:latest", "the xds `image` that sets a sidecar up")
+	f.prefix, f.Resources = prefix, inject.DefaultResources()
+	// No image of xds is published, so no default can name one.
+	flags.StringVar(&f.Image, prefix+"image", "", "the xds `image` that sets a sidecar up")
 	flags.StringVar(&f.EnvoyImage, prefix+"envoy-image", "envoyproxy/envoy:distroless-v1.40.2", "the sidecar's Envoy `image`")
+	flags.StringSliceVar(&f.PullSecrets, prefix+"pull-secrets", nil, "the `Secrets`, in each pod's namespace, that pull those images")
+	flags.Var(&f.Resources, prefix+"resources", "the sidecar's requests and limits")
 	flags.StringVar(&f.Server, prefix+"server", "xds.xds-system.svc:18000", "where sidecars find the server, as `HOST:PORT`")
 }
 
@@ -40,8 +38,8 @@ func (f *sidecarFlags) check() error {
 	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || host == "" || number == 0 {
 		return fmt.Errorf("--%sserver %q is not HOST:PORT", f.prefix, f.Server)
 	}
-	if f.Image == "" || f.EnvoyImage == "" {
-		return fmt.Errorf("--%[1]simage and --%[1]senvoy-image must not be empty", f.prefix)
+	if f.EnvoyImage == "" {
+		return fmt.Errorf("--%senvoy-image must not be empty", f.prefix)
 	}
 	return nil
 }
@@ -60,7 +58,10 @@ func newInjectCommand() *cobra.Command {
 		Short: "Print manifests with the sidecar added",
 		Long: `Print manifests with the sidecar added to each Pod, Deployment, StatefulSet,
 DaemonSet, ReplicaSet, Job and CronJob. A sidecar that is there already is brought
-up to date. Everything else is printed as it was.`,
+up to date. Everything else is printed as it was.
+
+The images, pull secrets, resources and CA are those of the release that is
+installed in your cluster, unless flags give them.`,
 		Example: "  xds inject -f app.yaml | kubectl apply -f -",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return in.run(cmd) },
@@ -69,7 +70,7 @@ up to date. Everything else is printed as it was.`,
 	in.addClusterFlags(cmd)
 	flags := cmd.Flags()
 	flags.Lookup("namespace").Usage = `the namespace of objects that name none (default "default")`
-	flags.Lookup("kubeconfig").Usage = "the cluster to read the server's CA from (default $KUBECONFIG or ~/.kube/config)"
+	flags.Lookup("kubeconfig").Usage = "the cluster to read the installed release from (default $KUBECONFIG or ~/.kube/config)"
 	in.sidecar.addFlags(flags, "")
 	flags.StringVar(&in.caFile, "ca", "", "the PEM `file` that vouches for the server (default the ConfigMap xds-ca in the server's namespace)")
 	flags.BoolVar(&in.sidecar.Plaintext, "insecure", false, "reach the server without TLS, and send it no token")
@@ -87,18 +88,12 @@ func (in *injection) run(cmd *cobra.Command) error {
 	if err = errors.Join(err, in.sidecar.check()); err != nil {
 		return err
 	}
-	var noCA error
-	switch {
-	case in.caFile != "":
+	if in.caFile != "" {
 		if in.sidecar.CA, err = readCA(os.ReadFile(in.caFile)); err != nil {
 			return fmt.Errorf("--ca %s: %w", in.caFile, err)
 		}
-	case !in.sidecar.Plaintext:
-		in.sidecar.CA, noCA = readCA(in.clusterCA(cmd.Context()))
-		if noCA != nil && (in.kubeconfig != "" || in.kubeContext != "") {
-			return fmt.Errorf("cannot read the server's CA: %w; pass --ca FILE", noCA)
-		}
 	}
+	gaps := in.adoptRelease(cmd.Context(), cmd.Flags())
 	result, err := in.sidecar.Manifests(in.paths, options)
 	if err != nil {
 		return err
@@ -106,11 +101,13 @@ func (in *injection) run(cmd *cobra.Command) error {
 	if result.Findings != nil {
 		return &watch.InvalidError{Diagnostics: result.Findings}
 	}
+	if result.Injected > 0 {
+		if err := in.reportGaps(cmd.ErrOrStderr(), gaps); err != nil {
+			return err
+		}
+	}
 	for _, skipped := range result.Skipped {
 		fmt.Fprintln(cmd.ErrOrStderr(), "xds:", skipped)
-	}
-	if noCA != nil && result.Injected > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "xds: cannot read the server's CA: %v\nxds: new sidecars will wait for a copy of the ConfigMap %s in their own namespace; to avoid that, pass --ca FILE\n", noCA, inject.CAConfigMap)
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), result.YAML)
 	return err
@@ -126,27 +123,4 @@ func readCA(text []byte, err error) ([]byte, error) {
 		return nil, err
 	}
 	return cert.EncodeCertificates(certificates...)
-}
-
-func (in *injection) clusterCA(ctx context.Context) ([]byte, error) {
-	host, _, _ := net.SplitHostPort(in.sidecar.Server)
-	labels := strings.Split(host, ".")
-	if len(labels) < 2 || len(labels) > 2 && labels[2] != "svc" {
-		return nil, fmt.Errorf("the server %s is not SERVICE.NAMESPACE.svc", host)
-	}
-	config, err := in.restConfig()
-	if err != nil {
-		return nil, errors.New("there is no usable kubeconfig")
-	}
-	client, err := corev1.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	published, err := client.ConfigMaps(labels[1]).Get(ctx, inject.CAConfigMap, metav1.GetOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("namespace %s: %w", labels[1], err)
-	}
-	return []byte(published.Data[inject.CAKey]), nil
 }

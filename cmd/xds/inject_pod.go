@@ -4,90 +4,182 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/netip"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/routeset/xds/pkg/capture"
+	"github.com/routeset/xds/pkg/hook"
 	"github.com/routeset/xds/pkg/inject"
 )
 
-// restartFile becomes the bootstrap when redirection starts. It fails open: from then on, an Envoy
-// that restarted and waited for its server would leave a running application with no connection at all.
-const restartFile = "restart.json"
-
-// newPodCommands are the steps that an injected pod runs before and after Envoy starts.
+// newPodCommands are what the init containers of sidecars and gateways run.
 func newPodCommands() []*cobra.Command {
-	dir := new(string)
-	commands := []*cobra.Command{newPodSetupCommand(dir), newPodCaptureCommand(dir)}
+	commands := []*cobra.Command{newPodInitCommand(), newGatewayInitCommand(), newOldSetupCommand(), newOldCaptureCommand()}
 	for _, cmd := range commands {
 		cmd.Hidden = true
-		cmd.Flags().StringVar(dir, "dir", inject.Dir, "the folder that is shared with Envoy")
 	}
 	return commands
 }
 
-func newPodSetupCommand(dir *string) *cobra.Command {
-	cmd := &cobra.Command{Use: "setup -- BOOTSTRAP-FLAGS", Short: "Write Envoy's bootstrap, and wait for the server"}
-	server := cmd.Flags().String("server", "", "the xds server, as HOST:PORT")
-	failOpen := cmd.Flags().Bool("fail-open", false, "do not wait for the server")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		own, err := podBootstrapFlags(*dir)
+// podSetup prepares the folder that a pod shares with its Envoy.
+type podSetup struct {
+	dir, server, serverIP string
+	failOpen              bool
+}
+
+func (p *podSetup) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&p.dir, "dir", inject.Dir, "the folder that is shared with Envoy")
+	flags.StringVar(&p.server, "server", "", "the xds server, as HOST:PORT")
+	flags.StringVar(&p.serverIP, "server-ip", "", "the cluster IP of the server's Service")
+	flags.BoolVar(&p.failOpen, "fail-open", false, "do not wait for the server")
+}
+
+// newPodInitCommand does all that a sidecar needs before Envoy starts, since each further container would delay the pod by a second.
+func newPodInitCommand() *cobra.Command {
+	var p podSetup
+	cmd := captureCommand(func(cmd *cobra.Command, _ *capture.Rules) error {
+		if err := p.installHook(); err != nil {
+			return err
+		}
+		return p.prepareSidecar(cmd, filepath.Join(p.dir, hook.BootstrapDir))
+	})
+	cmd.Use, cmd.Args = "init -- BOOTSTRAP-FLAGS", cobra.ArbitraryArgs
+	cmd.Short, cmd.Long, cmd.Example = "Write a sidecar's bootstrap, wait for the server, and start the redirection", "", ""
+	p.addFlags(cmd.Flags())
+	return cmd
+}
+
+func newGatewayInitCommand() *cobra.Command {
+	var p podSetup
+	cmd := &cobra.Command{Use: "gateway -- BOOTSTRAP-FLAGS", Short: "Write a gateway's bootstrap"}
+	p.addFlags(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := p.installHook(); err != nil {
+			return err
+		}
+		flags, err := p.bootstrapFlags(true)
 		if err != nil {
 			return err
 		}
-		for file, open := range map[string]bool{inject.BootstrapFile: *failOpen, restartFile: true} {
-			flags := slices.Concat(own, []string{"--server=" + *server, fmt.Sprintf("--fail-open=%t", open)}, args)
-			if err := writeBootstrap(cmd, filepath.Join(*dir, file), flags); err != nil {
-				return err
-			}
-		}
-		if *failOpen {
-			return nil
-		}
-		advice := fmt.Sprintf(`The pod starts when a replica is ready. With the annotation %s: "true" it would start now, without routing.`, inject.FailOpenAnnotation)
-		return await(cmd, func() error {
-			conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(cmd.Context(), "tcp", *server)
-			if err != nil {
-				return fmt.Errorf("no xds server answers at %s: %w. %s", *server, err, advice)
-			}
-			return conn.Close()
-		})
+		flags = append(flags, "--gateway", fmt.Sprintf("--listen-ipv6=%t", capture.HasIPv6()))
+		return writeBootstrap(cmd, filepath.Join(p.dir, hook.BootstrapDir, hook.BootstrapFile), flags)
 	}
 	return cmd
 }
 
-// podBootstrapFlags are those that only the running pod can tell.
-func podBootstrapFlags(dir string) ([]string, error) {
+// installHook copies the hook's program to where Envoy's container sees it, and makes the folder that the hook renames in.
+func (p *podSetup) installHook() error {
+	source, err := exec.LookPath(hook.Program)
+	if err != nil {
+		return fmt.Errorf("%w; this image needs the program of cmd/xds-hook, as the Dockerfile builds it", err)
+	}
+	program, err := os.ReadFile(source)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(p.dir, hook.Program), program, 0o755); err != nil {
+		return err
+	}
+	bootstraps := filepath.Join(p.dir, hook.BootstrapDir)
+	// A pod whose sandbox is made anew keeps its volumes.
+	if err := os.MkdirAll(bootstraps, 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(bootstraps, 0o777)
+}
+
+// prepareSidecar writes the bootstraps for Envoy's first start and for its later ones, and waits for the server.
+func (p *podSetup) prepareSidecar(cmd *cobra.Command, bootstrapDir string) error {
+	if os.Getenv(inject.PodIPVariable) == os.Getenv(inject.HostIPVariable) {
+		return errors.New("this pod uses the host's network, so its sidecar would capture the whole node; " +
+			"run `xds inject` on its manifest again to remove the sidecar")
+	}
+	ca := os.Getenv(inject.CAVariable)
+	flags, err := p.bootstrapFlags(ca != "")
+	if err != nil {
+		return err
+	}
+	flags = append(flags, fmt.Sprintf("--capture-port=%d", capture.DefaultPort), fmt.Sprintf("--capture-ipv6=%t", capture.HasIPv6()))
+	if ca != "" {
+		file := filepath.Join(p.dir, inject.CAKey)
+		if err := os.WriteFile(file, []byte(ca), 0o644); err != nil {
+			return err
+		}
+		flags = append(flags, "--ca="+file)
+	}
+	for file, open := range map[string]bool{hook.BootstrapFile: p.failOpen, hook.RestartFile: true} {
+		if err := writeBootstrap(cmd, filepath.Join(bootstrapDir, file), append(flags, fmt.Sprintf("--fail-open=%t", open))); err != nil {
+			return err
+		}
+	}
+	if p.failOpen {
+		return nil
+	}
+	return await(cmd, p.reachServer)
+}
+
+// bootstrapFlags are those that only the running pod can tell.
+func (p *podSetup) bootstrapFlags(secure bool) ([]string, error) {
 	ip, err := netip.ParseAddr(os.Getenv(inject.PodIPVariable))
 	if err != nil {
 		return nil, fmt.Errorf("$%s: %w", inject.PodIPVariable, err)
 	}
-	if os.Getenv(inject.PodIPVariable) == os.Getenv(inject.HostIPVariable) {
-		return nil, errors.New("this pod uses the host's network, so its sidecar would capture the whole node; run `xds inject` on its manifest again to remove the sidecar")
+	host, port, err := net.SplitHostPort(p.server)
+	if err != nil {
+		return nil, fmt.Errorf("--server: %w", err)
 	}
 	flags := []string{
-		fmt.Sprintf("--capture-port=%d", capture.DefaultPort), fmt.Sprintf("--capture-ipv6=%t", capture.HasIPv6()),
-		"--ready=" + netip.AddrPortFrom(ip, inject.ReadyPort).String(), "--admin-socket=" + filepath.Join(dir, "admin.sock"),
+		"--server=" + net.JoinHostPort(absoluteName(host), port), "--server-ip=" + p.serverIP,
+		"--ready=" + netip.AddrPortFrom(ip, inject.ReadyPort).String(), "--admin-socket=" + filepath.Join(p.dir, hook.AdminSocket),
 	}
-	if ca := os.Getenv(inject.CAVariable); ca != "" {
-		file := filepath.Join(dir, inject.CAKey)
-		return append(flags, "--ca="+file), os.WriteFile(file, []byte(ca), 0o644)
+	if secure {
+		flags = append(flags, "--server-name="+host)
 	}
 	return flags, nil
 }
 
+func absoluteName(host string) string {
+	resolvConf, _ := os.ReadFile("/etc/resolv.conf") // A pod without one has no search list.
+	return inject.AbsoluteName(host, string(resolvConf))
+}
+
+// reachServer dials each address that Envoy will, until one answers.
+func (p *podSetup) reachServer() error {
+	host, port, err := net.SplitHostPort(p.server)
+	if err != nil {
+		return err
+	}
+	hosts := []string{absoluteName(host)}
+	if p.serverIP != "" {
+		hosts = slices.Insert(hosts, 0, p.serverIP)
+	}
+	var failures []error
+	for _, host := range hosts {
+		conn, err := net.DialTimeout("tcp", net.JoinHostPort(host, port), 5*time.Second)
+		if err == nil {
+			return conn.Close()
+		}
+		failures = append(failures, err)
+	}
+	return fmt.Errorf(`no xds server answers at %s: %w.
+The pod starts when a replica is ready. With the annotation %s: "true" it would start now, without routing`,
+		p.server, errors.Join(failures...), inject.FailOpenAnnotation)
+}
+
+// writeBootstrap runs `xds bootstrap` with the given flags and the arguments of cmd.
 func writeBootstrap(cmd *cobra.Command, file string, flags []string) error {
 	var text bytes.Buffer
 	bootstrap := newBootstrapCommand()
 	bootstrap.SilenceErrors, bootstrap.SilenceUsage = true, true
-	bootstrap.SetArgs(flags)
+	bootstrap.SetArgs(slices.Concat(flags, cmd.Flags().Args()))
 	bootstrap.SetOut(&text)
 	if err := bootstrap.ExecuteContext(cmd.Context()); err != nil {
 		return err
@@ -95,20 +187,8 @@ func writeBootstrap(cmd *cobra.Command, file string, flags []string) error {
 	return os.WriteFile(file, text.Bytes(), 0o644)
 }
 
-func newPodCaptureCommand(dir *string) *cobra.Command {
-	// It waits rather than fails, as a failed init container ends a pod that is never restarted.
-	return captureCommand(func(cmd *cobra.Command, rules *capture.Rules) error {
-		if err := await(cmd, rules.CheckProxy); err != nil {
-			return err
-		}
-		if err := os.Rename(filepath.Join(*dir, restartFile), filepath.Join(*dir, inject.BootstrapFile)); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	})
-}
-
 // await returns once check passes, and until then says why it waits.
+// It waits rather than fails, as a failed init container ends a pod that is never restarted.
 func await(cmd *cobra.Command, check func() error) error {
 	const period, triesPerReport = time.Second, 30
 	for try := 0; ; try++ {

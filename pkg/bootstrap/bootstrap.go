@@ -4,10 +4,7 @@ package bootstrap
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"net"
 	"net/netip"
-	"strconv"
 
 	bootstrapv3 "github.com/envoyproxy/go-control-plane/envoy/config/bootstrap/v3"
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
@@ -24,6 +21,8 @@ type Options struct {
 	node.Claims
 	// Server is HOST:PORT. The host may be a DNS name.
 	Server string
+	// ServerIP is an address of the server that Envoy dials beside those of its name, so that it depends on no DNS.
+	ServerIP netip.Addr
 	// Admin is the address of Envoy's admin interface.
 	Admin netip.AddrPort
 	// AdminSocket puts it on a Unix socket instead, which no route can reach.
@@ -36,8 +35,6 @@ type Options struct {
 	SotW bool
 	Security
 }
-
-const serverCluster = "xds"
 
 // Envoy returns an Envoy bootstrap.
 func Envoy(o Options) (*bootstrapv3.Bootstrap, error) {
@@ -80,33 +77,6 @@ func Envoy(o Options) (*bootstrapv3.Bootstrap, error) {
 		return nil, err
 	}
 	return b, b.ValidateAll()
-}
-
-func (o Options) server() (host string, port uint16, err error) {
-	host, portText, err := net.SplitHostPort(o.Server)
-	number, portErr := strconv.ParseUint(portText, 10, 16)
-	if err != nil || portErr != nil || host == "" || number == 0 {
-		return "", 0, fmt.Errorf("the server %q is not HOST:PORT", o.Server)
-	}
-	return host, uint16(number), nil
-}
-
-func serverClusterOf(o Options) (*clusterv3.Cluster, error) {
-	host, port, err := o.server()
-	if err != nil {
-		return nil, err
-	}
-	c := &clusterv3.Cluster{
-		Name:                          serverCluster,
-		ConnectTimeout:                durationpb.New(connectTimeout),
-		LoadAssignment:                translate.StaticAssignment(serverCluster, host, port),
-		TypedExtensionProtocolOptions: translate.ProtocolOptions(translate.HTTP2(&corev3.Http2ProtocolOptions{ConnectionKeepalive: pings()})),
-	}
-	if _, err := netip.ParseAddr(host); err != nil {
-		c.ClusterDiscoveryType = &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STRICT_DNS}
-		c.DnsLookupFamily = clusterv3.Cluster_V4_PREFERRED
-	}
-	return c, nil
 }
 
 // JSON is an Envoy bootstrap as indented JSON.

@@ -43,6 +43,9 @@ func GRPC(o Options) ([]byte, error) {
 	if o.ServerName != "" {
 		return nil, errors.New("gRPC checks the server's certificate against the host of --server, and takes no --server-name")
 	}
+	if o.ServerIP.IsValid() {
+		return nil, errors.New("gRPC dials only --server, and takes no --server-ip")
+	}
 	// The client may start in another folder.
 	for _, path := range []*string{&o.CA, &o.Cert, &o.Key, &o.Token} {
 		if *path == "" {

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"net/netip"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,10 +20,17 @@ const Label = "rio.cattle.io/inject"
 
 // Config is what all sidecars of one installation share.
 type Config struct {
-	// Image holds xds, nft and iptables. EnvoyImage holds envoy.
+	// Image holds xds, xds-hook, nft and iptables. EnvoyImage holds envoy.
 	Image, EnvoyImage string
+	// PullSecrets name the Secrets, in each pod's own namespace, that the images need.
+	PullSecrets []string
+	// AccountPullSecrets returns those of a ServiceAccount. It is nil if the API server has already given them to the pod.
+	AccountPullSecrets func(namespace, account string) []string
+	Resources          Resources
 	// Server is the HOST:PORT of xds serve.
 	Server string
+	// ServerIP is its cluster IP, if that is known. With it a sidecar needs no DNS.
+	ServerIP netip.Addr
 	// CA is the PEM that vouches for the server. Without one, a pod keeps the CA
 	// that it was injected with, or else reads the ConfigMap CAConfigMap of its own namespace.
 	CA []byte
@@ -60,7 +69,7 @@ type edit struct {
 	length int
 	// drop holds, in order, the indexes of what an earlier injection added.
 	drop []int
-	// add goes in front. Its items are containers or volumes.
+	// add goes in front. Its items are containers, volumes or pull secrets.
 	add []any
 }
 
@@ -76,24 +85,69 @@ func (r *refusal) Error() string { return fmt.Sprintf("%s: %s; %s", r.field, r.c
 func (c Config) change(p pod) (change, *refusal) {
 	containers := edit{key: "initContainers", length: len(p.Spec.InitContainers)}
 	volumes := edit{key: "volumes", length: len(p.Spec.Volumes)}
+	secrets := edit{key: "imagePullSecrets", length: len(p.Spec.ImagePullSecrets)}
 	if setup := earlierSetup(p.Spec); setup != nil {
-		containers.drop = indexes(p.Spec.InitContainers, func(c corev1.Container) bool { return slices.Contains(containerNames, c.Name) })
+		containers.drop = indexes(p.Spec.InitContainers, func(c corev1.Container) bool {
+			return slices.Contains(containerNames, c.Name) || c.Name == oldCaptureContainer
+		})
 		volumes.drop = indexes(p.Spec.Volumes, func(v corev1.Volume) bool { return slices.Contains(volumeNames, v.Name) })
-		if ca := slices.IndexFunc(setup.Env, func(v corev1.EnvVar) bool { return v.Name == CAVariable }); ca >= 0 && len(c.CA) == 0 {
-			c.CA = []byte(setup.Env[ca].Value)
+		added := strings.Split(variable(setup, pullSecretsVariable), ",")
+		secrets.drop = indexes(p.Spec.ImagePullSecrets, func(s corev1.LocalObjectReference) bool {
+			return s.Name != "" && slices.Contains(added, s.Name)
+		})
+		if len(c.CA) == 0 {
+			c.CA = []byte(variable(setup, CAVariable))
 		}
 	}
 	skipped := c.reasonToSkip(p)
 	if skipped == "" {
-		settings, refused := readSettings(p)
+		settings, refused := c.readSettings(p)
 		if refused = cmp.Or(refused, conflict(p.Spec, containers.drop, volumes.drop)); refused != nil {
 			return change{}, refused
 		}
-		s := sidecar{Config: c, settings: settings, workload: c.workload(p), uid: freeUID(p.Spec, containers.drop)}
+		s := sidecar{
+			Config: c, settings: settings, workload: c.workload(p),
+			uid: freeUID(p.Spec, containers.drop), pullSecrets: c.missingPullSecrets(p, secrets.drop),
+		}
 		containers.add, volumes.add = s.containers(), s.volumes()
+		for _, name := range s.pullSecrets {
+			secrets.add = append(secrets.add, corev1.LocalObjectReference{Name: name})
+		}
 	}
-	edits := slices.DeleteFunc([]edit{containers, volumes}, func(e edit) bool { return len(e.drop)+len(e.add) == 0 })
+	edits := slices.DeleteFunc([]edit{containers, volumes, secrets}, func(e edit) bool { return len(e.drop)+len(e.add) == 0 })
 	return change{edits: edits, skipped: skipped}, nil
+}
+
+// missingPullSecrets lists those to add to the pod's own.
+func (c Config) missingPullSecrets(p pod, injected []int) []string {
+	listed := map[string]bool{}
+	for i, secret := range p.Spec.ImagePullSecrets {
+		if !slices.Contains(injected, i) {
+			listed[secret.Name] = true
+		}
+	}
+	wanted := c.PullSecrets
+	// The API server gives a pod its account's pull secrets only if it lists none.
+	if len(wanted) > 0 && len(listed) == 0 && c.AccountPullSecrets != nil {
+		wanted = slices.Concat(wanted, c.AccountPullSecrets(p.owner.Namespace, cmp.Or(p.Spec.ServiceAccountName, "default")))
+	}
+	var missing []string
+	for _, name := range wanted {
+		if !listed[name] && !slices.Contains(missing, name) {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}
+
+// variable returns the value of a container's environment variable, or "".
+func variable(c *corev1.Container, name string) string {
+	for _, v := range c.Env {
+		if v.Name == name {
+			return v.Value
+		}
+	}
+	return ""
 }
 
 func (c Config) reasonToSkip(p pod) string {
@@ -115,7 +169,7 @@ func (c Config) reasonToSkip(p pod) string {
 // earlierSetup is the first container of an earlier injection, or nil.
 func earlierSetup(spec corev1.PodSpec) *corev1.Container {
 	for i, c := range spec.InitContainers {
-		if c.Name == setupContainer && len(c.Args) >= len(setupCommand) && slices.Equal(c.Args[:len(setupCommand)], setupCommand) {
+		if c.Name == setupContainer && len(c.Args) > 0 && c.Args[0] == "inject" {
 			return &spec.InitContainers[i]
 		}
 	}

@@ -25,7 +25,8 @@ var update = flag.Bool("update", false, "rewrite testdata/output.yaml")
 
 var config = Config{
 	Image: "xds:1", EnvoyImage: "envoy:1", Server: "xds.xds-system.svc:18000", Mesh: mesh.DefaultOptions(),
-	CA: []byte("-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----\n"),
+	Resources: DefaultResources(),
+	CA:        []byte("-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----\n"),
 }
 
 func options(text string) manifest.Options { return manifest.Options{Stdin: strings.NewReader(text)} }
@@ -175,18 +176,19 @@ func TestLeftAlone(t *testing.T) {
 func TestRefusalsNamePlaceAndCause(t *testing.T) {
 	annotated := func(setting string) string { return podYAML("annotations: {"+annotationPrefix+setting+"}", "") }
 	for text, want := range map[string]string{
-		annotated(`failopen: "true"`):                             `<stdin>:3:\d+: .*did you mean "failOpen"`,
-		annotated(`failOpen: "yes"`):                              `neither "true" nor "false"`,
-		annotated(`failOpen: true`):                               `metadata.annotations`,
-		annotated(`workers: "0"`):                                 `from 1 to 64`,
-		annotated(`excludePorts: "80;x"`):                         `"80;x" is not a port`,
-		annotated(`excludeCIDRs: db`):                             `"db" is not an IPv4`,
-		annotated(`resources: "cpu: 1"`):                          `not a container's resources`,
-		podYAML("", "volumes: [{name: xds-token}]"):               `<stdin>:5:\d+: .*spec.volumes\[0\].name: the sidecar needs`,
-		podYAML("", "") + "  - {name: xds-proxy}\n":               `<stdin>:8:\d+: .*spec.containers\[1\].name`,
-		"apiVersion: apps/v1\nkind: Deployment\n":                 `no containers`,
-		podYAML("", "") + "  - {name: [}\n":                       `<stdin>:8:\d+: invalid\[syntax\]`,
-		podYAML("", "") + "  - ports: [{containerPort: 15006}]\n": `listens on port 15006`,
+		annotated(`failopen: "true"`):                                    `<stdin>:3:\d+: .*did you mean "failOpen"`,
+		annotated(`failOpen: "yes"`):                                     `neither "true" nor "false"`,
+		annotated(`failOpen: true`):                                      `metadata.annotations`,
+		annotated(`workers: "0"`):                                        `from 1 to 64`,
+		annotated(`excludePorts: "80;x"`):                                `"80;x" is not a port`,
+		annotated(`resources: "{requests: {cpu: 2}, limits: {cpu: 1}}"`): `the request for cpu, 2, is above its limit, 1`,
+		annotated(`excludeCIDRs: db`):                                    `"db" is not an IPv4`,
+		annotated(`resources: "cpu: 1"`):                                 `not a container's resources`,
+		podYAML("", "volumes: [{name: xds-token}]"):                      `<stdin>:5:\d+: .*spec.volumes\[0\].name: the sidecar needs`,
+		podYAML("", "") + "  - {name: xds-proxy}\n":                      `<stdin>:8:\d+: .*spec.containers\[1\].name`,
+		"apiVersion: apps/v1\nkind: Deployment\n":                        `no containers`,
+		podYAML("", "") + "  - {name: [}\n":                              `<stdin>:8:\d+: invalid\[syntax\]`,
+		podYAML("", "") + "  - ports: [{containerPort: 15006}]\n":        `listens on port 15006`,
 	} {
 		result := run(t, config, text)
 		assert.Empty(t, result.YAML)
@@ -199,7 +201,7 @@ func TestProxyTakesAUserThatThePodDoesNot(t *testing.T) {
 	text := podYAML("", fmt.Sprintf("securityContext: {runAsUser: %d}\n  initContainers: [{name: i, securityContext: {runAsUser: %d}}]", capture.DefaultUID, capture.DefaultUID+1))
 	containers := specs(t, injected(t, config, text))[0].InitContainers
 	assert.EqualValues(t, capture.DefaultUID+2, *containers[1].SecurityContext.RunAsUser)
-	assert.Contains(t, containers[2].Args, fmt.Sprintf("--proxy-uid=%d", capture.DefaultUID+2))
+	assert.Contains(t, containers[0].Args, fmt.Sprintf("--proxy-uid=%d", capture.DefaultUID+2))
 }
 
 func TestWhereTheCAComesFrom(t *testing.T) {
@@ -213,6 +215,48 @@ func TestWhereTheCAComesFrom(t *testing.T) {
 
 	offline.Plaintext = true
 	assert.NotRegexp(t, "token|CERTIFICATE", injected(t, offline, withCA))
+}
+
+func TestPullSecrets(t *testing.T) {
+	private := config
+	private.PullSecrets = []string{"mesh", "shared"}
+	private.AccountPullSecrets = func(namespace, account string) []string { return []string{namespace + "-" + account, "mesh"} }
+	for spec, want := range map[string]string{
+		"":                                    "mesh shared default-default",
+		"serviceAccountName: web":             "mesh shared default-web",
+		"imagePullSecrets:\n  - name: own":    "mesh shared own",
+		"imagePullSecrets:\n  - name: shared": "mesh shared",
+	} {
+		before := podYAML("", spec)
+		after := injected(t, private, before)
+		var names []string
+		for _, secret := range specs(t, after)[0].ImagePullSecrets {
+			names = append(names, secret.Name)
+		}
+		assert.Equal(t, want, strings.Join(names, " "))
+		assert.Equal(t, specs(t, injected(t, config, before)), specs(t, injected(t, config, after)), "only the pod's own secrets stay")
+	}
+}
+
+func TestSidecarOfVersion01IsReplaced(t *testing.T) {
+	old, err := os.ReadFile("testdata/output-0.1.yaml")
+	require.NoError(t, err)
+	current, err := os.ReadFile("testdata/output.yaml")
+	require.NoError(t, err)
+	assert.Equal(t, specs(t, string(current)), specs(t, injected(t, config, string(old))))
+}
+
+func TestAbsoluteName(t *testing.T) {
+	const server = "xds.xds-system.svc"
+	for resolvConf, want := range map[string]string{
+		"search shop.svc.cluster.local svc.cluster.local cluster.local\noptions ndots:1\n": server + ".cluster.local.",
+		"nameserver 10.0.0.10\nsearch svc.svc.corp svc.corp corp example.com":              server + ".corp.",
+		"search example.com corp.example.com\n":                                            server,
+		"":                                                                                 server,
+	} {
+		assert.Equal(t, want, AbsoluteName(server, resolvConf))
+		assert.Equal(t, "xds.example.com", AbsoluteName("xds.example.com", resolvConf))
+	}
 }
 
 func TestBlockStyleOnlyGainsLines(t *testing.T) {

@@ -1,16 +1,11 @@
 package inject
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"sigs.k8s.io/yaml"
 
 	"github.com/routeset/xds/pkg/capture"
 	"github.com/routeset/xds/pkg/diag"
@@ -34,17 +29,14 @@ type settings struct {
 	accessLog    node.AccessLog
 	// workers is fixed, as Envoy would start one for each core of the node, each with its own connections.
 	workers   int
-	resources corev1.ResourceRequirements
+	resources Resources
 }
 
-func readSettings(p pod) (settings, *refusal) {
+func (c Config) readSettings(p pod) (settings, *refusal) {
 	s := settings{hosts: node.Auto, accessLog: node.LogFailures, workers: 2}
 	// A container may not ask for more than its pod's own resources, and needs none beside them.
 	if p.Spec.Resources == nil {
-		s.resources = corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("96Mi")},
-			Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("1Gi")},
-		}
+		s.resources = c.Resources
 	}
 	setters := map[string]func(string) error{
 		"failOpen":     s.setFailOpen,
@@ -53,7 +45,7 @@ func readSettings(p pod) (settings, *refusal) {
 		"hosts":        s.hosts.Set,
 		"accessLog":    s.accessLog.Set,
 		"workers":      s.setWorkers,
-		"resources":    s.setResources,
+		"resources":    s.resources.Set,
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Annotations)) {
 		name, ours := strings.CutPrefix(key, annotationPrefix)
@@ -75,23 +67,18 @@ func readSettings(p pod) (settings, *refusal) {
 
 // setFailOpen takes only the spelling that the webhook's configuration looks for.
 func (s *settings) setFailOpen(text string) error {
-	if s.failOpen = text == "true"; !s.failOpen && text != "false" {
+	if text != "true" && text != "false" {
 		return fmt.Errorf(`%q is neither "true" nor "false"`, text)
 	}
+	s.failOpen = text == "true"
 	return nil
 }
 
-func (s *settings) setWorkers(text string) (err error) {
-	if s.workers, err = strconv.Atoi(text); err != nil || s.workers < 1 || s.workers > maxWorkers {
+func (s *settings) setWorkers(text string) error {
+	workers, err := strconv.Atoi(text)
+	if err != nil || workers < 1 || workers > maxWorkers {
 		return fmt.Errorf("%q is not a number from 1 to %d", text, maxWorkers)
 	}
-	return nil
-}
-
-func (s *settings) setResources(text string) error {
-	s.resources = corev1.ResourceRequirements{}
-	if err := yaml.UnmarshalStrict([]byte(text), &s.resources); err != nil {
-		return errors.New("this is not a container's resources, such as {requests: {cpu: 100m}, limits: {memory: 256Mi}}")
-	}
+	s.workers = workers
 	return nil
 }

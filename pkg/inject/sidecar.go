@@ -1,36 +1,42 @@
 package inject
 
 import (
-	"slices"
+	"path"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/routeset/xds/pkg/capture"
+	"github.com/routeset/xds/pkg/hook"
 	"github.com/routeset/xds/pkg/node"
+	"github.com/routeset/xds/pkg/object"
 )
 
 // What the injected containers and the commands that they run agree on.
 const (
 	// Dir is shared by the injected containers and by no other.
 	Dir = "/var/run/xds/proxy"
-	// BootstrapFile, in Dir, is what Envoy starts from.
-	BootstrapFile = "envoy.json"
 	// ReadyPort answers the kubelet's probes at the pod's address.
 	ReadyPort = 15021
 
-	// The environment of `xds inject setup`.
+	// The environment of `xds inject init`.
 	CAVariable     = "XDS_CA"
 	PodIPVariable  = "POD_IP"
 	HostIPVariable = "HOST_IP"
 )
 
 const (
-	setupContainer, proxyContainer, captureContainer = "xds-setup", "xds-proxy", "xds-capture"
-	dirVolume, tokenVolume                           = "xds-proxy", "xds-token"
-	tokenDir                                         = "/var/run/xds/token"
-	tokenAudience                                    = "xds"
+	setupContainer, proxyContainer = "xds-setup", object.ProxyContainer
+	// oldCaptureContainer is in pods that version 0.1 injected.
+	oldCaptureContainer = "xds-capture"
+	// pullSecretsVariable records which of a pod's pull secrets are the sidecar's, for the next injection.
+	pullSecretsVariable = "XDS_PULL_SECRETS"
+
+	dirVolume, tokenVolume = "xds-proxy", "xds-token"
+	tokenDir               = "/var/run/xds/token"
+	tokenAudience          = "xds"
 
 	// proxyGID differs from every uid that the proxy may get. A manifest does not show its image's
 	// user, so only this pair is exempt from capture: an image with the proxy's uid is still captured.
@@ -38,10 +44,9 @@ const (
 )
 
 var (
-	containerNames = []string{setupContainer, proxyContainer, captureContainer}
+	containerNames = []string{setupContainer, proxyContainer}
 	volumeNames    = []string{dirVolume, tokenVolume}
 	proxyPorts     = []int32{int32(node.DefaultListen.Port()), capture.DefaultPort, ReadyPort}
-	setupCommand   = []string{"inject", "setup"}
 )
 
 // sidecar is one pod's.
@@ -50,6 +55,8 @@ type sidecar struct {
 	settings
 	workload string
 	uid      int64
+	// pullSecrets are those that the pod lacked.
+	pullSecrets []string
 }
 
 // freeUID is a user for the proxy that none of the pod's own containers asks for.
@@ -70,69 +77,92 @@ func freeUID(spec corev1.PodSpec, injected []int) int64 {
 	return uid
 }
 
-// containers run in this order, each once the one before has ended or passed its startup probe.
-// So redirection starts only when Envoy has its configuration, and the application only after that.
-func (s sidecar) containers() []any { return []any{s.setup(), s.proxy(), s.capture()} }
+// containers run in this order, and the pod's own only after them.
+// Each takes the kubelet a second, and one that ran after the proxy would add its resources to the proxy's.
+func (s sidecar) containers() []any { return []any{s.setup(), s.proxy()} }
 
 func (s sidecar) setup() corev1.Container {
 	c := s.container(setupContainer, s.Image, "xds")
-	c.Args = slices.Concat(setupCommand, []string{"--dir=" + Dir, "--server=" + s.Server})
-	if s.failOpen {
-		c.Args = append(c.Args, "--fail-open")
-	}
-	c.Args = append(c.Args, "--", "--workload=$(POD_NAMESPACE)/"+s.workload, "--node-id=$(POD_NAME).$(POD_NAMESPACE)",
-		"--hosts="+s.hosts.String(), "--access-log="+s.accessLog.String())
+	c.Args = s.setupArgs()
 	c.Env = []corev1.EnvVar{
 		podField("POD_NAME", "metadata.name"), podField("POD_NAMESPACE", "metadata.namespace"),
 		podField(PodIPVariable, "status.podIP"), podField(HostIPVariable, "status.hostIP"),
+		// Legacy iptables takes a lock file and a raw socket.
+		{Name: "XTABLES_LOCKFILE", Value: Dir + "/xtables.lock"},
 	}
-	if s.Plaintext {
-		return c
+	if len(s.pullSecrets) > 0 {
+		c.Env = append(c.Env, corev1.EnvVar{Name: pullSecretsVariable, Value: strings.Join(s.pullSecrets, ",")})
 	}
-	ca := corev1.EnvVar{Name: CAVariable, Value: string(s.CA)}
-	if ca.Value == "" {
-		ca.ValueFrom = &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{
-			LocalObjectReference: corev1.LocalObjectReference{Name: CAConfigMap}, Key: CAKey,
-		}}
-	}
-	c.Env, c.Args = append(c.Env, ca), append(c.Args, "--token="+tokenDir+"/token")
-	return c
-}
-
-// proxy has no preStop hook. It carries only the pod's outgoing traffic, and the kubelet stops it after the pod's other containers.
-func (s sidecar) proxy() corev1.Container {
-	c := s.container(proxyContainer, s.EnvoyImage, "envoy")
-	c.Args = []string{"--config-path", Dir + "/" + BootstrapFile, "--concurrency", strconv.Itoa(s.workers), "--disable-hot-restart", "--log-level", "warn", "--file-flush-interval-msec", "1000"}
-	c.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
-	ready := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromInt32(ReadyPort)}}
-	c.StartupProbe = &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 1, TimeoutSeconds: 3, FailureThreshold: 600}
-	c.ReadinessProbe = &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 10, TimeoutSeconds: 3, FailureThreshold: 3}
 	if !s.Plaintext {
-		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: tokenVolume, MountPath: tokenDir, ReadOnly: true})
+		c.Env = append(c.Env, s.caVariable())
 	}
-	return c
-}
-
-func (s sidecar) capture() corev1.Container {
-	c := s.container(captureContainer, s.Image, "xds")
-	c.Args = []string{"inject", "capture", "--dir=" + Dir, "--proxy-uid=" + strconv.FormatInt(s.uid, 10), "--proxy-gid=" + strconv.Itoa(proxyGID)}
-	if len(s.excludePorts) > 0 {
-		c.Args = append(c.Args, "--exclude-ports="+s.excludePorts.String())
-	}
-	if len(s.excludeCIDRs) > 0 {
-		c.Args = append(c.Args, "--exclude-cidrs="+s.excludeCIDRs.String())
-	}
-	// Legacy iptables takes a lock file and a raw socket.
-	c.Env = []corev1.EnvVar{{Name: "XTABLES_LOCKFILE", Value: Dir + "/xtables.lock"}}
 	security := c.SecurityContext
 	security.Capabilities.Add = []corev1.Capability{"NET_ADMIN", "NET_RAW"}
 	security.RunAsUser, security.RunAsGroup, security.RunAsNonRoot = new(int64(0)), new(int64(0)), new(false)
 	return c
 }
 
+func (s sidecar) setupArgs() []string {
+	args := []string{"inject", "init", "--server=" + s.Server}
+	if s.ServerIP.IsValid() {
+		args = append(args, "--server-ip="+s.ServerIP.String())
+	}
+	if s.failOpen {
+		args = append(args, "--fail-open")
+	}
+	args = append(args, "--proxy-uid="+strconv.FormatInt(s.uid, 10), "--proxy-gid="+strconv.Itoa(proxyGID))
+	if len(s.excludePorts) > 0 {
+		args = append(args, "--exclude-ports="+s.excludePorts.String())
+	}
+	if len(s.excludeCIDRs) > 0 {
+		args = append(args, "--exclude-cidrs="+s.excludeCIDRs.String())
+	}
+	// The rest goes to `xds bootstrap`.
+	args = append(args, "--", "--workload=$(POD_NAMESPACE)/"+s.workload, "--node-id=$(POD_NAME).$(POD_NAMESPACE)",
+		"--hosts="+s.hosts.String(), "--access-log="+s.accessLog.String())
+	if !s.Plaintext {
+		args = append(args, "--token="+tokenDir+"/token")
+	}
+	return args
+}
+
+func (s sidecar) caVariable() corev1.EnvVar {
+	if len(s.CA) > 0 {
+		return corev1.EnvVar{Name: CAVariable, Value: string(s.CA)}
+	}
+	return corev1.EnvVar{Name: CAVariable, ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{
+		LocalObjectReference: corev1.LocalObjectReference{Name: CAConfigMap}, Key: CAKey,
+	}}}
+}
+
+// proxy has no preStop hook. It carries only the pod's outgoing traffic, and the kubelet stops it after the pod's other containers.
+func (s sidecar) proxy() corev1.Container {
+	c := s.container(proxyContainer, s.EnvoyImage, "envoy")
+	c.Args = []string{
+		"--config-path", path.Join(Dir, hook.BootstrapDir, hook.BootstrapFile), "--concurrency", strconv.Itoa(s.workers),
+		"--disable-hot-restart", "--log-level", "warn", "--file-flush-interval-msec", "1000",
+	}
+	c.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	// A hook holds the application back, not a startup or readiness probe. Those cost a second more,
+	// and a kubelet that restarts counts them as failed until it has run them again.
+	c.Lifecycle = &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{
+		Command: []string{path.Join(Dir, hook.Program), hook.ReadyCommand, strconv.Itoa(capture.DefaultPort)},
+	}}}
+	c.LivenessProbe = &corev1.Probe{
+		ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromInt32(ReadyPort)}},
+		PeriodSeconds: 5, TimeoutSeconds: 5, FailureThreshold: 4,
+		// A frozen Envoy ignores SIGTERM.
+		TerminationGracePeriodSeconds: new(int64(1)),
+	}
+	if !s.Plaintext {
+		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: tokenVolume, MountPath: tokenDir, ReadOnly: true})
+	}
+	return c
+}
+
 func (s sidecar) container(name, image, program string) corev1.Container {
 	return corev1.Container{
-		Name: name, Image: image, Command: []string{program}, Resources: s.resources,
+		Name: name, Image: image, Command: []string{program}, Resources: corev1.ResourceRequirements(s.resources),
 		VolumeMounts:             []corev1.VolumeMount{{Name: dirVolume, MountPath: Dir}},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		SecurityContext: &corev1.SecurityContext{
@@ -144,8 +174,8 @@ func (s sidecar) container(name, image, program string) corev1.Container {
 	}
 }
 
-func podField(name, path string) corev1.EnvVar {
-	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+func podField(name, field string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: field}}}
 }
 
 func (s sidecar) volumes() []any {

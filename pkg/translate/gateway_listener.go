@@ -28,6 +28,10 @@ func gatewayListeners(p Profile, certificates []mesh.Certificate) []*listenerv3.
 	}
 	for _, l := range all {
 		l.PerConnectionBufferLimitBytes = wrapperspb.UInt32(edgeBufferBytes)
+		if p.ListenIPv6 {
+			port := uint16(l.GetAddress().GetSocketAddress().GetPortValue())
+			l.AdditionalAddresses = []*listenerv3.AdditionalAddress{{Address: Address("::", port)}}
+		}
 	}
 	return all
 }

@@ -6,9 +6,7 @@ import (
 	"encoding/base64"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -29,11 +27,13 @@ var everything = []string{
 func TestLint(t *testing.T) {
 	t.Parallel()
 	helm := func(verb string, flags ...string) error {
-		_, err := testbed.Output(exec.Command(testbed.Helm.Path(t), append([]string{verb, testbed.RepoPath(t, "charts/xds"), "--kube-version=1.30.0"}, flags...)...))
+		_, err := testbed.Output(exec.Command(testbed.Helm.Path(t), append([]string{verb, testbed.RepoPath(t, "charts/xds"), "--kube-version=1.33.0", "--set=image=" + image}, flags...)...))
 		return err
 	}
 	require.NoError(t, helm("lint", "--strict"))
 	require.NoError(t, helm("lint", append([]string{"--strict", "--set", "clientCAConfigMap=clients"}, everything...)...))
+	require.ErrorContains(t, helm("template", "--kube-version=1.32.9"), "requires kubeVersion")
+	require.ErrorContains(t, helm("template", "--set=image="), "no image of xds is published")
 	require.ErrorContains(t, helm("template", "--set", "namespace=shop"), "namespace", "a misspelt value must not widen what is watched")
 	require.ErrorContains(t, helm("template", "--set", "namespaces={shop},serviceCIDRs={10.96.0.0/16}"), "excludes namespaces")
 }
@@ -123,35 +123,18 @@ func TestEveryFeatureInOneNamespace(t *testing.T) {
 	}
 }
 
-// startGateway runs the containers of the chart's gateway pod, and returns the pod's address.
+// startGateway starts an Envoy with the proof of a pod of the chart's gateway, and returns its address.
 func (r release) startGateway(t *testing.T, s replica) string {
 	t.Helper()
 	template, ip := r.deployment(t, "xds-gateway").Spec.Template, testbed.BackendIP(t)
 	pod := testbed.NewPod(system, "gateway", template.Labels)
 	pod.Spec = template.Spec
 	pod = r.CreatePod(t, pod, ip)
-	// The path of a Unix socket must be short.
-	shared := filepath.Join("/run", ip.String())
-	require.NoError(t, os.Mkdir(shared, 0o700))
 	proof := newVolume(t, map[string]string{"ca.crt": r.bundle(t), "token": r.token(t, pod, "xds")})
-	local := strings.NewReplacer("/var/run/xds/proxy", shared, "/var/run/xds/proof", string(proof), "$(POD_NAME)", pod.Name,
-		"0.0.0.0", ip.String(), serverName+":18000", s.Addr)
-	command := func(program string, args ...string) *exec.Cmd {
-		cmd := exec.Command(program)
-		for _, arg := range args {
-			cmd.Args = append(cmd.Args, local.Replace(arg))
-		}
-		return cmd
-	}
-	setup := pod.Spec.InitContainers[0]
-	cmd := command(setup.Command[0], append(append(setup.Command[1:], setup.Args...), "--server-name="+serverName)...)
-	require.NoError(t, os.Symlink(testbed.XDS(t), filepath.Join(shared, "xds")))
-	cmd.Env = []string{"PATH=" + shared}
-	testbed.Exec(t, cmd)
-	envoy := pod.Spec.Containers[0]
-	probe := envoy.ReadinessProbe.HTTPGet
-	testbed.StartProcess(t, command(testbed.Envoy.Path(t), envoy.Args...)).Await(t, func() error {
-		return answers(t, ip.String()+":"+probe.Port.String(), "http://pod"+probe.Path)
-	})
+	bootstrap := testbed.Exec(t, exec.Command(testbed.XDS(t), "bootstrap", "--gateway", "--node-id=gateway."+system,
+		"--server="+s.Addr, "--server-name="+serverName, "--ca="+proof.path("ca.crt"), "--token="+proof.path("token"), "--sds-dir="+t.TempDir(),
+		"--listen="+ip.String()+":8080", "--listen-tls="+ip.String()+":8443", "--admin="+ip.String()+":15000"))
+	envoy := exec.Command(testbed.Envoy.Path(t), "--config-yaml", bootstrap, "--concurrency", "1", "--disable-hot-restart", "--log-level", "warn")
+	testbed.StartProcess(t, envoy).Await(t, func() error { return answers(t, ip.String()+":15000", "http://admin/ready") })
 	return ip.String()
 }

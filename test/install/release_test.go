@@ -33,6 +33,7 @@ func TestMain(m *testing.M) {
 
 const (
 	system     = "xds-system"
+	image      = "registry.example/xds:1"
 	serverName = "xds." + system + ".svc"
 )
 
@@ -49,7 +50,7 @@ func install(t *testing.T, namespaces []string, flags ...string) release {
 		r.CreateNamespace(t, name)
 	}
 	r.Kubectl(t, "label", "namespace", system, "pod-security.kubernetes.io/warn=restricted")
-	out, err := r.Command(t, testbed.Helm, append([]string{"install", "xds", testbed.RepoPath(t, "charts/xds"), "-n", system}, flags...)...).CombinedOutput()
+	out, err := r.Command(t, testbed.Helm, append([]string{"install", "xds", testbed.RepoPath(t, "charts/xds"), "-n", system, "--set=image=" + image}, flags...)...).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.NotContains(t, string(out), "PodSecurity")
 	return r

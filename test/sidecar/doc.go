@@ -1,3 +1,3 @@
-// Package sidecar tests capture and injection with real redirection, Envoy and kube-apiserver.
+// Package sidecar tests capture with real redirection and Envoy, and admission with a real kube-apiserver. Injected pods run in test/node.
 // Each pod is a network namespace. The tests need root, because a proxy runs as a user of its own.
 package sidecar

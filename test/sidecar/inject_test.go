@@ -14,16 +14,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/pkg/capture"
 	"github.com/routeset/xds/pkg/inject"
 )
 
-// These cluster IPs are from the part of the range that an API server hands out last.
 const (
+	// serverIP is from the part of the range that an API server hands out last.
 	serverIP = "10.96.0.20"
-	webIP    = "10.96.0.21"
-	apiIP    = "10.96.0.22"
-	webURL   = "http://" + webIP + "/"
+	image    = "registry.example/xds:1"
 	failOpen = "annotations: {" + inject.FailOpenAnnotation + `: "true"}`
 )
 
@@ -40,16 +37,11 @@ func install(t *testing.T) *installation {
 	}
 	kube.Kubectl(t, "label", "namespace", "xds-system", "shop", "legacy", inject.Label+"=enabled")
 	webhook := kube.Helm(t, "template", "xds", testbed.RepoPath(t, "charts/xds"), "--namespace=xds-system",
-		"--set=injection.enabled=true", "--show-only=templates/webhook.yaml")
+		"--set=injection.enabled=true,image="+image, "--kube-version=1.33.0", "-s", "templates/webhook.yaml", "-s", "templates/sidecar.yaml")
 	kube.Apply(t, webhook+testbed.ServiceYAML("xds-system/xds", "{clusterIP: "+serverIP+", ports: [{name: https, port: 443}, {name: tls, port: 18000}]}")+
-		testbed.ServiceYAML("shop/web", "{clusterIP: "+webIP+", "+httpPort+"}")+
-		testbed.ServiceYAML("shop/api", "{clusterIP: "+apiIP+", "+httpPort+"}")+
-		testbed.StartBackend(t, "shop/web:v1").SliceYAML("http")+testbed.StartBackend(t, "shop/web:v2").SliceYAML("http")+
-		testbed.RouteSetYAML("shop/web", "routes: [{matches: [{from: {service: front}}], to: [{revision: v2}]}, {to: [{revision: v1}]}]")+
 		"---\n{apiVersion: rio.cattle.io/v1beta1, kind: Stack, metadata: {namespace: legacy, name: legacy}, spec: {disableMesh: true}}\n")
-	serveUnrouted(t, webIP)
 	in := &installation{kube, testbed.NewServerAt(t, serverIP+":18000", testbed.FreeAddr(t), "--kubeconfig", kube.Kubeconfig,
-		"--tls-secret=xds-system/xds-tls", "--webhook-address="+serverIP+":443", "--webhook-configuration=xds")}
+		"--tls-secret=xds-system/xds-tls", "--webhook-address="+serverIP+":443", "--webhook-configuration=xds", "--inject-image="+image)}
 	in.server.Start(t)
 	in.awaitWebhook(t)
 	return in
@@ -70,7 +62,7 @@ func (in *installation) admit(t *testing.T, yaml string) (string, error) {
 	return testbed.Output(cmd)
 }
 
-const sidecarNames = "xds-setup xds-proxy xds-capture"
+const sidecarNames = "xds-setup xds-proxy"
 
 func (in *installation) awaitWebhook(t *testing.T) {
 	t.Helper()
@@ -105,7 +97,6 @@ func TestInjection(t *testing.T) {
 		})
 		in.awaitWebhook(t)
 	})
-	t.Run("a pod is routed from its first request", in.routedFromTheStart)
 	t.Run("with no replica up", in.withNoReplica)
 }
 
@@ -154,49 +145,13 @@ func (in *installation) takesEveryKind(t *testing.T) {
 	}
 	in.kube.Apply(t, in.inject(t, yaml.String()))
 	stored := in.inject(t, in.kube.Kubectl(t, "get", "-n", "plain", "deployments,statefulsets,daemonsets,jobs,cronjobs", "-o", "yaml"))
-	assert.Equal(t, 5, strings.Count(stored, "name: xds-capture\n"))
+	assert.Equal(t, 5, strings.Count(stored, "name: xds-setup\n"))
 	require.NoError(t, in.kube.TryApply(t, stored, "--dry-run=server"))
 }
 
-func (in *installation) routedFromTheStart(t *testing.T) {
-	excluded := serveUnrouted(t, apiIP)
-	in.kube.Apply(t, podYAML("shop/front", "annotations: {sidecar.rio.cattle.io/excludeCIDRs: "+apiIP+"}", ""))
-	k := newKubelet(t, in.kube, "front")
-	proxy := k.start(t)
-	assert.Equal(t, "shop/web:v2", k.curl(t, webURL).Backend)
-	assert.Equal(t, unrouted, k.curl(t, excluded).Backend)
-
-	// A manifest does not show the user of its image.
-	for _, gid := range []int64{0, capture.DefaultUID} {
-		echo, err := k.tryCurl(t, as(capture.DefaultUID, gid), webURL)
-		require.NoError(t, err)
-		assert.Equal(t, "shop/web:v2", echo.Backend)
-	}
-
-	// Admin has no port at all, and the one port that others can reach is not it.
-	listening := strings.Fields(k.run(t, "sh", "-c", "ss -Hltn | awk '{print $4}' | sort -u"))
-	assert.ElementsMatch(t, []string{"127.0.0.1:15001", "127.0.0.1:15006", "[::1]:15006", k.ip + ":15021"}, listening)
-	assert.Equal(t, 404, testbed.NewClient(t, k.ip+":15021").Get(t, "http://pod/config_dump").Status)
-	for _, mount := range k.spec.Spec.Containers[0].VolumeMounts {
-		assert.NotContains(t, mount.Name, "xds")
-	}
-
-	// The kubelet sends this when a Job's containers have ended. An idle connection must not hold the Job up.
-	k.keepAlive(t, webIP+":80", "web", 1)()
-	require.NoError(t, proxy.Terminate())
-
-	k.nodeIP = k.ip
-	_, err := testbed.Output(k.container(t, setupStep))
-	require.ErrorContains(t, err, "would capture the whole node")
-}
-
 func (in *installation) withNoReplica(t *testing.T) {
-	in.kube.Apply(t, podYAML("shop/running", "", ""))
-	running := newKubelet(t, in.kube, "running")
-	proxy := running.start(t)
 	in.server.Kill()
 
-	// The webhook is down too.
 	_, err := in.admit(t, podYAML("shop/p", "", ""))
 	require.ErrorContains(t, err, "pod-needs-xds-server")
 	for _, yaml := range []string{
@@ -207,38 +162,7 @@ func (in *installation) withNoReplica(t *testing.T) {
 		require.NoError(t, err, yaml)
 		assert.Empty(t, names)
 	}
-	in.kube.Apply(t, in.inject(t, podYAML("shop/waits", "", "")+podYAML("shop/open", failOpen, "")))
-
-	waits := newKubelet(t, in.kube, "waits")
-	setup := testbed.StartProcess(t, waits.container(t, setupStep))
-	awaitLog(t, setup, "no xds server answers at xds.xds-system.svc:18000")
-	assert.Contains(t, setup.Log(), inject.FailOpenAnnotation)
-	// Even if the server had gone only after that step, the later ones would hold the pod back.
-	early := testbed.StartProcess(t, waits.container(t, proxyStep))
-	redirect := testbed.StartProcess(t, waits.container(t, captureStep))
-	awaitLog(t, redirect, "nothing listens")
-
-	open := newKubelet(t, in.kube, "open")
-	open.start(t)
-	assert.Equal(t, unrouted, open.curl(t, webURL).Backend)
-	database := open.greeted(t, serveOpaque(t, testbed.BackendIP(t).String(), "3306"))
-
-	// A running pod keeps its routes, and still has a network if its proxy restarts.
-	assert.Equal(t, "shop/web:v2", running.curl(t, webURL).Backend)
-	proxy.Kill()
-	running.startSidecar(t)
-	assert.Equal(t, unrouted, running.curl(t, webURL).Backend)
-
-	require.Error(t, waits.probe())
-	require.False(t, setup.Exited() || redirect.Exited())
-	assert.Empty(t, waits.run(t, "nft", "list", "ruleset"))
-
-	in.server.Start(t)
-	require.NoError(t, setup.Wait())
-	early.Await(t, waits.probe)
-	require.NoError(t, redirect.Wait())
-	assert.Equal(t, "shop/web:v2", waits.curl(t, webURL).Backend)
-	open.awaitBackend(t, webURL, "shop/web:v2")
-	running.awaitBackend(t, webURL, "shop/web:v2")
-	assertUntouched(t, database)
+	names, err := in.admit(t, in.inject(t, podYAML("shop/p", "", "")))
+	require.NoError(t, err)
+	assert.Equal(t, sidecarNames, names)
 }

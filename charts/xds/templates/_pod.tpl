@@ -3,6 +3,19 @@
 {app.kubernetes.io/name: xds, app.kubernetes.io/component: {{ . }}}
 {{- end }}
 
+{{- define "xds.image" -}}
+{{ required "no image of xds is published: build the Dockerfile, push it, and pass --set image=REGISTRY/xds:TAG" .Values.image }}
+{{- end }}
+
+{{/* The settings of a sidecar as JSON, under the names of the flags of `xds inject`. */}}
+{{- define "xds.sidecar" -}}
+{{- $secrets := list }}
+{{- range .Values.imagePullSecrets }}{{ $secrets = append $secrets .name }}{{ end }}
+{{- $settings := dict "image" (include "xds.image" .) "envoy-image" .Values.envoyImage "pull-secrets" (join "," $secrets) }}
+{{- if hasKey .Values.injection "resources" }}{{ $settings = set $settings "resources" (toJson .Values.injection.resources) }}{{ end }}
+{{- toJson $settings }}
+{{- end }}
+
 {{/* The watched namespaces as a JSON list. A gateway's token counts only if its Pod is seen. */}}
 {{- define "xds.namespaces" -}}
 {{- $all := .Values.namespaces }}

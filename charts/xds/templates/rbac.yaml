@@ -67,6 +67,8 @@ metadata:
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [""], resources: [secrets], resourceNames: [xds-tls], verbs: [get, update]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [xds-ca], verbs: [get, update]}
+# Sidecars are told its cluster IP.
+- {apiGroups: [""], resources: [services], resourceNames: [xds], verbs: [get]}
 # RBAC cannot limit create to a name.
 - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create]}
 

@@ -23,12 +23,13 @@ spec:
       {{- include "xds.pod" (list . "server") | nindent 6 }}
       containers:
       - name: xds
-        image: {{ quote .Values.image }}
+        image: {{ include "xds.image" . | quote }}
         command: [xds]
         args:
         - serve
         - --xds-address=:18000
         - --probe-address=:18002
+        - --peers=xds.{{ .Release.Namespace }}.svc.{{ trimSuffix "." .Values.clusterDomain }}.:18002
         - --tls-secret={{ .Release.Namespace }}/xds-tls
         - --drain={{ .Values.drainSeconds }}s
         - {{ print "--cluster-domain=" .Values.clusterDomain | quote }}
@@ -41,12 +42,14 @@ spec:
         {{- if .Values.clientCAConfigMap }}
         - --client-ca=/etc/xds/client-ca/ca.crt
         {{- end }}
-        {{- if .Values.injection.enabled }}
+        # Every replica answers the webhook, so that those that are running can when injection is turned on.
         - --webhook-address=:18443
-        - --webhook-configuration=xds
         - --inject-server=xds.{{ .Release.Namespace }}.svc:18000
-        - {{ print "--inject-image=" .Values.image | quote }}
-        - {{ print "--inject-envoy-image=" .Values.envoyImage | quote }}
+        {{- range $flag, $value := include "xds.sidecar" . | fromJson }}
+        - {{ print "--inject-" $flag "=" $value | quote }}
+        {{- end }}
+        {{- if .Values.injection.enabled }}
+        - --webhook-configuration=xds
         {{- end }}
         {{- if .Values.gateway.enabled }}
         - --gateway-account={{ .Release.Namespace }}/xds-gateway
@@ -71,13 +74,11 @@ spec:
         ports:
         - {name: xds, containerPort: 18000}
         - {name: metrics, containerPort: 18002}
-        {{- if .Values.injection.enabled }}
         - {name: webhook, containerPort: 18443}
-        {{- end }}
         # A new replica opens its ports once the API server has answered.
-        startupProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 2, failureThreshold: 300}
+        startupProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 1, failureThreshold: 600}
         livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5, failureThreshold: 6}
-        readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 5, timeoutSeconds: 5}
+        readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 2}
         # The Service must stop sending new connections here before the port closes.
         lifecycle: {preStop: {sleep: {seconds: 5}}}
         resources: {{ toJson .Values.resources }}
@@ -95,12 +96,13 @@ metadata:
   name: xds
   namespace: {{ quote .Release.Namespace }}
   labels: {{ include "xds.labels" "server" }}
+  # Running sidecars know its cluster IP, and must find a later install there.
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   selector: {{ include "xds.labels" "server" }}
   ports:
   - {name: tls-xds, port: 18000, targetPort: 18000}
-  {{- if .Values.injection.enabled }}
+  - {name: tcp-probes, port: 18002, targetPort: 18002}
   - {name: https-webhook, port: 443, targetPort: 18443}
-  {{- end }}
 ---
 {{ include "xds.budget" (list . "xds" "server") }}

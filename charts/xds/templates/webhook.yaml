@@ -1,9 +1,11 @@
 {{- if .Values.injection.enabled }}
 {{- $failOpen := "has(object.metadata.annotations) && object.metadata.annotations.exists(k, k == 'sidecar.rio.cattle.io/failOpen' && object.metadata.annotations[k] == 'true')" }}
 {{- $injected := "has(object.spec.initContainers) && object.spec.initContainers.exists(c, c.name == 'xds-setup')" }}
+{{- $ca := dig "data" "ca.crt" "" (lookup "v1" "ConfigMap" .Release.Namespace "xds-ca") }}
 # Each pod goes to one of two webhooks, which differ in what happens when no replica answers.
 # A pod that may start without routing, or that has its sidecar already, is admitted as it is.
-# Any other is refused, and its controller tries again. The server fills in caBundle.
+# Any other is refused, and its controller tries again.
+# caBundle starts as the running server's, so that no pod is refused for want of it. The server keeps it current.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -19,6 +21,9 @@ webhooks:
   timeoutSeconds: {{ eq $policy "Fail" | ternary 10 5 }}
   clientConfig:
     service: {namespace: {{ $.Release.Namespace | quote }}, name: xds, port: 443, path: /inject}
+    {{- with $ca }}
+    caBundle: {{ b64enc . }}
+    {{- end }}
   rules:
   - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods], scope: Namespaced}
   namespaceSelector:

@@ -19,9 +19,11 @@ spec:
           - "xds"
           args:
           - inject
-          - setup
-          - --dir=/var/run/xds/proxy
+          - init
           - --server=xds.xds-system.svc:18000
+          - --proxy-uid=64337
+          - --proxy-gid=64336
+          - --exclude-ports=5432,9000-9100
           - "--"
           - --workload=$(POD_NAMESPACE)/front:v2
           - --node-id=$(POD_NAME).$(POD_NAMESPACE)
@@ -45,6 +47,8 @@ spec:
             valueFrom:
               fieldRef:
                 fieldPath: status.hostIP
+          - name: XTABLES_LOCKFILE
+            value: /var/run/xds/proxy/xtables.lock
           - name: XDS_CA
             value: |
               -----BEGIN CERTIFICATE-----
@@ -52,98 +56,8 @@ spec:
               -----END CERTIFICATE-----
           resources:
             limits:
-              cpu: "2"
-              memory: "1Gi"
-            requests:
-              cpu: "50m"
-              memory: 96Mi
-          volumeMounts:
-          - name: xds-proxy
-            mountPath: /var/run/xds/proxy
-          terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            capabilities:
-              drop:
-              - "ALL"
-            runAsUser: 64337
-            runAsGroup: 64336
-            runAsNonRoot: true
-            readOnlyRootFilesystem: true
-            allowPrivilegeEscalation: false
-            seccompProfile:
-              type: RuntimeDefault
-        - name: xds-proxy
-          image: envoy:1
-          command:
-          - envoy
-          args:
-          - --config-path
-          - /var/run/xds/proxy/envoy.json
-          - --concurrency
-          - "2"
-          - --disable-hot-restart
-          - --log-level
-          - warn
-          - --file-flush-interval-msec
-          - "1000"
-          resources:
-            limits:
-              cpu: "2"
-              memory: "1Gi"
-            requests:
-              cpu: "50m"
-              memory: 96Mi
-          restartPolicy: Always
-          volumeMounts:
-          - name: xds-proxy
-            mountPath: /var/run/xds/proxy
-          - name: xds-token
-            readOnly: true
-            mountPath: /var/run/xds/token
-          readinessProbe:
-            httpGet:
-              path: /ready
-              port: 15021
-            timeoutSeconds: 3
-            periodSeconds: 10
-            failureThreshold: 3
-          startupProbe:
-            httpGet:
-              path: /ready
-              port: 15021
-            timeoutSeconds: 3
-            periodSeconds: 1
-            failureThreshold: 600
-          terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            capabilities:
-              drop:
-              - "ALL"
-            runAsUser: 64337
-            runAsGroup: 64336
-            runAsNonRoot: true
-            readOnlyRootFilesystem: true
-            allowPrivilegeEscalation: false
-            seccompProfile:
-              type: RuntimeDefault
-        - name: xds-capture
-          image: xds:1
-          command:
-          - "xds"
-          args:
-          - inject
-          - capture
-          - --dir=/var/run/xds/proxy
-          - --proxy-uid=64337
-          - --proxy-gid=64336
-          - --exclude-ports=5432,9000-9100
-          env:
-          - name: XTABLES_LOCKFILE
-            value: /var/run/xds/proxy/xtables.lock
-          resources:
-            limits:
-              cpu: "2"
-              memory: "1Gi"
+              cpu: "1"
+              memory: 512Mi
             requests:
               cpu: "50m"
               memory: 96Mi
@@ -161,6 +75,61 @@ spec:
             runAsUser: 0
             runAsGroup: 0
             runAsNonRoot: false
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            seccompProfile:
+              type: RuntimeDefault
+        - name: xds-proxy
+          image: envoy:1
+          command:
+          - envoy
+          args:
+          - --config-path
+          - /var/run/xds/proxy/bootstrap/envoy.json
+          - --concurrency
+          - "2"
+          - --disable-hot-restart
+          - --log-level
+          - warn
+          - --file-flush-interval-msec
+          - "1000"
+          resources:
+            limits:
+              cpu: "1"
+              memory: 512Mi
+            requests:
+              cpu: "50m"
+              memory: 96Mi
+          restartPolicy: Always
+          volumeMounts:
+          - name: xds-proxy
+            mountPath: /var/run/xds/proxy
+          - name: xds-token
+            readOnly: true
+            mountPath: /var/run/xds/token
+          livenessProbe:
+            httpGet:
+              path: /ready
+              port: 15021
+            timeoutSeconds: 5
+            periodSeconds: 5
+            failureThreshold: 4
+            terminationGracePeriodSeconds: 1
+          lifecycle:
+            postStart:
+              exec:
+                command:
+                - /var/run/xds/proxy/xds-hook
+                - ready
+                - "15006"
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            capabilities:
+              drop:
+              - "ALL"
+            runAsUser: 64337
+            runAsGroup: 64336
+            runAsNonRoot: true
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             seccompProfile:

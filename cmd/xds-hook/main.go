@@ -1,0 +1,40 @@
+// Command xds-hook is the lifecycle hooks of sidecars and gateways. It runs from the folder that holds Envoy's admin socket.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/routeset/xds/pkg/hook"
+)
+
+var errUsage = errors.New("usage: xds-hook ready CAPTURE-PORT | xds-hook drain DURATION")
+
+func main() {
+	if err := run(os.Args); err != nil {
+		fmt.Fprintln(os.Stderr, "xds-hook:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	if len(args) != 3 {
+		return errUsage
+	}
+	dir := filepath.Dir(args[0])
+	switch args[1] {
+	case hook.ReadyCommand:
+		return hook.AwaitReady(dir, args[2])
+	case hook.DrainCommand:
+		least, err := time.ParseDuration(args[2])
+		if err != nil {
+			return err
+		}
+		return hook.Drain(dir, least)
+	default:
+		return errUsage
+	}
+}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/routeset/xds/pkg/inject"
+)
+
+// sidecarConfigMap is where the chart publishes the values of releaseFlags, under their names.
+const sidecarConfigMap = "xds-sidecar"
+
+var releaseFlags = []string{"image", "envoy-image", "pull-secrets", "resources"}
+
+// release is an installed chart.
+type release struct {
+	client  corev1client.CoreV1Interface
+	service types.NamespacedName
+}
+
+// releaseGaps says why each part of the installed release could not be read. A part that was not needed has no error.
+type releaseGaps struct {
+	settings, ca, address, accounts error
+}
+
+func (in *injection) findRelease() (release, error) {
+	service, err := in.sidecar.ServerService()
+	if err != nil {
+		return release{}, err
+	}
+	config, err := in.restConfig()
+	if err != nil {
+		return release{}, errors.New("there is no usable kubeconfig")
+	}
+	config.Timeout = 5 * time.Second
+	client, err := corev1client.NewForConfig(config)
+	return release{client, service}, err
+}
+
+// adoptRelease fills in what no flag gave. The gap in accounts is known only once the manifests have been injected.
+func (in *injection) adoptRelease(ctx context.Context, flags *pflag.FlagSet) *releaseGaps {
+	gaps, needsCA := &releaseGaps{}, in.caFile == "" && !in.sidecar.Plaintext
+	r, err := in.findRelease()
+	if err != nil {
+		gaps.settings = err
+		if needsCA {
+			gaps.ca = err
+		}
+		in.sidecar.AccountPullSecrets = func(string, string) []string {
+			gaps.accounts = err
+			return nil
+		}
+		return gaps
+	}
+	gaps.settings = r.setFlags(ctx, flags)
+	if needsCA {
+		in.sidecar.CA, gaps.ca = readCA(r.ca(ctx))
+	}
+	if gaps.settings == nil {
+		in.sidecar.ServerIP, gaps.address = inject.ClusterIP(ctx, r.client, r.service)
+	}
+	in.sidecar.AccountPullSecrets = func(namespace, account string) []string {
+		names, err := r.accountPullSecrets(ctx, namespace, account)
+		gaps.accounts = errors.Join(gaps.accounts, err)
+		return names
+	}
+	return gaps
+}
+
+// reportGaps fails if the sidecars cannot do without a part, and warns of the others.
+func (in *injection) reportGaps(warnings io.Writer, gaps *releaseGaps) error {
+	if in.sidecar.Image == "" {
+		cause := gaps.settings
+		if cause == nil {
+			cause = errors.New("it is empty")
+		}
+		return fmt.Errorf("cannot tell the image of xds from an installed release: %w; pass --image with your build of the Dockerfile", cause)
+	}
+	if gaps.ca != nil {
+		if in.kubeconfig != "" || in.kubeContext != "" {
+			return fmt.Errorf("cannot read the server's CA: %w; pass --ca FILE", gaps.ca)
+		}
+		fmt.Fprintf(warnings, "xds: cannot read the server's CA: %v\n", gaps.ca)
+		fmt.Fprintf(warnings, "xds: new sidecars will wait for a copy of the ConfigMap %s in their own namespace; "+
+			"to avoid that, pass --ca FILE\n", inject.CAConfigMap)
+	}
+	if gaps.address != nil {
+		fmt.Fprintf(warnings, "xds: cannot read the server's cluster IP, so sidecars will need the cluster's DNS: %v\n", gaps.address)
+	}
+	if gaps.accounts != nil {
+		fmt.Fprintf(warnings, "xds: cannot read the pull secrets of a ServiceAccount, which a pod that lists any no longer gets: %v; "+
+			"list them in the pod\n", gaps.accounts)
+	}
+	return nil
+}
+
+// setFlags gives the release's values to the flags that the user left out.
+func (r release) setFlags(ctx context.Context, flags *pflag.FlagSet) error {
+	published, err := r.client.ConfigMaps(r.service.Namespace).Get(ctx, sidecarConfigMap, metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("namespace %s: %w", r.service.Namespace, err)
+	}
+	for _, name := range releaseFlags {
+		if flags.Changed(name) || published.Data[name] == "" {
+			continue
+		}
+		if err := flags.Set(name, published.Data[name]); err != nil {
+			return fmt.Errorf("ConfigMap %s/%s: %w", r.service.Namespace, sidecarConfigMap, err)
+		}
+	}
+	return nil
+}
+
+func (r release) ca(ctx context.Context) ([]byte, error) {
+	published, err := r.client.ConfigMaps(r.service.Namespace).Get(ctx, inject.CAConfigMap, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("namespace %s: %w", r.service.Namespace, err)
+	}
+	return []byte(published.Data[inject.CAKey]), nil
+}
+
+func (r release) accountPullSecrets(ctx context.Context, namespace, name string) ([]string, error) {
+	account, err := r.client.ServiceAccounts(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("namespace %s: %w", namespace, err)
+	}
+	var names []string
+	for _, secret := range account.ImagePullSecrets {
+		names = append(names, secret.Name)
+	}
+	return names, nil
+}
