@@ -84,5 +84,6 @@ issues:
   max-same-issues: 0
 
 run:
+  build-tags: [node]
   allow-parallel-runners: true
   relative-path-mode: gomod

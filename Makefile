@@ -5,10 +5,10 @@ export XDS_TOOLS
 PACKAGES ?= ./...
 CLUSTER_TOOLS := etcd kube-apiserver kubectl
 
-.PHONY: help build test lint generate run bench tools
+.PHONY: help build test test-node lint generate run bench tools
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/xds
 	go build -o bin/xds ./cmd/xds
@@ -23,9 +23,15 @@ test: tools ## Run all tests (PACKAGES narrows them; RACE=1 adds the race detect
 	go build $(if $(RACE),-race) -o bin/test/xds ./cmd/xds
 	XDS=$(CURDIR)/bin/test/xds go test $(if $(RACE),-race) -count=1 -timeout=20m $(TEST_FLAGS) $(PACKAGES)
 
+test-node: ## Build the image, and test the chart on a real node (needs root)
+	@tools/fetch.sh envoy $(CLUSTER_TOOLS) helm kubelet containerd runc cni coredns
+	tools/images.sh bin/images
+	go build -o bin/test/xds ./cmd/xds
+	XDS=$(CURDIR)/bin/test/xds go test -tags node -count=1 -parallel=12 -timeout=20m $(TEST_FLAGS) ./test/node
+
 lint: ## Run go vet and golangci-lint, on tests too
 	@tools/fetch.sh golangci-lint
-	go vet $(PACKAGES)
+	go vet -tags node $(PACKAGES)
 	$(XDS_TOOLS)/bin/golangci-lint run $(PACKAGES)
 
 generate: ## Write the deep copies, clients and CRDs anew

@@ -8,6 +8,10 @@ kubernetes_envtest=1.34.1 # setup-envtest has fewer patch releases
 helm=4.2.0
 helm_module=v4.2.4
 golangci_lint=v2.15.0
+runc=1.4.1
+cni_plugins=1.3.0
+coredns=1.8.4
+debian=trixie # as in the Dockerfile
 grpcio=(grpcio==1.86.1 typing-extensions==4.16.0)
 
 cd "$(dirname "$0")"
@@ -66,11 +70,32 @@ python_grpc() {
   chmod +x "$bin/python-grpc"
 }
 
-# conda TOOL PACKAGE links a program of a conda-forge package.
+# conda TOOL PACKAGE [FOLDER] links a program of a conda-forge package, which has it in bin or in FOLDER.
 conda() {
+  have micromamba || fail "$1 comes from conda-forge: install micromamba"
   rm -rf "$dir/conda/$1"
   micromamba create --yes --quiet --prefix "$dir/conda/$1" --override-channels --channel conda-forge "$2" >/dev/null
-  ln -s "../conda/$1/bin/$1" "$bin/$1"
+  ln -s "../conda/$1/${3:-bin}/$1" "$bin/$1"
+}
+
+# kubelet links the programs that a node needs beside the API server.
+kubelet() {
+  conda kubelet "kubernetes-server=$kubernetes"
+  ln -sf ../conda/kubelet/bin/kube-{proxy,scheduler,controller-manager} "$bin"
+}
+
+# containerd makes a small Debian, which stands in for base images, and unpacks its containerd. Nothing is installed.
+containerd() {
+  ((EUID == 0)) || fail "debootstrap needs root"
+  PATH=$PATH:/usr/sbin
+  have debootstrap || fail "debootstrap is missing: install the package debootstrap"
+  local root=$dir/debian
+  rm -rf "$root" "$dir/containerd"
+  unshare --mount debootstrap --variant=minbase --force-check-gpg "$debian" "$root" >/dev/null
+  chroot "$root" sh -c 'cd /tmp && apt-get update -qq && apt-get download -qq containerd'
+  dpkg-deb --extract "$root"/tmp/containerd_*.deb "$dir/containerd"
+  rm -rf "$root"/{tmp,var/cache/apt/archives}/*.deb "$root"/var/lib/apt/lists/* "$root"/usr/share/{doc,info,locale,man}/*
+  ln -sf ../containerd/usr/bin/containerd{,-shim-runc-v2} "$bin"
 }
 
 envtest() {
@@ -103,6 +128,11 @@ for tool in "$@"; do
   kube-apiserver) fetch_kubernetes kube-apiserver "kubernetes-server=$kubernetes" envtest kube-apiserver ;;
   kubectl) fetch_kubernetes kubectl "kubernetes-client=$kubernetes" envtest kubectl ;;
   helm) fetch_kubernetes helm "kubernetes-helm=$helm" go_install "helm.sh/helm/v4/cmd/helm@$helm_module" ;;
+  kubelet) once kubelet "$kubernetes" kubelet ;;
+  containerd) once containerd "$debian" containerd ;;
+  runc) once runc "$runc" conda runc "runc=$runc" ;;
+  cni) once host-local "$cni_plugins" conda host-local "cni-plugins=$cni_plugins" lib/cni ;;
+  coredns) once coredns "$coredns" conda coredns "coredns=$coredns" ;;
   python-grpc) once python-grpc "${grpcio[*]} $(python3 --version 2>&1 || true)" python_grpc ;;
   golangci-lint) once golangci-lint "$golangci_lint" go_install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint" ;;
   *) fail "unknown tool $tool" ;;

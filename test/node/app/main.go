@@ -1,0 +1,71 @@
+// Command app is the application of the node tests. It knows nothing of the mesh.
+//
+//	app             waits, as a pod's sandbox does
+//	app get URL     prints the answer to one request, or fails
+//	app serve       answers on port 8080 with its pod's name; /call?url=URL passes on the answer to a POST that it sends itself
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"time"
+)
+
+// client opens a connection for each request, so that none hides behind an earlier one.
+var client = &http.Client{Timeout: 15 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+
+func main() {
+	switch {
+	case len(os.Args) == 3 && os.Args[1] == "get":
+		answer, err := call(os.Args[2])
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Print(answer)
+	case len(os.Args) == 2 && os.Args[1] == "serve":
+		log.Fatal(serve())
+	default:
+		time.Sleep(24 * time.Hour)
+	}
+}
+
+func serve() error {
+	name, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	started := time.Now()
+	http.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if pause, err := time.ParseDuration(r.FormValue("sleep")); err == nil {
+			time.Sleep(pause)
+		}
+		fmt.Fprint(w, name)
+	})
+	http.HandleFunc("/started", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, started.Format(time.RFC3339Nano)) })
+	http.HandleFunc("/call", func(w http.ResponseWriter, r *http.Request) {
+		answer, err := call(r.FormValue("url"))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+			return
+		}
+		fmt.Fprint(w, answer)
+	})
+	return http.ListenAndServe(":8080", nil)
+}
+
+// call sends a POST, which nothing on the way may repeat.
+func call(url string) (string, error) {
+	response, err := client.Post(url, "text/plain", nil)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", response.Status, body)
+	}
+	return string(body), err
+}

@@ -1,0 +1,173 @@
+//go:build node
+
+package node
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/pkg/inject"
+)
+
+// Metadata for podYAML.
+const (
+	failOpen  = "annotations: {" + inject.FailOpenAnnotation + `: "true"}`
+	noSidecar = "labels: {" + inject.Label + ": disabled}"
+)
+
+// podYAML is a Pod NAMESPACE/NAME that runs `app serve`. Metadata and spec hold further fields, in flow style.
+func podYAML(id, metadata, spec string) string {
+	namespace, name, _ := strings.Cut(id, "/")
+	if !strings.Contains(spec, "containers:") {
+		spec = "containers: [{name: app, image: " + appImage + ", args: [serve]}], " + spec
+	}
+	return fmt.Sprintf("---\napiVersion: v1\nkind: Pod\nmetadata: {namespace: %s, name: %s, %s}\nspec: {terminationGracePeriodSeconds: 1, %s}\n",
+		namespace, name, metadata, spec)
+}
+
+// pod is one that runs `app serve`, as it was when it first answered.
+type pod struct {
+	*corev1.Pod
+	client *testbed.Client
+	// created is set only by runPod.
+	created time.Time
+}
+
+func (c *cluster) getPod(t *testing.T, id string) *corev1.Pod {
+	t.Helper()
+	namespace, name, _ := strings.Cut(id, "/")
+	found, err := c.Client.CoreV1().Pods(namespace).Get(t.Context(), name, metav1.GetOptions{})
+	require.NoError(t, err)
+	return found
+}
+
+func (c *cluster) runPod(t *testing.T, id, metadata, spec string) pod {
+	t.Helper()
+	c.Apply(t, podYAML(id, metadata, spec))
+	created := time.Now()
+	p := c.awaitPod(t, id)
+	p.created = created
+	return p
+}
+
+func (c *cluster) awaitPod(t *testing.T, id string) pod {
+	t.Helper()
+	var p pod
+	testbed.Eventually(t, func() error {
+		p.Pod = c.getPod(t, id)
+		if !isReady(p.Pod) {
+			return fmt.Errorf("%s is not ready", id)
+		}
+		return nil
+	})
+	p.client = testbed.NewClient(t, p.Status.PodIP+":8080")
+	p.client.AwaitStatus(t, "http://pod/", http.StatusOK)
+	return p
+}
+
+func isReady(p *corev1.Pod) bool {
+	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// tryCall makes the application send a request, and returns the name of the pod that answered.
+func (p pod) tryCall(t *testing.T, target string) (string, error) {
+	t.Helper()
+	reply := p.client.Get(t, "http://pod/call?url="+url.QueryEscape(target))
+	if reply.Status != http.StatusOK {
+		return "", errors.New(reply.Body)
+	}
+	return reply.Body, nil
+}
+
+func (p pod) call(t *testing.T, target string) string {
+	t.Helper()
+	answer, err := p.tryCall(t, target)
+	require.NoError(t, err, "from %s", p.Name)
+	return answer
+}
+
+func (p pod) awaitAnswer(t *testing.T, target, want string) {
+	t.Helper()
+	testbed.Eventually(t, func() error {
+		answer, err := p.tryCall(t, target)
+		if err == nil && answer != want {
+			return fmt.Errorf("%s gets %s from %s, not from %s", p.Name, target, answer, want)
+		}
+		return err
+	})
+}
+
+func containerStatus(t *testing.T, p *corev1.Pod, name string) corev1.ContainerStatus {
+	t.Helper()
+	all := slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses)
+	at := slices.IndexFunc(all, func(s corev1.ContainerStatus) bool { return s.Name == name })
+	require.GreaterOrEqual(t, at, 0, "%s has no container %s", p.Name, name)
+	return all[at]
+}
+
+// processesOf returns the PIDs of a container. Its pod must not be Guaranteed, as those have their cgroups elsewhere.
+func processesOf(t *testing.T, p *corev1.Pod, container string) []int {
+	t.Helper()
+	_, containerID, _ := strings.Cut(containerStatus(t, p, container).ContainerID, "://")
+	lists, err := filepath.Glob(filepath.Join("/sys/fs/cgroup/pids/kubepods/*/*", containerID, "cgroup.procs"))
+	require.NoError(t, err)
+	require.Len(t, lists, 1)
+	list, err := os.ReadFile(lists[0])
+	require.NoError(t, err)
+	var pids []int
+	for text := range strings.FieldsSeq(string(list)) {
+		pid, err := strconv.Atoi(text)
+		require.NoError(t, err)
+		pids = append(pids, pid)
+	}
+	require.NotEmpty(t, pids)
+	return pids
+}
+
+// signalContainer sends a signal to the processes of a container, and returns once the kubelet has restarted it.
+func (c *cluster) signalContainer(t *testing.T, p *corev1.Pod, container string, signal syscall.Signal) {
+	t.Helper()
+	before := containerStatus(t, p, container)
+	for _, pid := range processesOf(t, p, container) {
+		require.NoError(t, syscall.Kill(pid, signal))
+	}
+	testbed.Eventually(t, func() error {
+		now := containerStatus(t, c.getPod(t, p.Namespace+"/"+p.Name), container)
+		if now.RestartCount == before.RestartCount || !now.Ready {
+			return fmt.Errorf("%s has not been restarted", container)
+		}
+		return nil
+	})
+}
+
+// logs is empty for a container that has not started.
+func (c *cluster) logs(t *testing.T, id, container string) string {
+	t.Helper()
+	namespace, name, _ := strings.Cut(id, "/")
+	text, _ := c.Client.CoreV1().Pods(namespace).GetLogs(name, &corev1.PodLogOptions{Container: container}).DoRaw(t.Context())
+	return string(text)
+}
+
+// admit returns the names of the init containers that the API server would store.
+func (c *cluster) admit(t *testing.T, yaml string) (string, error) {
+	cmd := c.Command(t, testbed.Kubectl, "create", "--dry-run=server", "--validate=false", "-f", "-", "-o=jsonpath={.spec.initContainers[*].name}")
+	cmd.Stdin = strings.NewReader(yaml)
+	return testbed.Output(cmd)
+}
