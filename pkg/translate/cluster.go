@@ -97,7 +97,6 @@ func ejectUnreachable() *clusterv3.OutlierDetection {
 	return &clusterv3.OutlierDetection{
 		SplitExternalLocalOriginErrors:  true,
 		ConsecutiveLocalOriginFailure:   wrapperspb.UInt32(2),
-		BaseEjectionTime:                durationpb.New(10 * time.Second),
 		MaxEjectionPercent:              wrapperspb.UInt32(100),
 		EnforcingConsecutive_5Xx:        never,
 		EnforcingSuccessRate:            never,

@@ -29,10 +29,13 @@ func setProtocol(c *clusterv3.Cluster, b mesh.Backend) {
 	http1 := http1Options()
 	// A response that has both is read by its chunks. On a request that would invite smuggling.
 	http1.AllowChunkedLength = true
+	http2 := http2Options()
+	// Envoy opens this many streams before it has heard the backend's limit, and further connections for the rest.
+	http2.MaxConcurrentStreams = wrapperspb.UInt32(100)
 	options := &upstreamv3.HttpProtocolOptions{}
 	switch {
 	case b.HTTP2:
-		options = HTTP2(http2Options())
+		options = HTTP2(http2)
 	case b.HTTP1:
 		options.UpstreamProtocolOptions = &upstreamv3.HttpProtocolOptions_ExplicitHttpConfig_{
 			ExplicitHttpConfig: &upstreamv3.HttpProtocolOptions_ExplicitHttpConfig{
@@ -42,7 +45,7 @@ func setProtocol(c *clusterv3.Cluster, b mesh.Backend) {
 	default:
 		options.UpstreamProtocolOptions = &upstreamv3.HttpProtocolOptions_UseDownstreamProtocolConfig{
 			UseDownstreamProtocolConfig: &upstreamv3.HttpProtocolOptions_UseDownstreamHttpConfig{
-				HttpProtocolOptions: http1, Http2ProtocolOptions: http2Options(),
+				HttpProtocolOptions: http1, Http2ProtocolOptions: http2,
 			},
 		}
 	}

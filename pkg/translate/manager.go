@@ -22,8 +22,8 @@ const (
 	maxHeaders   = 10_000
 )
 
-// flowControlBytes is how far a caller may send ahead of its backend. It is well below
-// mesh.BufferLimit, so a request whose connection fails is still whole, and can be retried.
+// flowControlBytes is how far a caller may send ahead of its backend. Envoy reads no more at once,
+// so a large request whose connection is refused has not yet outgrown mesh.BufferLimit, and can be retried.
 const flowControlBytes = 256 << 10
 
 // connectionManager has what every listener that routes needs in order to change only what a rule asks for.
@@ -65,6 +65,7 @@ func sidecarManager(statPrefix string, p Profile, filters []string, early ...*mu
 		MaxHeadersCount: wrapperspb.UInt32(maxHeaders), IdleTimeout: durationpb.New(0),
 	}
 	manager.Http2ProtocolOptions = http2Options()
+	manager.Http2ProtocolOptions.MaxConcurrentStreams = wrapperspb.UInt32(math.MaxInt32)
 	manager.Http2ProtocolOptions.StreamResetBurst = wrapperspb.UInt64(math.MaxInt32)
 	manager.Http2ProtocolOptions.StreamResetRate = wrapperspb.UInt64(math.MaxInt32)
 	manager.ForwardClientCertDetails = hcmv3.HttpConnectionManager_ALWAYS_FORWARD_ONLY
@@ -87,11 +88,10 @@ func http1Options() *corev3.Http1ProtocolOptions {
 	}
 }
 
-// http2Options leave the number of streams to the two ends, and keep one stalled stream from blocking the others.
+// http2Options keep one stalled stream from blocking the others.
 func http2Options() *corev3.Http2ProtocolOptions {
 	return &corev3.Http2ProtocolOptions{
 		AllowConnect:                true,
-		MaxConcurrentStreams:        wrapperspb.UInt32(math.MaxInt32),
 		InitialStreamWindowSize:     wrapperspb.UInt32(flowControlBytes),
 		InitialConnectionWindowSize: wrapperspb.UInt32(math.MaxInt32),
 		MaxOutboundFrames:           wrapperspb.UInt32(math.MaxInt32),

@@ -7,6 +7,7 @@ import (
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	previoushostsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/host/previous_hosts/v3"
 	prioritiesv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/priority/previous_priorities/v3"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -26,21 +27,21 @@ var (
 	atOnce = &routev3.RetryPolicy_RetryBackOff{BaseInterval: durationpb.New(time.Millisecond), MaxInterval: durationpb.New(time.Millisecond)}
 
 	// defaultRetry is set on each virtual host, for the routes that have no policy.
-	defaultRetry = fallbackRetry(1)
+	defaultRetry = unreachedRetry(&mesh.Retry{Attempts: mesh.DefaultRetries})
 )
 
-// fallbackRetry is the default policy. It tries the cluster IP, where there is one, after so many tries of the endpoints.
-func fallbackRetry(tries int32) *routev3.RetryPolicy {
-	policy := retryPolicy(&mesh.Retry{Attempts: mesh.DefaultRetries}, mesh.RetryConditions{})
-	policy.RetryBackOff = atOnce
-	policy.RetryPriority = &routev3.RetryPolicy_RetryPriority{
-		Name: "previous_priorities",
-		ConfigType: &routev3.RetryPolicy_RetryPriority_TypedConfig{
-			TypedConfig: Pack(&prioritiesv3.PreviousPrioritiesConfig{UpdateFrequency: tries}),
-		},
+// unreachedRetry repeats only what never reached a backend. Its second try goes to the cluster IP, where there is one.
+func unreachedRetry(r *mesh.Retry) *routev3.RetryPolicy {
+	policy := retryPolicy(r, mesh.RetryConditions{}, 1)
+	// A rule with conditions leaves this policy only the large bodies.
+	if r.Attempts > 0 && (r.Base == 0 || !r.IdempotentOnly) {
+		policy.RetryBackOff = atOnce
 	}
 	return policy
 }
+
+// fullRetry is a rule's whole policy. Each retry goes to another endpoint, and only the last of several to the cluster IP.
+func fullRetry(r *mesh.Retry) *routev3.RetryPolicy { return retryPolicy(r, r.On, max(r.Attempts, 2)) }
 
 // anyRequestRetry is the part of a route's policy that holds whatever the method and the body, or nil if that is the default.
 func anyRequestRetry(route *mesh.Route) *routev3.RetryPolicy {
@@ -48,18 +49,13 @@ func anyRequestRetry(route *mesh.Route) *routev3.RetryPolicy {
 	switch {
 	case r == nil && slices.ContainsFunc(route.Shares, keepsEndpoint):
 		// A closed idle connection is no reason to leave the endpoint. A second failure to connect ejects it.
-		policy := fallbackRetry(2)
+		policy := proto.CloneOf(defaultRetry)
 		policy.RetryHostPredicate, policy.HostSelectionRetryMaxAttempts = nil, 0
 		return policy
 	case r == nil, r.Attempts == mesh.DefaultRetries && r.Timeout == 0 && r.Base == 0:
 		return nil
 	}
-	policy := retryPolicy(r, mesh.RetryConditions{})
-	// With conditions, only large bodies come this way.
-	if r.Attempts > 0 && (r.Base == 0 || !r.IdempotentOnly) {
-		policy.RetryBackOff = atOnce
-	}
-	return policy
+	return unreachedRetry(r)
 }
 
 // keepsEndpoint reports whether a hash picks a share's endpoint, and only an unreachable one is ejected.
@@ -70,12 +66,19 @@ func keepsEndpoint(s mesh.Share) bool {
 	return (s.Affinity || balancer(s.Policy) == hashBalancer) && s.Policy.Outliers == v1beta1.Outliers{}
 }
 
-func retryPolicy(r *mesh.Retry, on mesh.RetryConditions) *routev3.RetryPolicy {
+// retryPolicy turns to the cluster IP after so many tries. A hashing balancer does so only once the endpoints are ejected.
+func retryPolicy(r *mesh.Retry, on mesh.RetryConditions, endpointTries int) *routev3.RetryPolicy {
 	policy := &routev3.RetryPolicy{NumRetries: wrapperspb.UInt32(uint32(r.Attempts)), PerTryTimeout: optionalDuration(r.Timeout)}
 	if r.Attempts == 0 {
 		return policy
 	}
 	policy.RetryOn, policy.RetryHostPredicate, policy.HostSelectionRetryMaxAttempts = neverReached, anotherEndpoint, 10
+	policy.RetryPriority = &routev3.RetryPolicy_RetryPriority{
+		Name: "previous_priorities",
+		ConfigType: &routev3.RetryPolicy_RetryPriority_TypedConfig{
+			TypedConfig: Pack(&prioritiesv3.PreviousPrioritiesConfig{UpdateFrequency: int32(endpointTries)}),
+		},
+	}
 	if r.Base > 0 {
 		policy.RetryBackOff = &routev3.RetryPolicy_RetryBackOff{BaseInterval: durationpb.New(r.Base), MaxInterval: optionalDuration(r.Max)}
 	}

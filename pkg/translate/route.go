@@ -137,7 +137,7 @@ func specialCases(general *routev3.Route, r *mesh.Route, m *mesh.Match, edit mes
 				small := largeBody()
 				small.InvertMatch, small.TreatMissingHeaderAsEmpty = true, true
 				route.Match.Headers = append(route.Match.Headers, small)
-				route.GetRoute().RetryPolicy = retryPolicy(retry, retry.On)
+				route.GetRoute().RetryPolicy = fullRetry(retry)
 			})
 		}
 	}

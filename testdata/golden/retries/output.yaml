@@ -78,6 +78,11 @@ virtualHosts:
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
         retry_on: connect-failure,refused-stream,reset-before-request,reset,retriable-status-codes,retriable-headers
+        retry_priority:
+          name: previous_priorities
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.retry.priority.previous_priorities.v3.PreviousPrioritiesConfig
+            update_frequency: 2
       timeout: 0s
   - match:
       path: /busy
@@ -101,6 +106,11 @@ virtualHosts:
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
         retry_on: connect-failure,refused-stream,reset-before-request
+        retry_priority:
+          name: previous_priorities
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.retry.priority.previous_priorities.v3.PreviousPrioritiesConfig
+            update_frequency: 1
       timeout: 0s
   - match:
       headers:
@@ -137,6 +147,11 @@ virtualHosts:
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
         retry_on: connect-failure,refused-stream,reset-before-request,reset,retriable-status-codes
+        retry_priority:
+          name: previous_priorities
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.retry.priority.previous_priorities.v3.PreviousPrioritiesConfig
+            update_frequency: 3
       timeout: 1.500s
   - match:
       prefix: /
@@ -161,4 +176,9 @@ virtualHosts:
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
         retry_on: connect-failure,refused-stream,reset-before-request
+        retry_priority:
+          name: previous_priorities
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.retry.priority.previous_priorities.v3.PreviousPrioritiesConfig
+            update_frequency: 1
       timeout: 1.500s

@@ -1,0 +1,181 @@
+package sidecar
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/routeset/xds/internal/testbed"
+)
+
+// backend sends a request, and names the testbed.Backend that answers.
+func (w *wire) backend(t testbed.T, methodAndTarget string, lines ...string) string {
+	t.Helper()
+	w.ask(t, methodAndTarget, lines...)
+	_, name, _ := strings.Cut(w.received.String(), "X-Echo-Backend: ")
+	name, _, _ = strings.Cut(name, "\r\n")
+	return name
+}
+
+func (w *wire) awaitBackend(t testbed.T, want string) {
+	t.Helper()
+	testbed.Eventually(t, func() error {
+		if got := w.backend(t, "GET /"); got != want {
+			return fmt.Errorf("%s is answered by %s, not %s", w.host, got, want)
+		}
+		return nil
+	})
+}
+
+// addUnrouted adds an HTTP Service whose cluster IP answers too, as it does under kube-proxy.
+func (m *fileMesh) addUnrouted(t testbed.T, name string, endpoints ...netip.AddrPort) {
+	m.add(name, "http", "", endpoints...)
+	testbed.ServeBackend(t, unrouted, listen(t, m.addresses[name]))
+}
+
+// TestNoServer holds a sidecar that has lost its server to being no worse than none.
+func TestNoServer(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []struct {
+		name, envoy, flag string
+		freeze            bool
+	}{
+		{"called", "envoy", "--hosts=called", false},
+		{"called from a frozen server", "envoy", "--hosts=called", true},
+		{"whole", "envoy", "--hosts=all", false},
+		{"oldest", "envoy-oldest", "--sotw", false},
+	} {
+		t.Run(mode.name, func(t *testing.T) {
+			t.Parallel()
+			m, web := &fileMesh{}, testbed.StartBackend(t, "shop/web")
+			m.addUnrouted(t, "held", web.Addr)
+			server := m.serve(t)
+			p := &passage{pod: newPod(t), fileMesh: m}
+			proxy := p.startProxy(t, mode.envoy, server, 2, mode.flag)
+			p.run(t, "xds", "capture")
+			p.open(t, "held").awaitBackend(t, web.Name)
+
+			resume := func() { server.Start(t) }
+			if mode.freeze {
+				resume = server.Freeze(t)
+			} else {
+				server.Kill()
+			}
+			m.addUnrouted(t, "late", web.Addr)
+			m.add("db", "mysql", "")
+			db := serveOpaque(t, strings.TrimSuffix(m.addresses["db"], ":80"), "80")
+			server.Write(t, testbed.MeshFile, m.yaml)
+
+			late := p.wire(t, m.addresses["late"], "held")
+			assert.Equal(t, unrouted, late.backend(t, "POST /", "Content-Length: 4\r\n\r\nbody"))
+			assert.Contains(t, late.received.String(), `"host":"held"`)
+			assert.NotContains(t, late.received.String(), "X-Mesh")
+			large, _ := p.echo(t, "late", true, make([]byte, 4<<20), nil)
+			assert.Equal(t, []string{unrouted, "HTTP/2.0"}, []string{large.Backend, large.Proto})
+			assertUntouched(t, p.greeted(t, db))
+			assert.Equal(t, web.Name, p.open(t, "held").backend(t, "GET /"))
+			assert.Contains(t, proxy.page(t, "/stats?filter=^cluster.unrouted.upstream_cx_total"), ": 3\n")
+			testbed.Eventually(t, func() error {
+				if logged := strings.Count(proxy.Log(), `"rule":"unrouted"`); logged != 3 {
+					return fmt.Errorf("%d of 3 calls are logged", logged)
+				}
+				return nil
+			})
+
+			// A connection that was opened meanwhile does not stay outside the rules.
+			resume()
+			late.awaitBackend(t, web.Name)
+		})
+	}
+}
+
+// TestSilentFirstConnection is that of a pool which connects long before it has a request.
+func TestSilentFirstConnection(t *testing.T) {
+	t.Parallel()
+	m, web := &fileMesh{}, testbed.StartBackend(t, "shop/web")
+	for i := range 5 {
+		m.addUnrouted(t, fmt.Sprint("web", i), web.Addr)
+	}
+	p := &passage{pod: newPod(t), fileMesh: m}
+	p.startProxy(t, "envoy", m.serve(t), 2, "--hosts=called")
+	p.run(t, "xds", "capture")
+	// On a busy machine the server can be too late for one host, which is then passed on.
+	var reached []string
+	for name := range m.addresses {
+		w := p.open(t, name)
+		time.Sleep(1200 * time.Millisecond)
+		reached = append(reached, w.backend(t, "GET /"))
+		if reached[len(reached)-1] == web.Name {
+			break
+		}
+	}
+	assert.Contains(t, reached, web.Name)
+}
+
+// TestStaleEndpoints has every endpoint vanish while there is no server.
+func TestStaleEndpoints(t *testing.T) {
+	t.Parallel()
+	m := &fileMesh{}
+	gone := map[string][]*testbed.Backend{}
+	for name, spec := range map[string]string{"plain": "", "affine": "sessionAffinity: ClientIP", "retried": "", "split": ""} {
+		var endpoints []netip.AddrPort
+		for i := range 3 {
+			backend := testbed.StartBackend(t, fmt.Sprint("shop/", name, "#", i))
+			gone[name], endpoints = append(gone[name], backend), append(endpoints, backend.Addr)
+		}
+		m.add(name, "http", spec, endpoints...)
+		testbed.ServeBackend(t, unrouted, listen(t, m.addresses[name]))
+	}
+	m.route("retried", "routes: [{retry: {attempts: 3}}]")
+	m.route("split", "routes: [{to: [{revision: latest}]}]")
+	m.addUnrouted(t, "silent", blackHole(t), blackHole(t))
+	server := m.serve(t)
+	p := &passage{pod: newPod(t), fileMesh: m}
+	proxy := p.startProxy(t, "envoy", server, 2, "--hosts=all")
+	p.run(t, "xds", "capture")
+
+	// While endpoints answer, even with errors, the cluster IP gets nothing.
+	for name := range gone {
+		w := p.open(t, name)
+		for range 20 {
+			w.send(t, "POST /", testbed.StatusHeader+": hangup")
+			w.read(t)
+			assert.NotEqual(t, unrouted, w.backend(t, "POST /"), name)
+		}
+	}
+
+	server.Kill()
+	for _, backends := range gone {
+		for _, backend := range backends {
+			backend.Stop()
+		}
+	}
+	for _, name := range []string{"plain", "retried", "silent"} {
+		for range 10 {
+			assert.Equal(t, unrouted, p.open(t, name).backend(t, "POST /"), name)
+			assert.Equal(t, unrouted, p.open(t, name).backend(t, "GET /"), name)
+		}
+	}
+	assert.Contains(t, proxy.page(t, "/stats?filter=silent.*ejections_enforced_total"), ": 2\n")
+	// A hash keeps to the endpoints until they are ejected.
+	client := p.client(t, m.addresses["affine"], false)
+	testbed.Eventually(t, func() error {
+		_, err := fetch(client, "http://affine/")
+		return err
+	})
+
+	// The cluster IP leads to every revision, so it cannot stand in for one.
+	response, err := p.client(t, m.addresses["split"], false).Get("http://split/")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	_, err = io.Copy(io.Discard, response.Body)
+	require.NoError(t, err)
+	assert.Equal(t, http.StatusServiceUnavailable, response.StatusCode)
+}
