@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
@@ -21,6 +22,8 @@ type Cluster struct {
 	Namespaces []string
 	// Secrets, if set, is the one namespace whose Secrets of type kubernetes.io/tls are read too.
 	Secrets string
+
+	watchLength time.Duration
 }
 
 // Run implements [Source]. It fails at the start if a CRD or a permission is

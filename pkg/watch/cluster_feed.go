@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -40,7 +41,8 @@ type apiServer struct {
 	clients map[schema.GroupVersion]*rest.RESTClient
 	outage  *outage
 	// dialer can close the connections, which is the only way to leave one that has gone silent.
-	dialer *connrotation.Dialer
+	dialer      *connrotation.Dialer
+	watchLength time.Duration
 }
 
 func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
@@ -67,7 +69,10 @@ func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the cluster's credentials: %w", err)
 	}
-	api := &apiServer{clients: map[schema.GroupVersion]*rest.RESTClient{}, outage: &outage{failing: map[string]bool{}}, dialer: dialer}
+	api := &apiServer{
+		clients: map[schema.GroupVersion]*rest.RESTClient{}, outage: &outage{failing: map[string]bool{}},
+		dialer: dialer, watchLength: cmp.Or(c.watchLength, defaultWatchLength),
+	}
 	for _, version := range []schema.GroupVersion{corev1.SchemeGroupVersion, discoveryv1.SchemeGroupVersion, v1beta1.SchemeGroupVersion} {
 		metav1.AddToGroupVersion(scheme, version)
 		config := *base

@@ -3,21 +3,18 @@ package watch
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	kubewatch "k8s.io/apimachinery/pkg/watch"
 )
 
-// A watch lasts between these times. Load balancers end idle connections after a minute, and an end that
-// was not asked for costs a new list.
-const (
-	shortestWatch = 30 * time.Second
-	longestWatch  = 45 * time.Second
-)
+// defaultWatchLength is the least time that a watch lasts, and it may last half as long again.
+// Load balancers end idle connections after a minute, and an end that was not asked for costs a new list.
+const defaultWatchLength = 30 * time.Second
 
 var (
 	errWatchCut     = errors.New("the watch ended early")
@@ -40,7 +37,7 @@ func (f *follower) run(ctx context.Context) {
 		err := f.listAndWatch(ctx)
 		f.progress.failed(f, err)
 		f.api.outage.note(ctx, f.String(), err)
-		if time.Since(start) > shortestWatch {
+		if time.Since(start) > f.api.watchLength {
 			delay = retries.DelayFunc()
 		}
 		if !sleep(ctx, delay()) {
@@ -108,7 +105,7 @@ func (w *timedWatch) Stop() {
 }
 
 func (f *follower) open(ctx context.Context, from string) (*timedWatch, error) {
-	length := (shortestWatch + rand.N(longestWatch-shortestWatch)).Round(time.Second) //nolint:gosec // It only spreads the renewals.
+	length := wait.Jitter(f.api.watchLength, 0.5).Round(time.Second)
 	due := time.Now().Add(length)
 	ctx, cancel := context.WithDeadline(ctx, due.Add(requestTimeout))
 	w, err := f.watch(ctx, metav1.ListOptions{ResourceVersion: from, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(length.Seconds()))})

@@ -5,9 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/netip"
 	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,6 +106,10 @@ func accountWith(t *testing.T, kube *testbed.Kube, name, verbs, resources string
 	return config
 }
 
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
 const routingResources = "routesets,stacks,services.rio.cattle.io,services,endpointslices,pods"
 
 func TestCluster(t *testing.T) {
@@ -165,6 +174,43 @@ spec:
 		kube.Kubectl(t, "-n", "shop", "delete", "pod", "marker", "--force")
 		v.awaitGone(t, inShop(object.Pod, "marker"))
 		assert.Equal(t, "v2", v.objects[inShop(object.Pod, "web-1")].Value.(*object.PodFacts).Labels["version"])
+	})
+
+	t.Run("a watch that ends when due is renewed without a list", func(t *testing.T) {
+		var watches, lists atomic.Int64
+		c := Cluster{Config: rest.CopyConfig(kube.Config), watchLength: 2 * time.Second}
+		c.Config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(r *http.Request) (*http.Response, error) {
+				switch query := r.URL.Query(); {
+				case !strings.HasSuffix(r.URL.Path, "/routesets"):
+				case query.Has("timeoutSeconds"):
+					watches.Add(1)
+				case query.Get("limit") == strconv.Itoa(pageSize):
+					lists.Add(1)
+				}
+				return next.RoundTrip(r)
+			})
+		})
+		v := followCluster(t, c)
+		for i := 0; watches.Load() < 3; i++ {
+			name := fmt.Sprint("renewed-", i)
+			kube.Apply(t, shopObject("RouteSet", name, "{}"))
+			v.await(t, inShop(object.RouteSet, name))
+			kube.Kubectl(t, "-n", "shop", "delete", "routeset", name)
+			v.awaitGone(t, inShop(object.RouteSet, name))
+			assert.Equal(t, 2, v.changed[inShop(object.RouteSet, name)])
+		}
+		assert.EqualValues(t, 1, lists.Load())
+	})
+
+	t.Run("a list may take several pages", func(t *testing.T) {
+		kube.CreateNamespace(t, "crowd")
+		for i := range pageSize + 1 {
+			_, err := kube.Client.CoreV1().Pods("crowd").Create(t.Context(), testbed.NewPod("crowd", fmt.Sprint("p", i), nil), metav1.CreateOptions{})
+			require.NoError(t, err)
+		}
+		v := followCluster(t, Cluster{Config: kube.Config, Namespaces: []string{"crowd"}})
+		assert.Len(t, v.objects, pageSize+2, "the Pods and their Namespace")
 	})
 
 	t.Run("a stored fault is a problem of its object", func(t *testing.T) {

@@ -121,6 +121,8 @@ func (s *fileSet) readFile(f *watchedFile, in manifest.Input, written bool, now 
 	}
 	f.info, f.latest, f.flaws = info, latest, flawsOf(latest)
 	f.writing, f.wholeAt, s.changedAt = false, now, now
+	// A new file is seen a moment before its writer has it open.
+	inPlace = inPlace || info != nil && info.Size() == 0
 	switch {
 	case inPlace && latest.Lines < f.served.Lines:
 		f.wholeAt = now.Add(s.delays.settle)

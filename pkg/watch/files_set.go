@@ -50,7 +50,7 @@ func (s *fileSet) reload(now time.Time) (Batch, bool) {
 	if held {
 		return Batch{}, false
 	}
-	s.refused = append(refused, s.refuseDuplicates(contents)...)
+	s.refused = slices.Concat(refused, s.refuseDuplicates(contents))
 	changes := slices.Concat(s.serve(contents, now), s.remove(now))
 	diag.Sort(s.refused)
 	return Batch{Changes: changes, Pause: max(s.changedAt.Add(s.delays.settle).Sub(now), 0), Span: longestEdit}, true

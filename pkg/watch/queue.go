@@ -54,9 +54,9 @@ type Queue struct {
 	// held says that the source is between two states, so nothing is delivered.
 	held bool
 	// lostAt is when the source lost touch. It is zero while it has not.
-	lostAt time.Time
-	revision  uint64
-	pending   map[object.Ref]object.Change
+	lostAt   time.Time
+	revision uint64
+	pending  map[object.Ref]object.Change
 	// next is the coming batch less its changes, or nil if there is nothing to deliver.
 	next *Batch
 }

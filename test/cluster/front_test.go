@@ -48,14 +48,15 @@ func (s site) through(t *testing.T, tamper func(*http.Response) error) site {
 
 func forRouteSets(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/routesets") }
 
-// delaying makes the answers to some requests wait while the gate is locked.
-func delaying(gate *sync.RWMutex, concerns func(*http.Request) bool) func(*http.Response) error {
-	return func(r *http.Response) error {
+// delayed returns the site as seen through a front whose answers to some requests wait while the gate is locked.
+func (s site) delayed(t *testing.T, gate *sync.RWMutex, concerns func(*http.Request) bool) site {
+	t.Helper()
+	return s.through(t, func(r *http.Response) error {
 		if concerns(r.Request) {
 			r.Body = gated{r.Body, gate}
 		}
 		return nil
-	}
+	})
 }
 
 type gated struct {

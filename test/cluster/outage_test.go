@@ -94,14 +94,14 @@ func testSlowListAtStart(t *testing.T, s site) {
 	open := sync.OnceFunc(gate.Unlock)
 	defer open()
 	listed := make(chan struct{}, 1)
-	viewed := s.through(t, delaying(&gate, func(r *http.Request) bool {
+	viewed := s.delayed(t, &gate, func(r *http.Request) bool {
 		query := r.URL.Query()
 		if !forRouteSets(r) || query.Has("watch") || query.Get("limit") == "1" {
 			return false
 		}
 		listed <- struct{}{}
 		return true
-	}))
+	})
 	server := testbed.NewServer(t, "--kubeconfig", viewed.kubeconfig, "-n", s.namespace, "--read-only")
 	server.Launch(t)
 	select {

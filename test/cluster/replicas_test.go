@@ -125,7 +125,7 @@ func testReplicaBehind(t *testing.T, s site) {
 
 	// Replica b reaches the API server through a front that can hold up its watch of RouteSets.
 	var gate sync.RWMutex
-	b := s.through(t, delaying(&gate, forRouteSets)).serve(t, "b")
+	b := s.delayed(t, &gate, forRouteSets).serve(t, "b")
 	proxy := b.Proxy(t, s.name("front"))
 	startLoad(t, proxy)
 	s.wait(t, "web")
