@@ -76,7 +76,8 @@ func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
 	for _, version := range []schema.GroupVersion{corev1.SchemeGroupVersion, discoveryv1.SchemeGroupVersion, v1beta1.SchemeGroupVersion} {
 		metav1.AddToGroupVersion(scheme, version)
 		config := *base
-		config.GroupVersion, config.APIPath, config.ContentType, config.AcceptContentTypes = &version, "/apis", runtime.ContentTypeProtobuf, ""
+		config.GroupVersion, config.APIPath = &version, "/apis"
+		config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, ""
 		switch version {
 		case corev1.SchemeGroupVersion:
 			config.APIPath = "/api"

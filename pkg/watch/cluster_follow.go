@@ -108,7 +108,8 @@ func (f *follower) open(ctx context.Context, from string) (*timedWatch, error) {
 	length := wait.Jitter(f.api.watchLength, 0.5).Round(time.Second)
 	due := time.Now().Add(length)
 	ctx, cancel := context.WithDeadline(ctx, due.Add(requestTimeout))
-	w, err := f.watch(ctx, metav1.ListOptions{ResourceVersion: from, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(length.Seconds()))})
+	options := metav1.ListOptions{ResourceVersion: from, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(length.Seconds()))}
+	w, err := f.watch(ctx, options)
 	if err != nil {
 		cancel()
 		return nil, err

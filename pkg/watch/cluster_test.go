@@ -206,7 +206,8 @@ spec:
 	t.Run("a list may take several pages", func(t *testing.T) {
 		kube.CreateNamespace(t, "crowd")
 		for i := range pageSize + 1 {
-			_, err := kube.Client.CoreV1().Pods("crowd").Create(t.Context(), testbed.NewPod("crowd", fmt.Sprint("p", i), nil), metav1.CreateOptions{})
+			pod := testbed.NewPod("crowd", fmt.Sprint("p", i), nil)
+			_, err := kube.Client.CoreV1().Pods("crowd").Create(t.Context(), pod, metav1.CreateOptions{})
 			require.NoError(t, err)
 		}
 		v := followCluster(t, Cluster{Config: kube.Config, Namespaces: []string{"crowd"}})

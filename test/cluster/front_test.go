@@ -41,7 +41,8 @@ func (s site) through(t *testing.T, tamper func(*http.Response) error) site {
 	})
 	t.Cleanup(front.Close)
 	s.kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
-	config := fmt.Sprintf("{clusters: [{name: c, cluster: {server: %q}}], contexts: [{name: c, context: {cluster: c}}], current-context: c}", front.URL)
+	config := fmt.Sprintf(`{clusters: [{name: c, cluster: {server: %q}}],
+  contexts: [{name: c, context: {cluster: c}}], current-context: c}`, front.URL)
 	require.NoError(t, os.WriteFile(s.kubeconfig, []byte(config), 0o600))
 	return s
 }

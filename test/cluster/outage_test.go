@@ -145,7 +145,8 @@ func checkStaleReplica(t *testing.T, s site, breakLink func(*testbed.Link)) {
 	service := testbed.NewLink(t, current.Addr)
 	var proxies []*testbed.Proxy
 	for _, flag := range []string{"--hosts=called", "--hosts=all", "--sotw"} {
-		proxies = append(proxies, testbed.StartProxy(t, testbed.ProxyOptions{Server: service.Addr, Workload: s.name("front"), Flags: []string{flag}}))
+		options := testbed.ProxyOptions{Server: service.Addr, Workload: s.name("front"), Flags: []string{flag}}
+		proxies = append(proxies, testbed.StartProxy(t, options))
 	}
 
 	breakLink(link)

@@ -87,7 +87,8 @@ func (m *mesh) writePorts(s *service) {
 	object := corev1.Service{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}}
 	object.Spec.Selector = map[string]string{"app": s.name}
 	for _, port := range s.ports {
-		object.Spec.Ports = append(object.Spec.Ports, corev1.ServicePort{Name: portName(port), Port: port, TargetPort: intstr.FromInt(podPort)})
+		object.Spec.Ports = append(object.Spec.Ports,
+			corev1.ServicePort{Name: portName(port), Port: port, TargetPort: intstr.FromInt(podPort)})
 	}
 	object.Name = s.name
 	_, err := m.kube.Client.CoreV1().Services(namespace).Patch(m.t.Context(), s.name, types.ApplyPatchType, encode(m, object), applyOptions)

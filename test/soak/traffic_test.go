@@ -119,7 +119,8 @@ func (tr *traffic) call(ctx context.Context, c *client, connection *testbed.Clie
 	newest := map[string]int64{}
 	for ctx.Err() == nil {
 		to, start := tr.begin(c), time.Now()
-		reply, err := connection.DoUnrecorded(context.WithoutCancel(ctx), testbed.Request{Method: http.MethodPost, URL: to.url, Body: []byte("soak")})
+		request := testbed.Request{Method: http.MethodPost, URL: to.url, Body: []byte("soak")}
+		reply, err := connection.DoUnrecorded(context.WithoutCancel(ctx), request)
 		to.calls.Add(-1)
 		c.requests.Add(1)
 		edit, _ := strconv.ParseInt(reply.Header.Get(editHeader), 10, 64) // A plain Service has none.
