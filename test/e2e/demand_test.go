@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -215,4 +216,32 @@ func TestDefaultHosts(t *testing.T) {
 			assert.True(t, holds(t, m.proxy(t, server, "shop/legacy"), "uncalled"), m)
 		}
 	})
+}
+
+func TestAHeavyHostGoesOnlyToItsCallers(t *testing.T) {
+	t.Parallel()
+	backends := startBackends(t, "light", "heavy")
+	server := testbed.Serve(t, testbed.MeshYAML(backends...))
+	bystander, caller := server.Proxy(t, "shop/bystander"), server.Proxy(t, "shop/caller")
+	require.True(t, holds(t, bystander, "heavy"))
+	loads := []*testbed.Load{bystander.StartLoad(t, "http://light/"), caller.StartLoad(t, "http://heavy/")}
+
+	rules := "routes:\n- {matches: [{path: {exact: /edited}}], respond: {status: 410}}\n"
+	for i := range 200 {
+		rules += fmt.Sprintf("- {matches: [{path: {prefix: /p%d}}], to: [{revision: v%[1]d}]}\n", i)
+	}
+	server.Write(t, "heavy.yaml", testbed.RouteSetYAML("shop/heavy", rules+"- to: [{service: heavy}]"))
+	caller.AwaitStatus(t, "http://heavy/edited", http.StatusGone)
+	testbed.Eventually(t, func() error {
+		if strings.Contains(bystander.Admin(t, "/config_dump?resource=dynamic_route_configs"), "heavy.shop") {
+			return errors.New("the bystander still has the host")
+		}
+		return nil
+	})
+	assert.False(t, holds(t, bystander, "heavy.*v199"))
+	assert.True(t, holds(t, caller, "heavy.*v199"))
+	assert.False(t, holds(t, server.Proxy(t, "shop/newcomer"), "heavy"))
+	for _, load := range loads {
+		assert.Empty(t, load.Stop().Failed)
+	}
 }
