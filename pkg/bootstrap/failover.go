@@ -10,13 +10,17 @@ import (
 // connectTimeout bounds one attempt to reach a server.
 const connectTimeout = 5 * time.Second
 
-// pings find a server that froze, or vanished without closing the connection, in under 10 s with Envoy's jitter.
+// Pings find a server that froze, or vanished without closing the connection, in under 10 s with Envoy's jitter.
 // That leaves a first request time to get its host from another replica.
-//
-// A busy server is not given up: its transport answers pings ahead of all queued work, and any frame extends the timeout.
-// A shorter interval would make servers of the first release drop the connection.
+const (
+	// PingInterval is as short as servers of the first release allow.
+	PingInterval = 5 * time.Second
+	// PingTimeout spares a busy server, whose transport answers pings apart from all queued work. Any frame extends it.
+	PingTimeout = 4 * time.Second
+)
+
 func pings() *corev3.KeepaliveSettings {
-	return &corev3.KeepaliveSettings{Interval: durationpb.New(5 * time.Second), Timeout: durationpb.New(4 * time.Second)}
+	return &corev3.KeepaliveSettings{Interval: durationpb.New(PingInterval), Timeout: durationpb.New(PingTimeout)}
 }
 
 // reconnects paces the attempts to reach a server. Envoy's own limit is 30 s, twice as long as a first request waits for its host.

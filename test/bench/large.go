@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/pkg/bootstrap"
 	"github.com/routeset/xds/test/bench/workload"
 )
 
@@ -41,6 +42,7 @@ func (b *bench) large(t testbed.T) {
 	awaitIdle(t, server.Process, lull)
 	peak := r.peakRSS("Peak RSS")
 
+	r.measurePings()
 	b.judge("Restart, unchanged resources sent", r.restart(server, c), none())
 	peak.value = max(peak.value, r.peakRSS("Peak RSS after the restart").value)
 	b.judge("Peak RSS", peak, under(mebibytes(1<<30)))
@@ -79,10 +81,20 @@ func (b *bench) startChurn(t testbed.T, c *cluster) (stop func() quantity) {
 	}
 }
 
+// measurePings records what the pings of idle proxies cost the server.
+func (r *trial) measurePings() {
+	stop := r.StartPings()
+	defer stop()
+	cpu := cpuTime(r.t, r.process)
+	time.Sleep(r.b.budget)
+	share := (cpuTime(r.t, r.process) - cpu).Seconds() / r.b.budget.Seconds()
+	r.b.record(r.name, "Idle, with pings", quantity{100 * share, "% of a core"}, "")
+}
+
 // restart kills the server, changes one weight, and starts another. It counts the resources
 // that proxies get besides that change, which shows that the new server does look at what they hold.
 func (r *trial) restart(server *testbed.Server, c *cluster) quantity {
-	back := r.ExpectRestart()
+	back, stopPings := r.ExpectRestart(), r.StartPings()
 	server.Kill()
 	_, before := r.Received()
 	change := c.changes.Next(workload.Weight, r.Size)
@@ -95,6 +107,8 @@ func (r *trial) restart(server *testbed.Server, c *cluster) quantity {
 	defer r.phase("Restart")()
 	took := r.wait(back).Sub(begun)
 	r.wait(arrival)
+	const silence = "Restart, longest wait for a ping"
+	r.b.judge(silence, r.b.record(r.name, silence, millis(stopPings()), ""), under(millis(bootstrap.PingTimeout)))
 	awaitIdle(r.t, r.process, time.Second)
 	r.b.record(r.name, "Restart, to the last proxy's first response", millis(took), fmt.Sprintf("ready after %v", millis(ready)))
 	_, after := r.Received()

@@ -35,6 +35,7 @@ type conn struct {
 	in     *bufio.Reader
 	socket io.Writer
 	framer *http2.Framer
+	pinger *pinger
 	// frames wait for the next flush, and queued messages also for the server's windows.
 	frames bytes.Buffer
 	queued []byte
@@ -47,9 +48,9 @@ type conn struct {
 }
 
 // open starts a call. In reads the socket.
-func open(socket net.Conn, in io.Reader, method string) *conn {
+func open(socket net.Conn, in io.Reader, method string, pinger *pinger) *conn {
 	c := &conn{
-		in: bufio.NewReaderSize(in, readBytes), socket: socket, headers: hpack.NewDecoder(4096, nil),
+		in: bufio.NewReaderSize(in, readBytes), socket: socket, pinger: pinger, headers: hpack.NewDecoder(4096, nil),
 		connWindow: firstWindow, streamWindow: firstWindow, initialWindow: firstWindow,
 	}
 	var block bytes.Buffer
@@ -141,6 +142,7 @@ func (c *conn) nextFrame() error {
 	if err != nil {
 		return err
 	}
+	c.pinger.heard(header)
 	if header.Type == http2.FrameData {
 		// The framer would copy the payload once more. No gRPC server pads it.
 		c.unread = int(header.Length)

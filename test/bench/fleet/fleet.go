@@ -42,6 +42,7 @@ type Fleet struct {
 	// refusal is why the last attempt to connect failed.
 	refusal  atomic.Pointer[error]
 	restarts atomic.Int64
+	pings    pings
 
 	synced           *Arrival
 	answered         atomic.Pointer[Arrival]
@@ -204,7 +205,9 @@ func (p *proxy) stream() error {
 	if f.SotW {
 		method = discoveryv3.AggregatedDiscoveryService_StreamAggregatedResources_FullMethodName
 	}
-	p.begin(open(socket, meter{socket, &f.bytes}, method))
+	pinger := newPinger(&f.pings, socket)
+	defer pinger.stop()
+	p.begin(open(socket, meter{socket, &f.bytes}, method, pinger))
 	for err == nil {
 		err = p.conn.receive(p.take)
 	}
