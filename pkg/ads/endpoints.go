@@ -44,6 +44,8 @@ type assignments struct {
 	sharedEDS *cache.SharedEDS
 	// withheld has the clusters that were emptied while an older route in the client might still name them.
 	withheld map[string]bool
+	// routesFrom is the snapshot of the routes that the client has, or is about to get. It may be nil.
+	routesFrom *cache.Snapshot
 	// gate is the nonce of the last response that a cluster may be waiting for.
 	gate uint64
 	// watching is off while the stream is woken by every change anyway.
@@ -283,8 +285,7 @@ func (a *assignments) answer(r *response, newest *cache.Snapshot, mayEmpty empty
 	for _, cluster := range a.owed {
 		next := newest.Assignment(cluster, a.stream.proxy.Caller)
 		if version, holds := a.held[cluster]; !holds {
-			delete(a.withheld, cluster)
-			r.add(next.Resource, a.stream.wireFormat())
+			r.add(a.first(next).Resource, a.stream.wireFormat())
 		} else if version != next.Version {
 			a.replace(r, next, mayEmpty)
 		}
@@ -292,14 +293,31 @@ func (a *assignments) answer(r *response, newest *cache.Snapshot, mayEmpty empty
 	return len(r.buffers) > before
 }
 
+// first returns what a cluster warms with. If it has been emptied since the routes that will name it, that is what it had then.
+func (a *assignments) first(newest *cache.Assignment) *cache.Assignment {
+	delete(a.withheld, newest.Name)
+	if !newest.Empty || a.routesFrom == nil {
+		return newest
+	}
+	earlier := a.routesFrom.Assignment(newest.Name, a.stream.proxy.Caller)
+	if !earlier.Empty {
+		a.withhold(newest.Name)
+	}
+	return earlier
+}
+
+func (a *assignments) withhold(cluster string) {
+	if a.withheld == nil {
+		a.withheld = map[string]bool{}
+	}
+	a.withheld[cluster] = true
+}
+
 // replace adds an assignment in place of one that the client has, and reports whether it did.
 // An empty one would fail the requests on any route that still names its cluster, so it may be withheld.
 func (a *assignments) replace(r *response, next *cache.Assignment, mayEmpty emptyRule) bool {
 	if next.Empty && !mayEmpty(next.Name) {
-		if a.withheld == nil {
-			a.withheld = map[string]bool{}
-		}
-		a.withheld[next.Name] = true
+		a.withhold(next.Name)
 		return false
 	}
 	delete(a.withheld, next.Name)

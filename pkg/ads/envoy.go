@@ -85,7 +85,7 @@ func (e *envoy) request(r *request, first, settled bool) error {
 			e.clustersAnswered(r.rejection)
 		}
 	case endpoints:
-		if e.scope.fullMesh && e.endpoints.adopt(e.base.SharedEDS(e.proxy.Profile), r, first) {
+		if e.phase == preloading && e.scope.fullMesh && e.endpoints.adopt(e.base.SharedEDS(e.proxy.Profile), r, first) {
 			return nil
 		}
 		return e.endpoints.request(r, first)
@@ -207,7 +207,7 @@ func (e *envoy) wantsFullMesh(s *cache.Snapshot) bool {
 func (e *envoy) startRound(target *cache.Snapshot) {
 	first, wasFull, full := e.base == nil, e.scope.fullMesh, e.wantsFullMesh(target)
 	if !first && full == wasFull && target.HostLog == e.base.HostLog && len(e.vhdsRequests) == 0 {
-		e.base = target
+		e.setBase(target)
 		return
 	}
 	called := e.resolveRequests(target, e.takeRequests())
@@ -255,7 +255,8 @@ func (e *envoy) stage(target *cache.Snapshot, called, others []mesh.ID, full boo
 	}
 	e.setFullMesh(full)
 	e.scope.update(target, called, others, dropped)
-	e.base, e.hostsMoved = target, true
+	e.setBase(target)
+	e.hostsMoved = true
 	e.retireDropped(moves)
 	switch {
 	case shared:
@@ -264,8 +265,12 @@ func (e *envoy) stage(target *cache.Snapshot, called, others []mesh.ID, full boo
 	case first || len(added) > 0:
 		e.sendClusters(added, nil)
 	}
+	// Endpoints that the round's routes count on must not be skipped for a later snapshot that lacks them.
+	e.endpoints.step(target, len(moves) > 0, e.mayEmpty)
 	return moves
 }
+
+func (e *envoy) setBase(s *cache.Snapshot) { e.base, e.endpoints.routesFrom = s, s }
 
 func (e *envoy) setFullMesh(full bool) {
 	e.scope.setFullMesh(full, e.base)

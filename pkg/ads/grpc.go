@@ -131,6 +131,7 @@ func (g *grpcClient) advanceTables(s *cache.Snapshot, newest []*cache.Resource, 
 	g.sendTables(tables)
 	if g.bridgeUntil == 0 {
 		g.bundles, g.offered, g.inherited = bundles, s, nil
+		g.endpoints.routesFrom = s
 	}
 	if !g.types[routes].busy() {
 		g.served = g.offered

@@ -51,11 +51,11 @@ func (p *proxy) checkUpdate(before [kinds]map[string]resource) {
 		require.Contains(p.t, p.held[clusters], name, "a route names a cluster that is missing")
 		require.NotContains(p.t, warming, name, "a route names a cluster that is warming")
 	}
+	if p.rejects == nil && !p.cutOff {
+		p.checkEmptyClusters(before)
+	}
 	for name, now := range p.held[endpoints] {
 		old, had := before[endpoints][name]
-		if had && !isEmpty(old) && isEmpty(now) && p.rejects == nil {
-			p.checkEmptied(name)
-		}
 		if old.version != now.version {
 			p.checkDate(name, had, func(s *cache.Snapshot) bool { return s.Assignment(name, p.stream.proxy.Caller).Version == now.version })
 		}
@@ -86,14 +86,19 @@ func (p *proxy) refuses(k kind) func(*cache.Resource) bool {
 	return func(r *cache.Resource) bool { return p.rejects(k, resource{name: r.Name, version: r.Version}) }
 }
 
-// checkEmptied requires that each route to a cluster that has just lost its endpoints was without them in the mesh too.
-func (p *proxy) checkEmptied(cluster string) {
+// checkEmptyClusters requires that a route which has just come to lead to no endpoints did so in the mesh too, at some time.
+func (p *proxy) checkEmptyClusters(before [kinds]map[string]resource) {
 	for name, vh := range p.held[p.table()] {
-		existed := func(s *cache.Snapshot) bool {
-			return p.versionAt(s, name) == vh.version && s.Assignment(cluster, p.stream.proxy.Caller).Empty
-		}
-		if slices.Contains(clustersNamedBy(vh), cluster) {
-			require.True(p.t, slices.ContainsFunc(p.history, existed), "%s lost its endpoints under an older version of %s", cluster, name)
+		for _, cluster := range clustersNamedBy(vh) {
+			assignment, usesEDS := p.held[endpoints][cluster]
+			unchanged := before[p.table()][name].version == vh.version && before[endpoints][cluster].version == assignment.version
+			if !usesEDS || unchanged || !isEmpty(assignment) {
+				continue
+			}
+			existed := slices.ContainsFunc(p.history, func(s *cache.Snapshot) bool {
+				return p.versionAt(s, name) == vh.version && s.Assignment(cluster, p.stream.proxy.Caller).Empty
+			})
+			require.True(p.t, existed, "%s never led to an empty %s in the mesh", name, cluster)
 		}
 	}
 }

@@ -89,6 +89,14 @@ func TestEndpointsAreEmptiedOnlyAfterTheRoutesHaveLeft(t *testing.T) {
 	assert.Equal(t, []string{"virtualHosts +mesh/web.shop:80", "endpoints +shop/a:80"}, p.settle())
 }
 
+func TestANewClusterHasEndpointsThoughItsServiceGoesWhileItWarms(t *testing.T) {
+	r, p := shop(t, node.Called)
+	r.put(routeSet("web", "{to: [{service: b}]}"))
+	p.wake()
+	r.apply(append(r.parse(routeSet("web", "{to: [{service: a}]}")), deleted(r.parse(service("b")))...))
+	p.finish()
+}
+
 func TestAChangeWakesOnlyTheStreamsThatHoldIt(t *testing.T) {
 	r, p := shop(t, node.Called)
 	r.put(service("b", "192.0.2.3"), routeSet("other", "{to: [{service: a}]}"))

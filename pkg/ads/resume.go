@@ -184,7 +184,8 @@ func (e *envoy) undoPreload() {
 	e.scope.close()
 	e.scope = scope{stream: e.stream}
 	e.endpoints.setWatching(true)
-	e.base, e.queued = nil, nil
+	e.setBase(nil)
+	e.queued = nil
 }
 
 // inheritClusters keeps the clusters that the proxy came with, as if this server had sent them.
