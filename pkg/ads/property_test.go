@@ -70,17 +70,17 @@ func interleave(t *rapid.T, p *proxy, faults ...func()) {
 	call := func() { p.call(meshgen.Pick(t, callable...)) }
 	send, receive, wake := func() { p.send() }, func() { p.receive() }, func() { p.wake() }
 	fault := func() { meshgen.Pick(t, faults...)() }
-	faultInARound := func() {
+	interruptARound := func() {
 		p.settle()
 		change()
 		for range rapid.IntRange(1, 12).Draw(t, "progress") {
 			_ = p.wake() || p.send() || p.receive()
 		}
-		fault()
+		meshgen.Pick(t, fault, change)()
 	}
 	for range rapid.IntRange(0, 80).Draw(t, "steps") {
 		meshgen.Pick(t,
-			faultInARound, send, send, send, send, receive, receive, receive, receive, wake, wake, change, change, call, call, fault, fault,
+			interruptARound, send, send, send, send, receive, receive, receive, receive, wake, wake, change, change, call, call, fault, fault,
 			func() { p.sync() },
 			func() { p.settle() },
 			func() {

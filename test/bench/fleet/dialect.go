@@ -34,7 +34,7 @@ var XDS = Dialect{
 	Table:       translate.TableName,
 	VirtualHost: func(s workload.Service) string { return translate.VirtualHostName(id(s), workload.Port) },
 	Cluster: func(s workload.Service) string {
-		return translate.ClusterName(mesh.Backend{Service: id(s), Port: workload.Port})
+		return translate.ClusterName(mesh.Backend{Service: id(s), Port: workload.Port, Fallback: true})
 	},
 }
 
