@@ -22,6 +22,8 @@ const (
 	// entryBytes is for a condition, a header edit, a share of a split or a mirror.
 	entryBytes  = 640
 	regexpBytes = 4 << 10
+	// specialBytes is for a retry policy or a cookie, each of which brings a regexp.
+	specialBytes = 4 << 10
 	// instructionBytes is for each instruction of a regexp's program.
 	instructionBytes = 32
 	// textCopies is how often Envoy keeps a text: in the messages that it got, and in what it built from them.
@@ -30,6 +32,9 @@ const (
 
 // meshDomains is about how many Host headers name one port of a host.
 const meshDomains = 18
+
+// portBytes is for a Service's port that has no rules.
+const portBytes = virtualHostBytes + meshDomains*domainBytes + routeBytes + entryBytes + clusterBytes
 
 // costMeter adds up what one Envoy pays for some ports of a host.
 type costMeter struct {
@@ -135,13 +140,26 @@ func (m *costMeter) actionBytes(r *Route) int {
 		bytes += textBytes(r.Redirect.Host, r.Redirect.Path, r.Redirect.Prefix)
 	}
 	if r.Retry != nil {
-		bytes += entryBytes * len(r.Retry.On.GRPCStatuses)
+		bytes += specialBytes + entryBytes*len(r.Retry.On.GRPCStatuses)
+	}
+	if r.Hash.Cookie != "" {
+		bytes += specialBytes
+	}
+	if r.Fault != (Fault{}) {
+		bytes += 2 * entryBytes
 	}
 	if r.CORS != nil {
 		bytes += textBytes(r.CORS.Methods...) + textBytes(r.CORS.Headers...) + textBytes(r.CORS.Expose...)
+		// An origin that has a copy of the route to itself is in no other.
+		own := 0
 		for _, origin := range r.CORS.Origins {
-			bytes += m.matcherBytes(origin)
+			if origin.PassesForStar() {
+				own = max(own, m.matcherBytes(origin))
+			} else {
+				bytes += m.matcherBytes(origin)
+			}
 		}
+		bytes += own
 	}
 	return bytes
 }
@@ -199,15 +217,15 @@ func (b *builder) refuse(service *Service, fallback target, cost int) {
 		h.Rules = []*Rule{{Matches: []Match{{}}, Invalid: true, Respond: invalidRule}}
 	}
 	h.Ports = hostPorts(service, nil, false)
-	if len(h.Ports)*clusterBytes>>10 > MaxCost || culprit == nil {
+	if culprit == nil || len(h.Ports)*portBytes>>10 > MaxCost {
 		culprit, field = b.object(object.Service, service.ID), "spec.ports"
 		if culprit == nil {
 			culprit, field = b.object(object.RioService, service.ID), "spec"
 		}
 		outcome = fmt.Sprintf("it has no rules, and only its first %d ports are routed", keptPorts)
 		fix = "set appProtocol: tcp on the ports that need no routing, or split the Service"
+		h.Ports = h.Ports[:min(len(h.Ports), keptPorts)]
 	}
-	h.Ports = h.Ports[:min(len(h.Ports), keptPorts)]
 	var meter costMeter
 	for i := range h.Ports {
 		port := &h.Ports[i]

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,4 +53,31 @@ func TestTopologyHints(t *testing.T) {
 
 	m = compile(t, httpService("a"), slice("one", "IPv4", "80", hinted+", {addresses: [192.0.2.5]}"))
 	assert.Len(t, serving(m, Backend{}, Caller{Node: "n2", Zone: "east"}), 4, "a ready endpoint has no hint")
+}
+
+func TestAssignment(t *testing.T) {
+	const near, far, clusterIP = "192.0.2.1:8080", "192.0.2.2:8080", "10.96.0.1:80"
+	endpoints := slice("one", "IPv4", "8080", `{addresses: [192.0.2.1], nodeName: here}, {addresses: [192.0.2.2], nodeName: there},
+	  {addresses: [192.0.2.3], nodeName: draining, conditions: {ready: false, serving: true, terminating: true}}`)
+	const local = "clusterIP: 10.96.0.1, internalTrafficPolicy: Local"
+	for name, c := range map[string]struct{ spec, to, node, want string }{
+		"the cluster IP stands in":                   {"clusterIP: 10.96.0.1", "{}", "here", "[" + near + " " + far + "] " + clusterIP},
+		"but not for one revision":                   {"clusterIP: 10.96.0.1", "{revision: latest}", "here", "[" + near + " " + far + "]"},
+		"nor for all but one":                        {"clusterIP: 10.96.0.1", "{}, {revision: v2}", "here", "[" + near + " " + far + "]"},
+		"a headless Service has none":                {"clusterIP: None", "{}", "here", "[" + near + " " + far + "]"},
+		"Local keeps to the node":                    {local, "{}", "here", "[" + near + "] " + clusterIP},
+		"Local takes a draining endpoint":            {local, "{}", "draining", "[192.0.2.3:8080] " + clusterIP},
+		"Local does not leave an empty node":         {local, "{}", "empty", "[]"},
+		"Local leaves an unknown node to kube-proxy": {local, "{}", "", "[" + clusterIP + "]"},
+	} {
+		m := compile(t, endpoints, doc("Service", "a", "spec: {ports: [{name: http, port: 80}], "+c.spec+"}"),
+			doc("RouteSet", "a", "spec: {routes: [{to: ["+c.to+"]}]}"))
+		e := m.Endpoints(shop("a"))
+		a := e.Assignment(m.Host(shop("a")).Ports[0].Routes[0].Shares[0].Backend, e.Place(Caller{Node: c.node}))
+		got := fmt.Sprint(a.Addresses)
+		if a.Fallback.IsValid() {
+			got += " " + a.Fallback.String()
+		}
+		assert.Equal(t, c.want, got, name)
+	}
 }

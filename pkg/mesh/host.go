@@ -131,6 +131,10 @@ func (b *builder) expand(service *Service, fallback target) int {
 		rules := slices.Concat(byPort[port.Number], anyPort)
 		slices.SortFunc(rules, func(a, b *Rule) int { return a.Index - b.Index })
 		port.Routes = b.routes(rules, port.Number, service != nil, fallback)
+		if i > 0 && equal(&port.Routes, &h.Ports[i-1].Routes) {
+			// The server's memory need not grow with the product either.
+			port.Routes = h.Ports[i-1].Routes
+		}
 		meter.addPort(port, meshDomains)
 		if meter.kilobytes() > MaxCost {
 			return meter.kilobytes() * len(h.Ports) / (i + 1)

@@ -32,6 +32,7 @@ func setProtocol(c *clusterv3.Cluster, b mesh.Backend) {
 	http2 := http2Options()
 	// Envoy opens this many streams before it has heard the backend's limit, and further connections for the rest.
 	http2.MaxConcurrentStreams = wrapperspb.UInt32(100)
+	http2.MaxHeaderFieldSizeKb = wrapperspb.UInt32(maxHTTP2HeaderKB)
 	options := &upstreamv3.HttpProtocolOptions{}
 	switch {
 	case b.HTTP2:

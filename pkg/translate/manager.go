@@ -20,6 +20,8 @@ import (
 const (
 	maxHeadersKB = 1024
 	maxHeaders   = 10_000
+	// maxHTTP2HeaderKB is the most that Envoy allows for one header.
+	maxHTTP2HeaderKB = 256
 )
 
 // flowControlBytes is how far a caller may send ahead of its backend. Envoy reads no more at once,
@@ -66,6 +68,7 @@ func sidecarManager(statPrefix string, p Profile, filters []string, early ...*mu
 	}
 	manager.Http2ProtocolOptions = http2Options()
 	manager.Http2ProtocolOptions.MaxConcurrentStreams = wrapperspb.UInt32(math.MaxInt32)
+	manager.Http2ProtocolOptions.MaxHeaderFieldSizeKb = wrapperspb.UInt32(maxHTTP2HeaderKB)
 	manager.Http2ProtocolOptions.StreamResetBurst = wrapperspb.UInt64(math.MaxInt32)
 	manager.Http2ProtocolOptions.StreamResetRate = wrapperspb.UInt64(math.MaxInt32)
 	manager.ForwardClientCertDetails = hcmv3.HttpConnectionManager_ALWAYS_FORWARD_ONLY

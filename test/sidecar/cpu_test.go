@@ -53,14 +53,19 @@ func BenchmarkCapturedRequest(b *testing.B) {
 		turn  func()
 		used  time.Duration
 	}
-	start := func(b *testing.B, hosts, host string, connections int) *side {
+	start := func(b *testing.B, hosts, host string, connections int, detour bool) *side {
 		p, s := newPod(b), &side{}
 		if dir := sharedDir(b); hosts == "" {
 			s.proxy = p.startEnvoy(b, "envoy", dir, fmt.Sprintf(smallest, filepath.Join(dir, "admin.sock"), backend.Addr.Addr(), backend.Addr.Port()), 1)
 		} else {
-			s.proxy = p.startProxy(b, "envoy", server, 1, "--hosts="+hosts)
+			// A workload of its own starts with no hosts.
+			s.proxy = p.startProxy(b, "envoy", server, 1, "--hosts="+hosts, fmt.Sprint("--workload=shop/caller", pods.Load()))
 		}
 		p.run(b, "xds", "capture", "--ipv6=false")
+		if hosts != "" && !detour {
+			p.curl(b, "http://"+clusterIP)
+			s.proxy.awaitListed(b, clusterIP)
+		}
 		round := p.keepAlive(b, clusterIP+":80", host, connections)
 		s.turn = func() {
 			for range requestsPerTurn / connections {
@@ -76,15 +81,18 @@ func BenchmarkCapturedRequest(b *testing.B) {
 	for _, c := range []struct {
 		name, hosts, host string
 		connections       int
+		detour            bool
 	}{
-		{"control", "", "web", 32},
-		{"whole", "all", "web", 32},
-		{"called", "called", "web", 32},
-		{"called-one-connection", "called", "web", 1},
-		{"foreign-host", "called", "example.com", 32},
+		{"control", "", "web", 32, false},
+		{"whole", "all", "web", 32, false},
+		{"called", "called", "web", 32, false},
+		{"called-one-connection", "called", "web", 1, false},
+		{"foreign-host", "called", "example.com", 32, false},
+		// This connection is the one that loads the host.
+		{"detour", "called", "web", 1, true},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			sides := [2]*side{start(b, "", c.host, c.connections), start(b, c.hosts, c.host, c.connections)}
+			sides := [2]*side{start(b, "", c.host, c.connections, false), start(b, c.hosts, c.host, c.connections, c.detour)}
 			for turn := 0; b.Loop(); turn++ {
 				for _, s := range []*side{sides[turn%2], sides[1-turn%2]} {
 					before := cpu(b, s.proxy)

@@ -148,7 +148,7 @@ func (p *passage) load(t *testing.T, proxy *envoy) {
 }
 
 // awaitListed waits until the capture listener knows a cluster IP.
-func (e *envoy) awaitListed(t *testing.T, clusterIP string) {
+func (e *envoy) awaitListed(t testbed.T, clusterIP string) {
 	t.Helper()
 	testbed.Eventually(t, func() error {
 		if !strings.Contains(e.page(t, "/config_dump?resource=dynamic_listeners&mask=active_state"), `"`+clusterIP+`"`) {

@@ -57,3 +57,16 @@ metadata: {name: ok-own-port}
 spec:
   routes:
   - {matches: [{port: 8080}], to: [{service: web}]}
+---
+{apiVersion: v1, kind: Service, metadata: {name: beside}, spec: {ports: [{name: http, port: 80}, {name: web, port: 8080}, {name: tcp, port: 9000}]}}
+---
+{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {name: beside}, spec: {routes: [{timeoutMillis: 100}]}}
+---
+# This rule is not meant for the undeclared port.
+{apiVersion: v1, kind: Service, metadata: {name: ok-apart}, spec: {ports: [{name: http, port: 80}, {name: web, port: 8080}]}}
+---
+{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {name: ok-apart}, spec: {routes: [{matches: [{port: 80}], timeoutMillis: 100}]}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: members}, spec: {clusterIP: None, ports: [{name: http, port: 80}]}}
+---
+{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {name: members}, spec: {routes: [{timeoutMillis: 100}]}}

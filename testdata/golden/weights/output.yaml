@@ -69,6 +69,7 @@ clusters:
           initial_connection_window_size: 2147483647
           initial_stream_window_size: 262144
           max_concurrent_streams: 100
+          max_header_field_size_kb: 256
           max_outbound_control_frames: 2147483647
           max_outbound_frames: 2147483647
           override_stream_error_on_invalid_http_message: true
@@ -114,6 +115,7 @@ clusters:
           initial_connection_window_size: 2147483647
           initial_stream_window_size: 262144
           max_concurrent_streams: 100
+          max_header_field_size_kb: 256
           max_outbound_control_frames: 2147483647
           max_outbound_frames: 2147483647
           override_stream_error_on_invalid_http_message: true
