@@ -7,7 +7,7 @@ if ((EUID != 0)) || ! command -v buildah >/dev/null; then
   echo "building the images needs root and the package buildah" >&2
   exit 1
 fi
-# buildah writes to /run, /etc and /var/lib whatever its --root, so it gets private ones.
+# In namespaces of its own, a build that is killed leaves no mount or process.
 if [[ ${1:-} != --private ]]; then
   exec unshare --mount --pid --fork --kill-child --mount-proc "$0" --private "$@"
 fi
@@ -16,19 +16,12 @@ cd "$(dirname "$0")/.."
 tools=${XDS_TOOLS:-$PWD/.tools}
 envoy=$(command -v "${ENVOY:-$tools/bin/envoy}" || command -v envoy)
 
-resolver=$(</etc/resolv.conf) # It may be a link into /run.
-mount -t tmpfs tmpfs /run
-for dir in /etc /var; do
-  mkdir -p "/run/upper$dir" "/run/work$dir"
-  mount -t overlay overlay -o "lowerdir=$dir,upperdir=/run/upper$dir,workdir=/run/work$dir" "$dir"
-done
-rm -f /etc/resolv.conf
-echo "$resolver" >/etc/resolv.conf
-mkdir -p /etc/containers
-echo '{"default": [{"type": "insecureAcceptAnything"}]}' >/etc/containers/policy.json
+scratch=$tools/scratch
+mkdir -p "$scratch"
+mount -t tmpfs tmpfs "$scratch"
 export BUILDAH_ISOLATION=chroot
 
-buildah() { command buildah --root "$tools/buildah" --runroot /run/buildah --storage-driver overlay "$@"; }
+buildah() { command buildah --root "$tools/buildah" --runroot "$scratch/run" --storage-driver overlay "$@"; }
 
 # build NAME CONTEXT [FLAG...] reuses the layers whose input has not changed.
 build() { buildah build --quiet --layers --pull=never --network=host --tag "$1" "${@:3}" "$2" >/dev/null; }
@@ -39,7 +32,7 @@ save() {
   buildah push --quiet --disable-compression "$1" "oci:$out/$2"
 }
 
-mkdir -p "$out" /run/{golang,envoy/usr/local/bin,app}
+mkdir -p "$out" "$scratch"/{golang,envoy/usr/local/bin,app}
 
 build docker.io/library/debian:trixie-slim "$tools/debian" --file - <<'END'
 FROM scratch
@@ -49,7 +42,7 @@ END
 
 # This machine lends its Go, with the caches, so that only what changed is compiled.
 go mod download
-build docker.io/library/golang:1.26 /run/golang --file - <<'END'
+build docker.io/library/golang:1.26 "$scratch/golang" --file - <<'END'
 FROM docker.io/library/debian:trixie-slim
 ENV PATH=/usr/local/go/bin:/usr/bin:/bin GOMODCACHE=/go/pkg/mod GOCACHE=/go/cache GOPROXY=off GOTOOLCHAIN=local
 END
@@ -58,9 +51,9 @@ build xds . --build-arg "TARGETARCH=$(go env GOARCH)" --volume "$(go env GOROOT)
 save xds xds
 
 # Like Envoy's distroless image, this has glibc, no shell, and the user 65532.
-cp --dereference "$envoy" /run/envoy/usr/local/bin/envoy
-ldd "$envoy" | grep -o '/[^ ]*' | xargs cp --dereference --parents --target-directory /run/envoy
-build envoy /run/envoy --file - <<'END'
+cp --dereference "$envoy" "$scratch/envoy/usr/local/bin/envoy"
+ldd "$envoy" | grep -o '/[^ ]*' | xargs cp --dereference --parents --target-directory "$scratch/envoy"
+build envoy "$scratch/envoy" --file - <<'END'
 FROM scratch
 COPY . /
 ENV PATH=/usr/local/bin
@@ -69,8 +62,8 @@ ENTRYPOINT ["/usr/local/bin/envoy"]
 END
 save envoy envoy
 
-CGO_ENABLED=0 go build -trimpath -ldflags=-s -buildvcs=false -o /run/app/app ./test/node/app
-build app /run/app --file - <<'END'
+CGO_ENABLED=0 go build -trimpath -ldflags=-s -buildvcs=false -o "$scratch/app/app" ./test/node/app
+build app "$scratch/app" --file - <<'END'
 FROM scratch
 COPY app /
 USER 1000

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,11 +79,8 @@ func (in *injection) adoptRelease(ctx context.Context, flags *pflag.FlagSet) *re
 // reportGaps fails if the sidecars cannot do without a part, and warns of the others.
 func (in *injection) reportGaps(warnings io.Writer, gaps *releaseGaps) error {
 	if in.sidecar.Image == "" {
-		cause := gaps.settings
-		if cause == nil {
-			cause = errors.New("it is empty")
-		}
-		return fmt.Errorf("cannot tell the image of xds from an installed release: %w; pass --image with your build of the Dockerfile", cause)
+		cause := cmp.Or(gaps.settings, errors.New("it is empty"))
+		return fmt.Errorf("cannot take the image from an installed release: %w; pass --image with your build of the Dockerfile", cause)
 	}
 	if gaps.ca != nil {
 		if in.kubeconfig != "" || in.kubeContext != "" {

@@ -21,7 +21,8 @@ func TestInjectNamesNoImageByDefault(t *testing.T) {
 	assert.Equal(t, 0, code)
 	assert.Contains(t, stdout, "registry.example/xds:1")
 
-	const optedOut = "apiVersion: v1\nkind: Pod\nmetadata: {name: p, labels: {" + inject.Label + ": disabled}}\nspec: {containers: [{name: app}]}\n"
+	const optedOut = "apiVersion: v1\nkind: Pod\nmetadata: {name: p, labels: {" + inject.Label + ": disabled}}\n" +
+		"spec: {containers: [{name: app}]}\n"
 	stdout, _, code = runXDS(t, optedOut, "inject -f -")
 	assert.Equal(t, 0, code, "leaving the mesh needs no image")
 	assert.Equal(t, optedOut, stdout)

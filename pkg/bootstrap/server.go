@@ -37,11 +37,12 @@ func serverClusterOf(o Options) (*clusterv3.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	http2 := translate.HTTP2(&corev3.Http2ProtocolOptions{ConnectionKeepalive: pings()})
 	c := &clusterv3.Cluster{
 		Name:                          serverCluster,
 		ConnectTimeout:                durationpb.New(connectTimeout),
 		LoadAssignment:                translate.StaticAssignment(serverCluster, host, port),
-		TypedExtensionProtocolOptions: translate.ProtocolOptions(translate.HTTP2(&corev3.Http2ProtocolOptions{ConnectionKeepalive: pings()})),
+		TypedExtensionProtocolOptions: translate.ProtocolOptions(http2),
 	}
 	if _, err := netip.ParseAddr(host); err == nil {
 		return c, nil
@@ -70,7 +71,9 @@ func serverLookups(host string, known netip.Addr) *dnsv3.DnsCluster {
 	case strings.Contains(host+".", ".svc."):
 		// The name is the only way to the server, so a lookup that failed is soon repeated.
 		retries := &dnsv3.DnsCluster_RefreshRate{BaseInterval: durationpb.New(time.Second), MaxInterval: durationpb.New(5 * time.Second)}
-		return &dnsv3.DnsCluster{DnsLookupFamily: commondnsv3.DnsLookupFamily_V4_PREFERRED, DnsRefreshRate: seldom, DnsFailureRefreshRate: retries}
+		return &dnsv3.DnsCluster{
+			DnsLookupFamily: commondnsv3.DnsLookupFamily_V4_PREFERRED, DnsRefreshRate: seldom, DnsFailureRefreshRate: retries,
+		}
 	default:
 		return &dnsv3.DnsCluster{DnsLookupFamily: commondnsv3.DnsLookupFamily_V4_PREFERRED}
 	}

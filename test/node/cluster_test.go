@@ -40,6 +40,8 @@ var (
 	patience = "--timeout=" + testbed.Patience.String()
 	values   = []string{
 		"image=" + xdsImage, "drainSeconds=1", "gateway.enabled=true", "gateway.replicas=1", "gateway.drainSeconds=5",
+		// This is longer than any wait, so only the hook can end a gateway in time.
+		"gateway.finishSeconds=600",
 		"gateway.service.type=ClusterIP", "gateway.secretsNamespace=edge", "gateway.allow.shop={" + publicDomain + "}",
 	}
 )
@@ -134,8 +136,9 @@ func (c *cluster) scratchNamespace(t *testing.T, name string, labels ...string) 
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(c.Kubectl(t, "get", "-n", name, "pods"), c.Kubectl(t, "events", "-n", name, "--types=Warning"))
-			for _, pod := range strings.Fields(c.Kubectl(t, "get", "-n", name, "pods", "-o", "name")) {
-				logs, _ := c.Command(t, testbed.Kubectl, "logs", "-n", name, pod, "--all-containers", "--prefix", "--tail=5", "--ignore-errors").Output()
+			for pod := range strings.FieldsSeq(c.Kubectl(t, "get", "-n", name, "pods", "-o", "name")) {
+				cmd := c.Command(t, testbed.Kubectl, "logs", "-n", name, pod, "--all-containers", "--prefix", "--tail=5", "--ignore-errors")
+				logs, _ := cmd.Output() // A container that has not started has none.
 				t.Logf("%s", logs)
 			}
 		}

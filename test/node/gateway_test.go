@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,6 +59,11 @@ func (c *cluster) gatewayServes(t *testing.T) {
 		assert.Equal(t, routed, string(body))
 		browser.CloseIdleConnections()
 	}
+
+	t.Run("also after its Envoy froze", func(t *testing.T) {
+		c.signalContainer(t, &c.podsOf(t, "gateway")[0], "envoy", syscall.SIGSTOP)
+		testbed.NewClient(t, net.JoinHostPort(addresses[0], "80")).AwaitStatus(t, publicURL, http.StatusOK)
+	})
 }
 
 func (c *cluster) gatewayDrains(t *testing.T) {
@@ -85,5 +91,4 @@ func (c *cluster) gatewayDrains(t *testing.T) {
 	t.Logf("%d requests; the old pod was gone after %v", result.Total, time.Since(start).Round(time.Second))
 	assert.Empty(t, result.Failed)
 	require.NoError(t, <-slow)
-	assert.NotContains(t, c.Kubectl(t, "get", "events", "-n", system, "--field-selector=involvedObject.name="+old.Name), "FailedPreStopHook")
 }

@@ -69,7 +69,8 @@ func (c *cluster) editorsHaveRouteSets(t *testing.T) {
 	c.Kubectl(t, "get", "-n", "team", "routeset/b", "--as=view")
 	require.ErrorContains(t, c.TryApply(t, routeSet("team/c"), "--as=view"), "forbidden")
 	require.ErrorContains(t, c.TryApply(t, routeSet("shop/c"), "--as=edit"), "forbidden")
-	_, err := testbed.Output(c.Command(t, testbed.Kubectl, "patch", "-n", "team", "routeset/b", "--as=edit", "--subresource=status", "--type=merge", "-p={}"))
+	patch := c.Command(t, testbed.Kubectl, "patch", "-n", "team", "routeset/b", "--as=edit", "--subresource=status", "--type=merge", "-p={}")
+	_, err := testbed.Output(patch)
 	require.ErrorContains(t, err, "forbidden")
 	c.Kubectl(t, "delete", "-n", "team", "routesets", "--all", "--as=edit")
 }
@@ -180,5 +181,6 @@ func (c *cluster) leave(t *testing.T) {
 	c.Helm(t, "uninstall", "xds", "-n", system)
 	c.Kubectl(t, "delete", "-f", testbed.RepoPath(t, "charts/xds/crds"))
 	assert.Equal(t, direct, c.runPod(t, "leaves/after", "", "").call(t, webURL))
-	assert.NotContains(t, c.Kubectl(t, "get", "clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingadmissionpolicies"), "xds")
+	left := c.Kubectl(t, "get", "clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingadmissionpolicies")
+	assert.NotRegexp(t, "xds|cattle", left)
 }

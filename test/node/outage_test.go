@@ -51,21 +51,21 @@ func (c *cluster) withNoServer(t *testing.T) {
 }
 
 func (c *cluster) podsReplacedWithNoServer(t *testing.T) {
-	const target, limit = "http://api/", 30 * time.Second
+	const limit = 30 * time.Second
 	c.meshNamespace(t, "stale")
 	c.Apply(t, serviceYAML("stale/api", ""))
 	c.runBackends(t, "stale", "old-1", "old-2", "old-3")
 	plain, injected := c.runCallers(t, "stale")
-	injected.awaitAnswerers(t, target, 3)
+	injected.awaitAnswerers(t, 3)
 	injected.assertRouted(t, "stale")
 	c.stopServers(t)
 
 	c.runBackends(t, "stale", "new")
 	c.Kubectl(t, "delete", "-n", "stale", "pods", "old-1", "old-2", "old-3")
 	start := time.Now()
-	assert.Equal(t, []string{"new"}, plain.awaitAnswerers(t, target, 1))
+	assert.Equal(t, []string{"new"}, plain.awaitAnswerers(t, 1))
 	// Only kube-proxy knows the new pod, so its answers came by way of the cluster IP.
-	assert.Equal(t, []string{"new"}, injected.awaitAnswerers(t, target, 1))
+	assert.Equal(t, []string{"new"}, injected.awaitAnswerers(t, 1))
 	t.Logf("40 calls in a row had succeeded after %v", time.Since(start).Round(100*time.Millisecond))
 	assert.Less(t, time.Since(start), limit)
 }

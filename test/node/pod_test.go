@@ -36,8 +36,8 @@ func podYAML(id, metadata, spec string) string {
 	if !strings.Contains(spec, "containers:") {
 		spec = "containers: [{name: app, image: " + appImage + ", args: [serve]}], " + spec
 	}
-	return fmt.Sprintf("---\napiVersion: v1\nkind: Pod\nmetadata: {namespace: %s, name: %s, %s}\nspec: {terminationGracePeriodSeconds: 1, %s}\n",
-		namespace, name, metadata, spec)
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {namespace: %s, name: %s, %s},\n"+
+		" spec: {terminationGracePeriodSeconds: 1, %s}}\n", namespace, name, metadata, spec)
 }
 
 // pod is one that runs `app serve`, as it was when it first answered.
@@ -167,7 +167,7 @@ func (c *cluster) logs(t *testing.T, id, container string) string {
 
 // admit returns the names of the init containers that the API server would store.
 func (c *cluster) admit(t *testing.T, yaml string) (string, error) {
-	cmd := c.Command(t, testbed.Kubectl, "create", "--dry-run=server", "--validate=false", "-f", "-", "-o=jsonpath={.spec.initContainers[*].name}")
+	cmd := c.Command(t, testbed.Kubectl, "create", "--dry-run=server", "-f", "-", "-o=jsonpath={.spec.initContainers[*].name}")
 	cmd.Stdin = strings.NewReader(yaml)
 	return testbed.Output(cmd)
 }

@@ -18,6 +18,9 @@ import (
 
 // These tests make the same calls through kube-proxy alone and through a sidecar.
 
+// apiURL is the Service api in the caller's namespace.
+const apiURL = "http://api/"
+
 // runBackends starts pods without a sidecar, with the label app: api.
 func (c *cluster) runBackends(t *testing.T, namespace string, names ...string) []pod {
 	t.Helper()
@@ -40,11 +43,11 @@ func (c *cluster) runCallers(t *testing.T, namespace string) (plain, injected po
 	return c.awaitPod(t, namespace+"/plain"), c.awaitPod(t, namespace+"/injected")
 }
 
-// answerers makes 40 calls, and returns who answered them, in order of name.
-func (p pod) answerers(t *testing.T, target string) ([]string, error) {
+// answerers makes 40 calls to apiURL, and returns who answered them, in order of name.
+func (p pod) answerers(t *testing.T) ([]string, error) {
 	seen := map[string]bool{}
 	for range 40 {
-		answer, err := p.tryCall(t, target)
+		answer, err := p.tryCall(t, apiURL)
 		if err != nil {
 			return nil, err
 		}
@@ -54,10 +57,10 @@ func (p pod) answerers(t *testing.T, target string) ([]string, error) {
 }
 
 // awaitAnswerers waits until exactly so many pods share the calls, and returns their names.
-func (p pod) awaitAnswerers(t *testing.T, target string, count int) (names []string) {
+func (p pod) awaitAnswerers(t *testing.T, count int) (names []string) {
 	t.Helper()
 	testbed.Eventually(t, func() (err error) {
-		names, err = p.answerers(t, target)
+		names, err = p.answerers(t)
 		if err == nil && len(names) != count {
 			return fmt.Errorf("%s is answered by %v, not by %d pods", p.Name, names, count)
 		}
@@ -74,34 +77,32 @@ func (p pod) assertRouted(t *testing.T, service string) {
 }
 
 func (c *cluster) sessionAffinity(t *testing.T) {
-	const target = "http://api/"
 	c.meshNamespace(t, "affinity")
 	c.Apply(t, serviceYAML("affinity/api", ""))
 	c.runBackends(t, "affinity", "a", "b", "c")
 	plain, injected := c.runCallers(t, "affinity")
 	for _, caller := range []pod{plain, injected} {
-		caller.awaitAnswerers(t, target, 3)
+		caller.awaitAnswerers(t, 3)
 	}
 
 	c.Apply(t, serviceYAML("affinity/api", "sessionAffinity: ClientIP"))
 	for _, caller := range []pod{plain, injected} {
-		chosen := caller.awaitAnswerers(t, target, 1)
-		again, err := caller.answerers(t, target)
+		chosen := caller.awaitAnswerers(t, 1)
+		again, err := caller.answerers(t)
 		require.NoError(t, err)
 		assert.Equal(t, chosen, again, caller.Name)
 	}
 	injected.assertRouted(t, "affinity")
 
 	// A caller whose pod goes sticks to another.
-	gone := injected.call(t, target)
+	gone := injected.call(t, apiURL)
 	c.Kubectl(t, "delete", "-n", "affinity", "pod", gone)
 	for _, caller := range []pod{plain, injected} {
-		assert.NotContains(t, caller.awaitAnswerers(t, target, 1), gone)
+		assert.NotContains(t, caller.awaitAnswerers(t, 1), gone)
 	}
 }
 
 func (c *cluster) localTraffic(t *testing.T) {
-	const target = "http://api/"
 	c.meshNamespace(t, "local")
 	backends := c.runBackends(t, "local", "near", "far")
 	plain, injected := c.runCallers(t, "local")
@@ -119,11 +120,11 @@ endpoints: [{addresses: [%s], nodeName: %s}, {addresses: [%s], nodeName: elsewhe
 
 	apply("Cluster", testbed.NodeName)
 	for _, caller := range []pod{plain, injected} {
-		caller.awaitAnswerers(t, target, 2)
+		caller.awaitAnswerers(t, 2)
 	}
 	apply("Local", testbed.NodeName)
 	for _, caller := range []pod{plain, injected} {
-		assert.Equal(t, []string{"near"}, caller.awaitAnswerers(t, target, 1), caller.Name)
+		assert.Equal(t, []string{"near"}, caller.awaitAnswerers(t, 1), caller.Name)
 	}
 	injected.assertRouted(t, "local")
 
@@ -131,12 +132,12 @@ endpoints: [{addresses: [%s], nodeName: %s}, {addresses: [%s], nodeName: elsewhe
 	apply("Local", "elsewhere")
 	for _, caller := range []pod{plain, injected} {
 		testbed.Eventually(t, func() error {
-			if answer, err := caller.tryCall(t, target); err == nil {
+			if answer, err := caller.tryCall(t, apiURL); err == nil {
 				return fmt.Errorf("%s is still answered by %s", caller.Name, answer)
 			}
 			return nil
 		})
 	}
-	answer, err := injected.tryCall(t, target)
+	answer, err := injected.tryCall(t, apiURL)
 	require.Error(t, err, "%s answered", answer)
 }

@@ -66,7 +66,8 @@ func listeningIn(t *testing.T, p *corev1.Pod) []string {
 	proc, err := procfs.NewFS(fmt.Sprintf("/proc/%d", processesOf(t, p, "app")[0]))
 	require.NoError(t, err)
 	var addresses []string
-	for _, table := range []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} { //nolint:staticcheck // Netlink sees only this namespace.
+	ipv4, ipv6 := proc.NetTCP, proc.NetTCP6 //nolint:staticcheck // Netlink sees only this namespace.
+	for _, table := range []func() (procfs.NetTCP, error){ipv4, ipv6} {
 		sockets, err := table()
 		require.NoError(t, err)
 		for _, socket := range sockets {
