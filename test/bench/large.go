@@ -42,7 +42,6 @@ func (b *bench) large(t testbed.T) {
 	awaitIdle(t, server.Process, lull)
 	peak := r.peakRSS("Peak RSS")
 
-	r.measurePings()
 	b.judge("Restart, unchanged resources sent", r.restart(server, c), none())
 	peak.value = max(peak.value, r.peakRSS("Peak RSS after the restart").value)
 	b.judge("Peak RSS", peak, under(mebibytes(1<<30)))
@@ -83,18 +82,20 @@ func (b *bench) startChurn(t testbed.T, c *cluster) (stop func() quantity) {
 
 // measurePings records what the pings of idle proxies cost the server.
 func (r *trial) measurePings() {
-	stop := r.StartPings()
-	defer stop()
+	// Every proxy pings once in this time, whatever its jitter.
+	const window = bootstrap.PingInterval * 6 / 5
 	cpu := cpuTime(r.t, r.process)
-	time.Sleep(r.b.budget)
-	share := (cpuTime(r.t, r.process) - cpu).Seconds() / r.b.budget.Seconds()
+	time.Sleep(window)
+	share := (cpuTime(r.t, r.process) - cpu).Seconds() / window.Seconds()
 	r.b.record(r.name, "Idle, with pings", quantity{100 * share, "% of a core"}, "")
 }
 
 // restart kills the server, changes one weight, and starts another. It counts the resources
 // that proxies get besides that change, which shows that the new server does look at what they hold.
 func (r *trial) restart(server *testbed.Server, c *cluster) quantity {
-	back, stopPings := r.ExpectRestart(), r.StartPings()
+	stopPings := r.StartPings()
+	r.measurePings()
+	back := r.ExpectRestart()
 	server.Kill()
 	_, before := r.Received()
 	change := c.changes.Next(workload.Weight, r.Size)

@@ -68,7 +68,7 @@ func TestSmallRunMeasuresEveryTarget(t *testing.T) {
 		"Weight change", "Weight change", "Weight change, bytes a proxy", "Endpoint change", "First sync", "Peak RSS",
 		"Weight change", "Endpoint change",
 		"Envoy's RSS", "First request",
-		"Weight change under churn", "Churn reached", resent, "Peak RSS",
+		"Weight change under churn", "Churn reached", "Restart, longest wait for a ping", resent, "Peak RSS",
 	}, judged)
 	for _, name := range []string{"all-first-sync.cpu.pprof", "large-restart.heap.pprof"} {
 		profile, err := os.ReadFile(filepath.Join(profiles, name))
