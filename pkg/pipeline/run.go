@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -43,9 +44,13 @@ func (p *Pipeline) nextEdit(ctx context.Context, q *watch.Queue, published *mesh
 		return update, batches
 	}
 	end, extensions := time.Now().Add(first.Span), 0
-	for time.Now().Before(end) && update.losesDestination(published) {
-		batch, ok := q.NextWithin(ctx, first.Pause)
+	for update.losesDestination(published) {
+		batch, ok := watch.Batch{}, false
+		if time.Now().Before(end) {
+			batch, ok = q.NextWithin(ctx, first.Pause)
+		}
 		if !ok {
+			slog.DebugContext(ctx, "publishing an edit that takes a destination from a host", "waited", time.Since(first.Since))
 			break
 		}
 		next := p.ApplyBatch(batch)
@@ -59,19 +64,25 @@ func (p *Pipeline) nextEdit(ctx context.Context, q *watch.Queue, published *mesh
 	return update, batches
 }
 
-// then joins an update and the one after it. The lists may repeat a name.
+// then joins an update and the one after it.
 func (u Update) then(next Update) Update {
 	return Update{
 		Snapshot: next.Snapshot,
 		Changes:  slices.Concat(u.Changes, next.Changes),
 		Changed: mesh.Changed{
-			Hosts:        slices.Concat(u.Changed.Hosts, next.Changed.Hosts),
-			Services:     slices.Concat(u.Changed.Services, next.Changed.Services),
-			Endpoints:    slices.Concat(u.Changed.Endpoints, next.Changed.Endpoints),
-			Pods:         slices.Concat(u.Changed.Pods, next.Changed.Pods),
+			Hosts:        union(u.Changed.Hosts, next.Changed.Hosts),
+			Services:     union(u.Changed.Services, next.Changed.Services),
+			Endpoints:    union(u.Changed.Endpoints, next.Changed.Endpoints),
+			Pods:         union(u.Changed.Pods, next.Changed.Pods),
 			Certificates: u.Changed.Certificates || next.Changed.Certificates,
 		},
 	}
+}
+
+func union(a, b []mesh.ID) []mesh.ID {
+	all := slices.Concat(a, b)
+	slices.SortFunc(all, mesh.ID.Compare)
+	return slices.Compact(all)
 }
 
 // losesDestination reports whether a port of some host has more destinations that lead nowhere than in an earlier model.

@@ -45,7 +45,8 @@ func startControlPlane(t *testing.T, kube *testbed.Kube, j *journal) *controlPla
 	for _, name := range []string{"a", "b"} {
 		api, kubeconfig := kube.Link(t)
 		// The short grace has clusters removed many times even in a short run.
-		server := testbed.ServeKube(t, kubeconfig, "--replica-name", name, "--peers", p.probes.Addr, "--cluster-grace", "5s")
+		server := testbed.ServeKube(t, kubeconfig,
+			"--replica-name", name, "--peers", p.probes.Addr, "--cluster-grace", "5s", "--log-level", "debug")
 		r := &replica{Server: server, name: name, api: api}
 		p.replicas = append(p.replicas, r)
 		p.setReady(r, true)
