@@ -10,8 +10,11 @@ import (
 	"github.com/routeset/xds/pkg/watch"
 )
 
-// mostExtensions bounds how often further losses can prolong one wait, and so what broken hosts can cost the others.
-const mostExtensions = 4
+const (
+	stepsInAPause = 10
+	// mostExtensions bounds how often further losses can prolong one wait, and so what broken hosts can cost the others.
+	mostExtensions = 4
+)
 
 // Run applies each batch as soon as there is one, and hands the update to each observer in turn, until ctx ends.
 // An observer delays the next batch, so it must be quick and must not block.
@@ -43,23 +46,28 @@ func (p *Pipeline) nextEdit(ctx context.Context, q *watch.Queue, published *mesh
 	if published == nil || first.Pause == 0 {
 		return update, batches
 	}
-	end, extensions := time.Now().Add(first.Span), 0
-	for update.losesDestination(published) {
-		batch, ok := watch.Batch{}, false
-		if time.Now().Before(end) {
-			batch, ok = q.NextWithin(ctx, first.Pause)
-		}
-		if !ok {
+	// The wait is counted in steps. A process that was frozen or starved has had no chance to read the rest, and loses only one.
+	step := first.Pause / stepsInAPause
+	left, idle, extensions := first.Span, 0, 0
+	for lost := update.losesDestination(published); lost && ctx.Err() == nil; {
+		if left <= 0 || idle == stepsInAPause {
 			slog.DebugContext(ctx, "publishing an edit that takes a destination from a host", "waited", time.Since(first.Since))
 			break
 		}
-		next := p.ApplyBatch(batch)
-		// This may be the first part of another edit.
-		if time.Until(end) < first.Pause && extensions < mostExtensions && next.losesDestination(update.Snapshot.Model) {
-			end = time.Now().Add(first.Pause)
-			extensions++
+		start := time.Now()
+		batch, ok := q.NextWithin(ctx, step)
+		idle++
+		if ok {
+			next := p.ApplyBatch(batch)
+			// This may be the first part of another edit.
+			if extensions < mostExtensions && left < first.Pause && next.losesDestination(update.Snapshot.Model) {
+				left = first.Pause
+				extensions++
+			}
+			update, batches = update.then(next), append(batches, batch)
+			idle, lost = 0, update.losesDestination(published)
 		}
-		update, batches = update.then(next), append(batches, batch)
+		left -= min(time.Since(start), step)
 	}
 	return update, batches
 }

@@ -165,11 +165,11 @@ func (q *Queue) Next(ctx context.Context) (Batch, error) {
 	}
 }
 
-// NextWithin is Next for the rest of an edit. It reports false once the source has been idle for the pause.
+// NextWithin is Next for the rest of an edit. It reports false once the source has been idle for the limit.
 // A source that is holding changes back is not idle.
-func (q *Queue) NextWithin(ctx context.Context, pause time.Duration) (Batch, bool) {
+func (q *Queue) NextWithin(ctx context.Context, limit time.Duration) (Batch, bool) {
 	for {
-		limited, cancel := context.WithTimeout(ctx, pause)
+		limited, cancel := context.WithTimeout(ctx, limit)
 		batch, err := q.Next(limited)
 		cancel()
 		if err == nil || ctx.Err() != nil || q.idle() {
