@@ -34,22 +34,11 @@ var logFields = map[string]string{
 	"millis":      "%DURATION%",
 }
 
-// connectionLogFields are for a connection that was passed on because its host was not loaded. They are logged when it ends.
-var connectionLogFields = map[string]string{
-	"time":        logFields["time"],
-	"client":      logFields["client"],
-	"flags":       logFields["flags"],
-	"rule":        unroutedCluster,
-	"destination": logFields["destination"],
-	"endpoint":    logFields["endpoint"],
-	"millis":      logFields["millis"],
-}
-
 func accessLog(which node.AccessLog) []*accesslogv3.AccessLog {
 	if which == node.LogNone {
 		return nil
 	}
-	log := stdoutLog(logFields)
+	log := stdoutLog()
 	if which != node.LogAll {
 		log.Filter = &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_OrFilter{
 			OrFilter: &accesslogv3.OrFilter{Filters: []*accesslogv3.AccessLogFilter{
@@ -60,16 +49,22 @@ func accessLog(which node.AccessLog) []*accesslogv3.AccessLog {
 	return []*accesslogv3.AccessLog{log}
 }
 
-func unroutedConnectionLog(which node.AccessLog) []*accesslogv3.AccessLog {
+// logWithout logs the requests that lack a header.
+func logWithout(which node.AccessLog, header string) []*accesslogv3.AccessLog {
 	if which == node.LogNone {
 		return nil
 	}
-	return []*accesslogv3.AccessLog{stdoutLog(connectionLogFields)}
+	log, absent := stdoutLog(), headerMatcher(header, mesh.Matcher{})
+	absent.InvertMatch = true
+	log.Filter = &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{
+		HeaderFilter: &accesslogv3.HeaderFilter{Header: absent},
+	}}
+	return []*accesslogv3.AccessLog{log}
 }
 
-func stdoutLog(formats map[string]string) *accesslogv3.AccessLog {
+func stdoutLog() *accesslogv3.AccessLog {
 	fields := map[string]*structpb.Value{}
-	for key, format := range formats {
+	for key, format := range logFields {
 		fields[key] = structpb.NewStringValue(format)
 	}
 	return &accesslogv3.AccessLog{Name: "stdout", ConfigType: &accesslogv3.AccessLog_TypedConfig{TypedConfig: Pack(&streamv3.StdoutAccessLog{

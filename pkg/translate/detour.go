@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"net/http"
 	"strconv"
 	"time"
 
@@ -19,14 +20,16 @@ import (
 
 // The detour takes a captured connection whose address may be HTTP, but belongs to no host that the proxy holds.
 // Envoy chooses between HTTP and TCP once, as it accepts a connection, and cannot wait for a server then.
-// So the connection is tunnelled through further listeners of the same Envoy:
+// So the connection goes through further listeners of the same Envoy:
 //
-//	capture ──▶ ask ──▶ http    the host was loaded in time
-//	             │ └──▶ sniff   it was not: HTTP if the first bytes say so, else passed on
-//	            load
+//	capture ──▶ sniff ──▶ routed there, if its first bytes are HTTP
+//	              └─────▶ ask ──▶ http, if the address turns out to be that of an HTTP host
+//	                       └────▶ the address that was dialled
+//
+// Sniff and ask load the host by a request to the listener load, and wait for that only so long.
 //
 // Sniffing on the capture listener would be simpler. But it would delay every server that speaks first,
-// take an idle HTTP connection past the rules, and drop a connection that is half closed at once.
+// and drop every connection that is half closed at once.
 //
 // Each name is that of a listener and of the cluster that leads to it.
 const (
@@ -45,12 +48,6 @@ func detourAddress(p Profile, name string) *corev3.Address {
 	return &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: path}}}
 }
 
-func startDetour() *tcpproxyv3.TcpProxy {
-	proxy := tcpProxy(detourChain, detourAsk)
-	proxy.TunnelingConfig = &tcpproxyv3.TcpProxy_TunnelingConfig{Hostname: "%DOWNSTREAM_LOCAL_ADDRESS%"}
-	return proxy
-}
-
 func detourListeners(p Profile) []*listenerv3.Listener {
 	listener := func(name string, chain *listenerv3.FilterChain) *listenerv3.Listener {
 		l := &listenerv3.Listener{
@@ -64,50 +61,66 @@ func detourListeners(p Profile) []*listenerv3.Listener {
 		return l
 	}
 
-	sniff := listener(detourSniff, capturedHTTP(p))
+	sniff := listener(detourSniff, capturedHTTP(p, loadFilters(p)...))
 	sniff.ListenerFilters = append(sniff.ListenerFilters, listenerFilter("http_inspector", &inspectorv3.HttpInspector{}))
 	sniff.ListenerFiltersTimeout, sniff.ContinueOnListenerFiltersTimeout = durationpb.New(firstByteWait), true
 	sniff.FilterChains[0].FilterChainMatch = &listenerv3.FilterChainMatch{ApplicationProtocols: []string{"http/1.0", "http/1.1", "h2c"}}
-	passOn := tcpProxy(unroutedCluster, unroutedCluster)
-	passOn.AccessLog = unroutedConnectionLog(p.AccessLog)
-	sniff.DefaultFilterChain = FilterChain(unroutedCluster, passOn)
+	// Only an HTTP filter can ask and wait, so the connection becomes a CONNECT request. That is over HTTP/1.1:
+	// over HTTP/2 it could be half closed, but Envoy resets it when the backend closes, and a slow reader loses the end.
+	tunnel := tcpProxy(detourAsk, detourAsk)
+	tunnel.TunnelingConfig = &tcpproxyv3.TcpProxy_TunnelingConfig{Hostname: "%DOWNSTREAM_LOCAL_ADDRESS%"}
+	sniff.DefaultFilterChain = FilterChain(detourAsk, tunnel)
 
 	return []*listenerv3.Listener{
-		listener(detourAsk, FilterChain(detourAsk, askManager())),
-		listener(detourLoad, FilterChain(detourLoad, loadManager(p))),
-		listener(detourHTTP, capturedHTTP(p)),
 		sniff,
+		listener(detourAsk, FilterChain(detourAsk, askManager(p))),
+		listener(detourHTTP, capturedHTTP(p)),
+		listener(detourLoad, FilterChain(detourLoad, loadManager(p))),
 	}
 }
 
-// askManager ends the tunnel, and sends its bytes on as lua/ask.lua decides.
-func askManager() *hcmv3.HttpConnectionManager {
-	to := func(cluster string, conditions ...*routev3.HeaderMatcher) *routev3.Route {
+// loadFilters load a request's host. The filter on_demand is there because only it can give a request the newer table.
+// They share a name, so that a route switches them on and off together.
+func loadFilters(p Profile) []*hcmv3.HttpFilter {
+	if !p.OnDemand {
+		return nil
+	}
+	return []*hcmv3.HttpFilter{
+		httpFilter(onDemandFilter, lua(askLua+askRequestLua)),
+		httpFilter(onDemandFilter, lua(askLua+holdTrailersLua)),
+		httpFilter(onDemandFilter, filterConfigs[onDemandFilter]),
+	}
+}
+
+// askManager ends the tunnel, and sends its bytes on as lua/ask_tunnel.lua decides.
+func askManager(p Profile) *hcmv3.HttpConnectionManager {
+	to := func(cluster string, config *routev3.RouteAction_UpgradeConfig_ConnectConfig) *routev3.Route {
 		route := passOn(cluster, anyConnect())
-		route.Match.Headers = conditions
-		route.GetRoute().UpgradeConfigs = []*routev3.RouteAction_UpgradeConfig{{
-			UpgradeType: connectUpgrade().GetUpgradeType(),
-			ConnectConfig: &routev3.RouteAction_UpgradeConfig_ConnectConfig{
-				ProxyProtocolConfig: &corev3.ProxyProtocolConfig{Version: corev3.ProxyProtocolConfig_V2},
-			},
-		}}
+		route.GetRoute().UpgradeConfigs = []*routev3.RouteAction_UpgradeConfig{{UpgradeType: http.MethodConnect, ConnectConfig: config}}
 		return route
 	}
+	routed := to(detourHTTP, &routev3.RouteAction_UpgradeConfig_ConnectConfig{ProxyProtocolConfig: proxyProtocol()})
+	isHTTP := headerMatcher("x-mesh-http", mesh.Matcher{})
+	routed.Match.Headers = []*routev3.HeaderMatcher{isHTTP}
 	return &hcmv3.HttpConnectionManager{
-		StatPrefix:           detourAsk,
-		CodecType:            hcmv3.HttpConnectionManager_HTTP2,
-		Http2ProtocolOptions: http2Options(),
-		HttpFilters:          HTTPFilters(askFilter),
-		UpgradeConfigs:       []*hcmv3.HttpConnectionManager_UpgradeConfig{connectUpgrade()},
-		StreamIdleTimeout:    durationpb.New(0),
+		StatPrefix:          detourAsk,
+		DelayedCloseTimeout: durationpb.New(0),
+		HttpFilters:         append([]*hcmv3.HttpFilter{httpFilter("ask", lua(askLua+askTunnelLua))}, HTTPFilters()...),
+		UpgradeConfigs:      []*hcmv3.HttpConnectionManager_UpgradeConfig{connectUpgrade()},
+		StreamIdleTimeout:   durationpb.New(0),
+		AccessLog:           logWithout(p.AccessLog, isHTTP.GetName()),
 		RouteSpecifier: &hcmv3.HttpConnectionManager_RouteConfig{RouteConfig: &routev3.RouteConfiguration{
 			ValidateClusters: wrapperspb.Bool(false),
 			VirtualHosts: []*routev3.VirtualHost{{
 				Name: detourAsk, Domains: []string{"*"},
-				Routes: []*routev3.Route{to(detourHTTP, headerMatcher("x-mesh-http", mesh.Matcher{})), to(detourSniff)},
+				Routes: []*routev3.Route{routed, to(unroutedCluster, &routev3.RouteAction_UpgradeConfig_ConnectConfig{})},
 			}},
 		}},
 	}
+}
+
+func proxyProtocol() *corev3.ProxyProtocolConfig {
+	return &corev3.ProxyProtocolConfig{Version: corev3.ProxyProtocolConfig_V2}
 }
 
 // loadManager answers lua/ask.lua from the route table, once the host is there or known to be absent.

@@ -9,7 +9,6 @@ import (
 	rawbufferv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/raw_buffer/v3"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
@@ -38,15 +37,13 @@ func Clusters(p Profile) []*clusterv3.Cluster {
 	setProtocol(connect, mesh.Backend{})
 	setProtocol(unrouted, mesh.Backend{})
 
-	// A tunnel is HTTP/2, which can be half closed. Each has a connection of its own, for the PROXY header.
-	ask, tunnel := detourCluster(p, detourAsk), HTTP2(http2Options())
-	tunnel.CommonHttpProtocolOptions = &corev3.HttpProtocolOptions{MaxRequestsPerConnection: wrapperspb.UInt32(1)}
-	ask.TypedExtensionProtocolOptions = ProtocolOptions(tunnel)
-	ask.TransportSocket = transportSocket("addresses", &proxyprotocolv3.ProxyProtocolUpstreamTransport{
-		Config:          &corev3.ProxyProtocolConfig{Version: corev3.ProxyProtocolConfig_V2},
-		TransportSocket: transportSocket("raw", &rawbufferv3.RawBuffer{}),
+	ask := detourCluster(p, detourAsk)
+	sniff := detourCluster(p, detourSniff)
+	withAddresses := transportSocket("addresses", &proxyprotocolv3.ProxyProtocolUpstreamTransport{
+		Config: proxyProtocol(), TransportSocket: transportSocket("raw", &rawbufferv3.RawBuffer{}),
 	})
-	return []*clusterv3.Cluster{connect, ask, detourCluster(p, detourHTTP), detourCluster(p, detourLoad), detourCluster(p, detourSniff), unrouted}
+	ask.TransportSocket, sniff.TransportSocket = withAddresses, withAddresses
+	return []*clusterv3.Cluster{connect, ask, detourCluster(p, detourHTTP), detourCluster(p, detourLoad), sniff, unrouted}
 }
 
 func dialledCluster(name string) *clusterv3.Cluster {

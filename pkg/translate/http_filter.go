@@ -22,7 +22,6 @@ import (
 
 // The names of the HTTP filters.
 const (
-	askFilter         = "ask"
 	byAddressFilter   = "by_address"
 	onDemandFilter    = "on_demand"
 	scriptFilter      = "script"
@@ -60,6 +59,12 @@ const (
 var (
 	//go:embed lua/ask.lua
 	askLua string
+	//go:embed lua/ask_tunnel.lua
+	askTunnelLua string
+	//go:embed lua/ask_request.lua
+	askRequestLua string
+	//go:embed lua/hold_trailers.lua
+	holdTrailersLua string
 	//go:embed lua/by_address.lua
 	byAddressLua string
 	//go:embed lua/restore_host.lua
@@ -71,9 +76,8 @@ var (
 )
 
 var filterConfigs = map[string]proto.Message{
-	askFilter:         &luav3.Lua{DefaultSourceCode: inline(askLua)},
-	byAddressFilter:   &luav3.Lua{DefaultSourceCode: inline(byAddressLua), ClearRouteCache: wrapperspb.Bool(false)},
-	restoreHostFilter: &luav3.Lua{DefaultSourceCode: inline(restoreHostLua), ClearRouteCache: wrapperspb.Bool(false)},
+	byAddressFilter:   lua(byAddressLua),
+	restoreHostFilter: lua(restoreHostLua),
 	scriptFilter: &luav3.Lua{SourceCodes: map[string]*corev3.DataSource{
 		normalizeScript: inline(normalizeLua),
 		setCookieScript: inline(setCookieLua),
@@ -91,9 +95,18 @@ var filterConfigs = map[string]proto.Message{
 func HTTPFilters(names ...string) []*hcmv3.HttpFilter {
 	var filters []*hcmv3.HttpFilter
 	for _, name := range slices.Concat(names, []string{routerFilter}) {
-		filters = append(filters, &hcmv3.HttpFilter{Name: name, ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: Pack(filterConfigs[name])}})
+		filters = append(filters, httpFilter(name, filterConfigs[name]))
 	}
 	return filters
+}
+
+func httpFilter(name string, config proto.Message) *hcmv3.HttpFilter {
+	return &hcmv3.HttpFilter{Name: name, ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: Pack(config)}}
+}
+
+// lua runs a script that says itself when Envoy is to choose the route again.
+func lua(source string) *luav3.Lua {
+	return &luav3.Lua{DefaultSourceCode: inline(source), ClearRouteCache: wrapperspb.Bool(false)}
 }
 
 // What switches a filter off, and on again without configuring it.

@@ -1,8 +1,10 @@
 package sidecar
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/netip"
 	"strings"
@@ -79,7 +81,9 @@ func TestNoServer(t *testing.T) {
 			assert.NotContains(t, late.received.String(), "X-Mesh")
 			large, _ := p.echo(t, "late", true, make([]byte, 4<<20), nil)
 			assert.Equal(t, []string{unrouted, "HTTP/2.0"}, []string{large.Backend, large.Proto})
-			assertUntouched(t, p.greeted(t, db))
+			database := p.greeted(t, db)
+			testbed.Converse(t, database)
+			require.NoError(t, database.Close())
 			assert.Equal(t, web.Name, p.open(t, "held").backend(t, "GET /"))
 			assert.Contains(t, proxy.page(t, "/stats?filter=^cluster.unrouted.upstream_cx_total"), ": 3\n")
 			testbed.Eventually(t, func() error {
@@ -117,6 +121,34 @@ func TestSilentFirstConnection(t *testing.T) {
 		}
 	}
 	assert.Contains(t, reached, web.Name)
+}
+
+// TestFirstRequest loads a host with each kind of request.
+func TestFirstRequest(t *testing.T) {
+	t.Parallel()
+	m, raw := &fileMesh{}, startWireBackend(t)
+	kinds := map[string]func(*passage, *testing.T){
+		"with trailers": (*passage).keepsRequest,
+		"with Expect":   (*passage).leavesExpect,
+		"an upgrade":    (*passage).passesUpgrades,
+		"a download":    (*passage).keepsSlowDownload,
+		"a CONNECT":     (*passage).passesConnect,
+		"a short one with trailers": func(p *passage, t *testing.T) {
+			got := p.open(t, "raw").ask(t, "PUT /", "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\nx-sum: 42\r\n\r\n")
+			assert.Contains(t, got, "x-sum: 42")
+		},
+	}
+	m.add("raw", "http", "", raw.address)
+	raw.serve(listen(t, m.addresses["raw"]))
+	server := m.serve(t)
+	for name, send := range kinds {
+		t.Run(name, func(t *testing.T) {
+			p := &passage{pod: newPod(t), fileMesh: m}
+			p.startProxy(t, "envoy", server, 2, "--hosts=called", fmt.Sprint("--workload=shop/caller", pods.Load()))
+			p.run(t, "xds", "capture")
+			send(p, t)
+		})
+	}
 }
 
 // TestStaleEndpoints has every endpoint vanish while there is no server.
@@ -178,4 +210,50 @@ func TestStaleEndpoints(t *testing.T) {
 	_, err = io.Copy(io.Discard, response.Body)
 	require.NoError(t, err)
 	assert.Equal(t, http.StatusServiceUnavailable, response.StatusCode)
+}
+
+// TestDetourLosesNothing sends every connection on the detour, as its proxy has no server and knows none of the addresses.
+func TestDetourLosesNothing(t *testing.T) {
+	t.Parallel()
+	for _, program := range []string{"envoy", "envoy-oldest"} {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			m := &fileMesh{}
+			m.addUnrouted(t, "held")
+			server := m.serve(t)
+			p := &passage{pod: newPod(t), fileMesh: m}
+			p.startProxy(t, program, server, 2, "--hosts=all")
+			p.run(t, "xds", "capture")
+			server.Kill()
+
+			m.add("raw", "http", "")
+			new(wireBackend).serve(listen(t, m.addresses["raw"]))
+			t.Run("a slow download", p.keepsSlowDownload)
+			p.silence = 200 * time.Millisecond
+			t.Run("a slow download, asked for late", p.keepsSlowDownload)
+
+			m.add("sink", "tcp", "")
+			sink := listen(t, m.addresses["sink"])
+			const size = 3 << 20
+			for name, closeFirst := range map[string]func(net.Conn) error{
+				"an upload that ends with a close":      net.Conn.Close,
+				"an upload that ends with a half close": func(conn net.Conn) error { return conn.(*net.TCPConn).CloseWrite() },
+			} {
+				t.Run(name, func(t *testing.T) {
+					caller := p.dial(t, m.addresses["sink"])
+					go func() {
+						_, err := caller.Write(make([]byte, size))
+						assert.NoError(t, errors.Join(err, closeFirst(caller)))
+					}()
+					conn, err := sink.Accept()
+					require.NoError(t, err)
+					defer conn.Close()
+					time.Sleep(500 * time.Millisecond)
+					got, err := io.Copy(io.Discard, conn)
+					require.NoError(t, err)
+					assert.EqualValues(t, size, got)
+				})
+			}
+		})
+	}
 }

@@ -27,6 +27,8 @@ type passage struct {
 	*pod
 	*fileMesh
 	gateway bool
+	// silence is how long a download's connection is open before its request.
+	silence time.Duration
 }
 
 // entry returns the address to dial for a Service, and the Host to send.
@@ -227,7 +229,10 @@ func (p *passage) keepsSlowDownload(t *testing.T) {
 	downloads := map[int]*wire{}
 	for size := 100_000; size < 6_000_000; size += 100_000 {
 		downloads[size] = p.open(t, "raw")
-		downloads[size].send(t, fmt.Sprint("GET /bytes?", size), "Connection: close")
+	}
+	time.Sleep(p.silence)
+	for size, w := range downloads {
+		w.send(t, fmt.Sprint("GET /bytes?", size), "Connection: close")
 	}
 	time.Sleep(2 * time.Second)
 	for size, w := range downloads {
