@@ -35,7 +35,9 @@ func (c *completeSet) request(r *request, first, delta bool) {
 	}
 	slices.Sort(wanted)
 	wanted = slices.Compact(wanted)
-	if len(wanted) == 0 && c.wanted == nil || slices.Contains(wanted, "*") || slices.Equal(wanted, c.wanted) && (!delta || len(r.names) == 0) {
+	wildcard := len(wanted) == 0 && c.wanted == nil || slices.Contains(wanted, "*")
+	unchanged := slices.Equal(wanted, c.wanted) && (!delta || len(r.names) == 0)
+	if wildcard || unchanged {
 		return
 	}
 	for name := range c.versions {

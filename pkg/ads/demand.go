@@ -160,7 +160,7 @@ func (e *envoy) resolveRequests(target *cache.Snapshot, requests []vhdsRequest) 
 
 // isRequested reports whether requests wait for a bundle, which may be nil.
 func (e *envoy) isRequested(b *cache.Bundle) bool {
-	return len(e.aliases) > 0 && slices.ContainsFunc(virtualHostsOf(b), func(vh *cache.Resource) bool { return len(e.aliases[vh.Name]) > 0 })
+	return slices.ContainsFunc(virtualHostsOf(b), func(vh *cache.Resource) bool { return len(e.aliases[vh.Name]) > 0 })
 }
 
 func (e *envoy) forgetAliases(answered *cache.Bundle) {

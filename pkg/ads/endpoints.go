@@ -23,7 +23,8 @@ func compareName(n name, text string) int { return strings.Compare(n.Value(), te
 // maxNameBytes is far above any name that is ever sent.
 const maxNameBytes = 16 << 10
 
-var errTooManyNames = status.Errorf(codes.ResourceExhausted, "a stream may subscribe to %d names of a type, each up to %d bytes", MaxSubscriptions, maxNameBytes)
+var errTooManyNames = status.Errorf(codes.ResourceExhausted,
+	"a stream may subscribe to %d names of a type, each up to %d bytes", MaxSubscriptions, maxNameBytes)
 
 // assignments keeps the endpoints that a client subscribes to current.
 type assignments struct {
@@ -95,7 +96,7 @@ func (a *assignments) ofService(service string) []name {
 	return a.subscribed[from:to]
 }
 
-// adopt takes in a first subscription at little cost if it includes a sharedEDS, and reports whether it did.
+// adopt takes in a first subscription at little cost if it includes the shared names, and reports whether it did.
 func (a *assignments) adopt(sharedEDS *cache.SharedEDS, r *request, first bool) bool {
 	if len(a.subscribed)+len(r.unsubscribe) > 0 || first && r.holdsAny() || len(sharedEDS.Names) == 0 || tooMany(r.names) {
 		return false

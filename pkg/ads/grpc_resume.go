@@ -63,7 +63,8 @@ func (g *grpcClient) noteHeld(r *request) {
 	// A client may repeat a version although it has dropped the resources.
 	g.types[r.kind].accepted = ""
 	if r.kind == routes {
-		g.inherited = slices.DeleteFunc(attachedTables(r.attachment), func(t *cache.Resource) bool { return !slices.Contains(r.names, t.Name) })
+		dropped := func(t *cache.Resource) bool { return !slices.Contains(r.names, t.Name) }
+		g.inherited = slices.DeleteFunc(attachedTables(r.attachment), dropped)
 		g.routing = g.inherited
 	}
 }

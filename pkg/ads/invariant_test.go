@@ -77,9 +77,12 @@ func (p *proxy) mayLose(name string) bool {
 	id := newest.TableHost(name)
 	return slices.ContainsFunc(p.history, func(s *cache.Snapshot) bool { return s.Host(id).Cost() > heavyCost }) ||
 		!p.delta && p.rejects != nil && slices.ContainsFunc(p.history, func(s *cache.Snapshot) bool {
-			b := s.Host(id).For(&p.stream.proxy)
-			return b != nil && (slices.ContainsFunc(b.VirtualHosts, p.refuses(routes)) || slices.ContainsFunc(b.Clusters, p.refuses(clusters)))
+			return p.refusesHost(s.Host(id).For(&p.stream.proxy))
 		})
+}
+
+func (p *proxy) refusesHost(b *cache.Bundle) bool {
+	return b != nil && (slices.ContainsFunc(b.VirtualHosts, p.refuses(p.table())) || slices.ContainsFunc(b.Clusters, p.refuses(clusters)))
 }
 
 func (p *proxy) refuses(k kind) func(*cache.Resource) bool {
@@ -159,7 +162,7 @@ func (p *proxy) checkOnlyBadHostsAreStuck() {
 	movable := map[string]*cache.Bundle{}
 	for id := range status.Rejected {
 		want := snapshot.Host(id).For(&p.stream.proxy)
-		if want == nil || !slices.ContainsFunc(want.VirtualHosts, p.refuses(p.table())) && !slices.ContainsFunc(want.Clusters, p.refuses(clusters)) {
+		if !p.refusesHost(want) {
 			movable[id.String()] = want
 		}
 	}

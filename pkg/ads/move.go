@@ -20,7 +20,8 @@ func (m move) id() mesh.ID {
 // differs reports whether a move changes anything in the proxy.
 func (m move) differs() bool {
 	held, want := virtualHostsOf(m.held), virtualHostsOf(m.want)
-	return len(held) != len(want) || slices.ContainsFunc(want, func(vh *cache.Resource) bool { return versionIn(m.held, vh.Name) != vh.Version })
+	isNew := func(vh *cache.Resource) bool { return versionIn(m.held, vh.Name) != vh.Version }
+	return len(held) != len(want) || slices.ContainsFunc(want, isNew)
 }
 
 func virtualHostsOf(b *cache.Bundle) []*cache.Resource {

@@ -46,7 +46,8 @@ func check(t *testing.T, property func(*rapid.T)) {
 
 // callable has names that are also those of virtual hosts, such as a.shop:8080.
 var callable = append([]string{
-	"a", "b.shop", "c.ops", "a-v2", "a:8080", "a.shop:80", "a.shop:8080", "b.shop:80", "nowhere", "no_such", strings.Repeat("x", maxAliasBytes),
+	"a", "b.shop", "c.ops", "a-v2", "a:8080", "a.shop:80", "a.shop:8080", "b.shop:80",
+	"nowhere", "no_such", strings.Repeat("x", maxAliasBytes),
 }, meshgen.ClusterIPs...)
 
 // moveAndDrain points a route at one service and takes the endpoints of another, in one edit.
@@ -80,7 +81,8 @@ func interleave(t *rapid.T, p *proxy, faults ...func()) {
 	}
 	for range rapid.IntRange(0, 80).Draw(t, "steps") {
 		meshgen.Pick(t,
-			interruptARound, send, send, send, send, receive, receive, receive, receive, wake, wake, change, change, call, call, fault, fault,
+			interruptARound, send, send, send, send, receive, receive, receive, receive, wake, wake,
+			change, change, call, call, fault, fault,
 			func() { p.sync() },
 			func() { p.settle() },
 			func() {

@@ -33,7 +33,8 @@ func routeSet(name, rule string) string {
 func (r *rig) parse(documents ...string) []object.Change { return parse(r.t, documents...) }
 
 func parse(t require.TestingT, documents ...string) []object.Change {
-	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Namespace: "shop", Stdin: strings.NewReader(strings.Join(documents, "\n---\n"))})
+	text := strings.NewReader(strings.Join(documents, "\n---\n"))
+	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Namespace: "shop", Stdin: text})
 	require.NoError(t, err)
 	require.Empty(t, findings)
 	return object.Added(objects)
@@ -170,13 +171,9 @@ func TestANewProxyStartsWithWhatItsWorkloadCalled(t *testing.T) {
 
 func TestAProxyKeepsItsHostsWhenTheMeshOutgrowsTheLimit(t *testing.T) {
 	r := newRig(t)
-	var documents []string
-	r.put(service("s0"))
+	r.put(plainServices(1)...)
 	fit := FullMeshCost / r.server.Snapshot().Cost
-	for i := range fit {
-		documents = append(documents, service(fmt.Sprint("s", i)))
-	}
-	r.put(documents...)
+	r.put(plainServices(fit)...)
 	p := r.proxy(true, node.Auto)
 	p.settle()
 	assert.NotEmpty(t, p.hostFor("*"), "a proxy with every host never waits")

@@ -53,7 +53,10 @@ func (r *rig) proxy(delta bool, hosts node.Hosts) *proxy {
 }
 
 func (r *rig) proxyOf(delta bool, metadata node.Claims) *proxy {
-	p := &proxy{rig: r, delta: delta, metadata: metadata, aliases: map[string]bool{}, dates: map[string]int{}, subscriptions: []kind{clusters}}
+	p := &proxy{
+		rig: r, delta: delta, metadata: metadata,
+		aliases: map[string]bool{}, dates: map[string]int{}, subscriptions: []kind{clusters},
+	}
 	for k := range p.held {
 		p.held[k], p.listed[k] = map[string]resource{}, map[string]string{}
 	}

@@ -10,13 +10,13 @@ import (
 // connectTimeout bounds one attempt to reach a server.
 const connectTimeout = 5 * time.Second
 
-// Pings find a server that froze, or vanished without closing the connection, in under 10 s with Envoy's jitter.
+// Pings find a server that froze, or vanished without closing the connection, in under 11 s with Envoy's jitter.
 // That leaves a first request time to get its host from another replica.
 const (
 	// PingInterval is as short as servers of the first release allow.
 	PingInterval = 5 * time.Second
 	// PingTimeout spares a busy server, whose transport answers pings apart from all queued work. Any frame extends it.
-	PingTimeout = 4 * time.Second
+	PingTimeout = 5 * time.Second
 )
 
 func pings() *corev3.KeepaliveSettings {

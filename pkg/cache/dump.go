@@ -22,7 +22,10 @@ type Section struct {
 
 // Sections lists the kinds under their JSON names.
 func (d *Dump) Sections() []Section {
-	return []Section{{"listeners", d.Listeners}, {"routes", d.Routes}, {"virtualHosts", d.VirtualHosts}, {"clusters", d.Clusters}, {"endpoints", d.Endpoints}}
+	return []Section{
+		{"listeners", d.Listeners}, {"routes", d.Routes}, {"virtualHosts", d.VirtualHosts},
+		{"clusters", d.Clusters}, {"endpoints", d.Endpoints},
+	}
 }
 
 // Dump gathers a proxy's resources for some of the snapshot's hosts.

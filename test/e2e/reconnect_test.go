@@ -150,7 +150,8 @@ func TestARetryWithNoTimeoutFindsItsCluster(t *testing.T) {
 			t.Parallel()
 			backend := testbed.StartBackend(t, "shop/door")
 			door := func(policy string) string {
-				return testbed.MeshYAML(backend) + testbed.RouteSetYAML("shop/door", "{routes: [{retry: {attempts: 2}}], policy: {"+policy+"}}")
+				spec := "{routes: [{retry: {attempts: 2}}], policy: {" + policy + "}}"
+				return testbed.MeshYAML(backend) + testbed.RouteSetYAML("shop/door", spec)
 			}
 			server := testbed.Serve(t, door(""), "--cluster-grace=200ms")
 			proxy := server.Proxy(t, "shop/front")
@@ -171,8 +172,8 @@ func TestASotWProxyKeepsADNSClusterWhoseRouteWentDuringARestart(t *testing.T) {
 	require.NoError(t, err)
 	outside := testbed.ServeBackend(t, "shop/outside", listener)
 	spec := fmt.Sprintf("{type: ExternalName, externalName: localhost, ports: [{name: http, port: %d}]}", outside.Addr.Port())
-	yaml := testbed.ServiceYAML("shop/outside", spec) +
-		testbed.RouteSetYAML("shop/door", fmt.Sprintf("routes: [{retry: {attempts: 1}, to: [{service: outside, port: %d}]}]", outside.Addr.Port()))
+	routes := fmt.Sprintf("routes: [{to: [{service: outside, port: %d}]}]", outside.Addr.Port())
+	yaml := testbed.ServiceYAML("shop/outside", spec) + testbed.RouteSetYAML("shop/door", routes)
 	server := testbed.Serve(t, yaml, "--external-names")
 	proxy := server.Proxy(t, "shop/front", "--sotw")
 	proxy.AwaitBackend(t, doorURL, outside)
@@ -189,7 +190,9 @@ func TestASotWProxyKeepsADNSClusterWhoseRouteWentDuringARestart(t *testing.T) {
 func strictProxy(t *testing.T, server *testbed.Server, flags ...string) *testbed.Proxy {
 	t.Helper()
 	options := testbed.ProxyOptions{Addr: testbed.FreeAddr(t), AdminAddr: testbed.FreeAddr(t), AllowRejects: true}
-	args := []string{"bootstrap", "--workload", "shop/front", "--server", server.Addr, "--listen", options.Addr, "--admin", options.AdminAddr}
+	args := []string{
+		"bootstrap", "--workload", "shop/front", "--server", server.Addr, "--listen", options.Addr, "--admin", options.AdminAddr,
+	}
 	bootstrap := testbed.Exec(t, exec.Command(testbed.XDS(t), append(args, flags...)...))
 	limit := regexp.MustCompile(`(max_program_size\.error_level":\s*)[\d.e+]+`)
 	require.Regexp(t, limit, bootstrap)
