@@ -168,7 +168,7 @@ func (p *proxy) checkOnlyBadHostsAreStuck() {
 	}
 	for size := -1; size != len(movable); {
 		size = len(movable)
-		maps.DeleteFunc(movable, func(id string, want *cache.Bundle) bool {
+		maps.DeleteFunc(movable, func(_ string, want *cache.Bundle) bool {
 			for name, held := range p.held[p.table()] {
 				_, moves := movable[snapshot.TableHost(name).String()]
 				if !moves && slices.ContainsFunc(held.message.(*routev3.VirtualHost).GetDomains(), want.HasDomain) {

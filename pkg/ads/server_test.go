@@ -147,15 +147,15 @@ func TestClientsComeAndGoWhileTheyAreListedAndTheMeshChanges(t *testing.T) {
 		s.put(webTo([]string{"a", "b"}[i%2])...)
 		time.Sleep(time.Millisecond)
 	})
-	visitors := map[int]func(context.Context, *grpc.ClientConn, int) error{
-		0: func(ctx context.Context, conn *grpc.ClientConn, _ int) error {
+	visitors := []func(context.Context, *grpc.ClientConn, int) error{
+		func(ctx context.Context, conn *grpc.ClientConn, _ int) error {
 			stream, err := watchTable(ctx, conn, "")
 			if err == nil {
 				_, err = stream.Recv()
 			}
 			return err
 		},
-		1: func(ctx context.Context, conn *grpc.ClientConn, i int) error {
+		func(ctx context.Context, conn *grpc.ClientConn, i int) error {
 			var held map[string]string
 			if i%8 == 0 {
 				held = map[string]string{webTable: "old"}
@@ -169,8 +169,11 @@ func TestClientsComeAndGoWhileTheyAreListedAndTheMeshChanges(t *testing.T) {
 		clients.Go(func() {
 			for i := range 40 {
 				ctx, leave := context.WithTimeout(t.Context(), patience)
-				assert.NoError(t, visitors[worker%2](ctx, conn, i))
+				err := visitors[worker%2](ctx, conn, i)
 				leave()
+				if !assert.NoError(t, err) {
+					return
+				}
 			}
 		})
 	}
