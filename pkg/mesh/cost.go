@@ -211,7 +211,7 @@ func (b *builder) refuse(service *Service, fallback target, cost int) {
 	h.Diagnostics, b.reported, h.Public = nil, nil, nil
 	culprit, field := h.RouteSet, "spec.routes"
 	outcome := "its rules are not served"
-	fix := "every match is repeated for each port, with all of its rule's actions: name fewer ports, matches or destinations, or split the host"
+	fix := "each match is repeated for each port, with all its actions: name fewer ports, matches or destinations, or split the host"
 	h.Rules = nil
 	if service == nil {
 		h.Rules = []*Rule{{Matches: []Match{{}}, Invalid: true, Respond: invalidRule}}

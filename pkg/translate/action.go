@@ -39,18 +39,24 @@ func routeAction(r *mesh.Route, edit mesh.PathEdit) *routev3.RouteAction {
 	for _, m := range r.Mirrors {
 		action.RequestMirrorPolicies = append(action.RequestMirrorPolicies, mirrorPolicy(m))
 	}
-	if r.Hash.Header != "" {
-		action.HashPolicy = hashByHeader(r.Hash.Header)
-	} else if r.Hash.Cookie != "" {
-		action.HashPolicy = []*routev3.RouteAction_HashPolicy{{PolicySpecifier: &routev3.RouteAction_HashPolicy_Cookie_{
+	action.HashPolicy = hashPolicy(r)
+	return action
+}
+
+func hashPolicy(r *mesh.Route) []*routev3.RouteAction_HashPolicy {
+	switch {
+	case r.Hash.Header != "":
+		return hashByHeader(r.Hash.Header)
+	case r.Hash.Cookie != "":
+		return []*routev3.RouteAction_HashPolicy{{PolicySpecifier: &routev3.RouteAction_HashPolicy_Cookie_{
 			Cookie: &routev3.RouteAction_HashPolicy_Cookie{Name: r.Hash.Cookie},
 		}}}
-	} else if r.HashesCaller() {
-		action.HashPolicy = []*routev3.RouteAction_HashPolicy{{PolicySpecifier: &routev3.RouteAction_HashPolicy_ConnectionProperties_{
+	case r.HashesCaller():
+		return []*routev3.RouteAction_HashPolicy{{PolicySpecifier: &routev3.RouteAction_HashPolicy_ConnectionProperties_{
 			ConnectionProperties: &routev3.RouteAction_HashPolicy_ConnectionProperties{SourceIp: true},
 		}}}
 	}
-	return action
+	return nil
 }
 
 func hashByHeader(name string) []*routev3.RouteAction_HashPolicy {

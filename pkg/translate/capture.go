@@ -94,7 +94,7 @@ func tcpProxy(statPrefix, cluster string) *tcpproxyv3.TcpProxy {
 // would do this without Lua, but then no host loads on demand for the listeners that share the table.
 func capturedHTTP(p Profile, first ...*hcmv3.HttpFilter) *listenerv3.FilterChain {
 	manager := sidecarManager("capture", p, capturedFilters, saveHost(), setHeader(dialledHeader, "%DOWNSTREAM_LOCAL_ADDRESS%"))
-	manager.HttpFilters = append(first, manager.GetHttpFilters()...)
+	manager.HttpFilters = slices.Concat(first, manager.GetHttpFilters())
 	// HTTP/1.0 needs no Host, and the dialled address says where to go.
 	manager.HttpProtocolOptions.DefaultHostForHttp_10 = "localhost"
 	manager.UpgradeConfigs = append(manager.UpgradeConfigs, connectUpgrade())

@@ -42,7 +42,8 @@ func httpFault(f mesh.Fault, grpc bool) *faultv3.HTTPFault {
 	return out
 }
 
-// originCases puts a copy of the route ahead of it for each origin that Envoy would take for *, so that the route's own match tests the origin.
+// originCases puts a copy of the route ahead of it for each origin that Envoy would take for *,
+// so that the route's own match tests the origin.
 func originCases(general *routev3.Route, c *mesh.CORS) []*routev3.Route {
 	var all []*routev3.Route
 	for i := 0; c != nil && i < len(c.Origins); i++ {

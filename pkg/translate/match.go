@@ -23,16 +23,16 @@ func holding(pattern string) mesh.Matcher {
 // notesNamespace holds the dynamic metadata that the filters leave for routes, logs and each other. No caller can forge it.
 const notesNamespace = "mesh"
 
-func metadataMatcher(namespace, key string, value *matcherv3.ValueMatcher) *matcherv3.MetadataMatcher {
+func noteMatcher(key string, value *matcherv3.ValueMatcher) *matcherv3.MetadataMatcher {
 	return &matcherv3.MetadataMatcher{
-		Filter: namespace, Value: value,
+		Filter: notesNamespace, Value: value,
 		Path: []*matcherv3.MetadataMatcher_PathSegment{{Segment: &matcherv3.MetadataMatcher_PathSegment_Key{Key: key}}},
 	}
 }
 
 // noted takes the requests that have a note of that name.
 func noted(key string) *matcherv3.MetadataMatcher {
-	return metadataMatcher(notesNamespace, key, &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_PresentMatch{PresentMatch: true}})
+	return noteMatcher(key, &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_PresentMatch{PresentMatch: true}})
 }
 
 func textValue(m mesh.Matcher) *matcherv3.ValueMatcher {

@@ -64,7 +64,7 @@ func checkRewrite(route *routev3.Route, rewrite v1beta1.RegexpRewrite) {
 	overlong := noted(fits)
 	overlong.Invert = true
 	policy := &rbacconfigv3.Policy{Principals: []*rbacconfigv3.Principal{{Identifier: &rbacconfigv3.Principal_Any{Any: true}}}}
-	for _, bad := range []*matcherv3.MetadataMatcher{metadataMatcher(notesNamespace, result, textValue(holding(mesh.DotSegment))), overlong} {
+	for _, bad := range []*matcherv3.MetadataMatcher{noteMatcher(result, textValue(holding(mesh.DotSegment))), overlong} {
 		policy.Permissions = append(policy.Permissions, &rbacconfigv3.Permission{
 			Rule: &rbacconfigv3.Permission_SourcedMetadata{SourcedMetadata: &rbacconfigv3.SourcedMetadata{MetadataMatcher: bad}},
 		})
@@ -79,7 +79,9 @@ func refusedRewrite() *hcmv3.ResponseMapper {
 	denied := &celv3.ExpressionFilter{Expression: "response.code_details.startsWith('rbac_access_denied')"}
 	return &hcmv3.ResponseMapper{
 		Filter: &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_ExtensionFilter{
-			ExtensionFilter: &accesslogv3.ExtensionFilter{Name: "cel", ConfigType: &accesslogv3.ExtensionFilter_TypedConfig{TypedConfig: Pack(denied)}},
+			ExtensionFilter: &accesslogv3.ExtensionFilter{
+				Name: "cel", ConfigType: &accesslogv3.ExtensionFilter_TypedConfig{TypedConfig: Pack(denied)},
+			},
 		}},
 		StatusCode:   wrapperspb.UInt32(http.StatusBadRequest),
 		Body:         inline("the rewritten path would hold a dot segment, or be over 8 kB long\n"),

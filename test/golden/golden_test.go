@@ -118,7 +118,9 @@ func trim(t *testing.T, d *cache.Dump, show []string) {
 		m, err := r.Message()
 		require.NoError(t, err)
 		vh := m.(*routev3.VirtualHost)
-		if vh.RetryPolicy = nil; !strings.Contains(vh.GetName(), "@") {
+		vh.RetryPolicy, vh.RequestHeadersToAdd, vh.RequestBodyBufferLimit = nil, nil, nil
+		vh.Routes = slices.DeleteFunc(vh.Routes, func(r *routev3.Route) bool { return r.GetName() == "bad-path" })
+		if !strings.Contains(vh.GetName(), "@") {
 			vh.Domains = nil
 		}
 		d.VirtualHosts[i] = cache.Encode(vh)

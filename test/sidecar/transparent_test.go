@@ -169,7 +169,7 @@ func (p *passage) keepsRequest(t *testing.T) {
 	got := p.open(t, "raw").ask(t, "LIST "+target, append(lines, "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\nX-Sum: 42\r\n\r\n")...)
 	assert.True(t, strings.HasPrefix(got, "LIST "+target+" HTTP/1.1\r\n"), "%.100s", got)
 	for _, line := range append(lines, "x-sum: 42") {
-		assert.True(t, strings.Contains(got, "\r\n"+line+"\r\n"), "%.40s is missing", line)
+		assert.Equal(t, 1, strings.Count(got, "\r\n"+line+"\r\n"), "%.40s", line)
 	}
 	assert.NotRegexp(t, `(?i)x-mesh-|x-envoy-retry`, got[len(got)-2000:])
 }
@@ -190,7 +190,7 @@ func (p *passage) keepsResponse(t *testing.T) {
 	got := w.received.String()
 	assert.True(t, strings.HasPrefix(got, "HTTP/1.1 403 Account Is Locked\r\nX-MiXed: 1\r\n"), "%.100s", got)
 	assert.Equal(t, 300, strings.Count(got, "X-Many: 1\r\n"))
-	assert.True(t, strings.Contains(got, strings.Repeat("l", 100_000)), "the large header is missing")
+	assert.Equal(t, 1, strings.Count(got, strings.Repeat("l", 100_000)), "the large header")
 	assert.True(t, strings.HasSuffix(got, "\r\n0\r\nx-sum: 42\r\n\r\n"), "the trailer is missing")
 }
 
@@ -237,7 +237,7 @@ func (p *passage) keepsSlowDownload(t *testing.T) {
 	time.Sleep(2 * time.Second)
 	for size, w := range downloads {
 		_, body := w.read(t)
-		assert.Equal(t, size, len(body))
+		assert.Equal(t, size, strings.Count(body, "b"))
 	}
 }
 
@@ -391,7 +391,8 @@ func (s *streams) answered(t *testing.T, open func(), last uint32) {
 	reading.Go(func() {
 		for {
 			frame, err := s.ReadFrame()
-			if !assert.NoError(t, err) || !assert.NotContains(t, []http2.FrameType{http2.FrameGoAway, http2.FrameRSTStream}, frame.Header().Type) {
+			if err != nil || frame.Header().Type == http2.FrameGoAway || frame.Header().Type == http2.FrameRSTStream {
+				t.Errorf("the proxy ended a stream or the connection: %v %v", frame, err)
 				return
 			}
 			if frame.Header().Type == http2.FrameHeaders && frame.Header().StreamID == last {
