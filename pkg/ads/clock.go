@@ -7,7 +7,10 @@ type instant time.Duration
 
 var epoch = time.Now().Add(-time.Second)
 
-func clock() instant { return instant(time.Since(epoch)) }
+func monotonic() instant { return instant(time.Since(epoch)) }
+
+// clock is replaced only by tests.
+var clock = monotonic
 
 // earliest returns the earlier of two instants, either of which may be 0.
 func earliest(a, b instant) instant {

@@ -163,6 +163,27 @@ func (e *envoy) isRequested(b *cache.Bundle) bool {
 	return slices.ContainsFunc(virtualHostsOf(b), func(vh *cache.Resource) bool { return len(e.aliases[vh.Name]) > 0 })
 }
 
+// maxBlockedAliases is above the number of ways to spell a host.
+const maxBlockedAliases = 64
+
+// blockedAliases returns the aliases of the blocked hosts, whose requests go on waiting for a later round.
+func (e *envoy) blockedAliases() map[string][]string {
+	var kept map[string][]string
+	for _, stuck := range e.stuck {
+		for _, vh := range virtualHostsOf(stuck.want) {
+			aliases := e.aliases[vh.Name]
+			if !stuck.blocked || len(aliases) == 0 {
+				continue
+			}
+			if kept == nil {
+				kept = map[string][]string{}
+			}
+			kept[vh.Name] = aliases[:min(len(aliases), maxBlockedAliases)]
+		}
+	}
+	return kept
+}
+
 func (e *envoy) forgetAliases(answered *cache.Bundle) {
 	for _, vh := range virtualHostsOf(answered) {
 		delete(e.aliases, vh.Name)

@@ -63,7 +63,7 @@ func (e *envoy) sendRoutes() bool {
 		case len(e.absent) > 0:
 			e.sendAbsent()
 		default:
-			e.queued, e.batchLimit, e.aliases = nil, 0, nil
+			e.queued, e.batchLimit, e.aliases = nil, 0, e.blockedAliases()
 			return false
 		}
 	}

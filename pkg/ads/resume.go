@@ -236,7 +236,7 @@ func (e *envoy) addHosts(target *cache.Snapshot) bool {
 	inherited := func(id mesh.ID) bool { return id != mesh.ID{} && e.resumption.hosts[id] != nil }
 	var now []vhdsRequest
 	for _, r := range e.takeRequests() {
-		if _, id, _ := e.resolve(r.alias, target); r.repeated || inherited(id) {
+		if _, id, _ := e.resolve(r.alias, target); r.repeated || inherited(id) || e.needsNewEndpoints(id, target) {
 			e.vhdsRequests = append(e.vhdsRequests, r)
 		} else {
 			now = append(now, r)
@@ -251,6 +251,15 @@ func (e *envoy) addHosts(target *cache.Snapshot) bool {
 	}
 	e.enqueueMoves(e.stage(target, e.resolveRequests(target, now), changed, false))
 	return true
+}
+
+// needsNewEndpoints reports whether a host names a cluster that the proxy came with empty, and that has endpoints in a snapshot.
+func (e *envoy) needsNewEndpoints(id mesh.ID, s *cache.Snapshot) bool {
+	b := s.Host(id).For(&e.proxy)
+	return b != nil && slices.ContainsFunc(b.Clusters, func(c *cache.Resource) bool {
+		return e.endpoints.isFrozen(c.Name) && e.endpoints.held[c.Name] == cache.EmptyAssignment(c.Name).Version &&
+			!s.Assignment(c.Name, e.proxy.Caller).Empty
+	})
 }
 
 // catchUp starts the round that takes the proxy from what it came with to a snapshot. Its hosts stay in scope.

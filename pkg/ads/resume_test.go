@@ -118,6 +118,35 @@ func TestAReplicaThatIsBehindStillServesWhatIsLacking(t *testing.T) {
 	p.finish()
 }
 
+func TestARequestWaitsForTheCatchUpIfItsHostCannotWorkBefore(t *testing.T) {
+	for name, c := range map[string]struct{ before, after []string }{
+		"it takes the address of a held host": {
+			[]string{serviceAt("a", "10.96.0.1")}, []string{serviceAt("a", "10.96.0.2"), serviceAt("web", "10.96.0.1")},
+		},
+		"it leads to a held cluster that was empty": {
+			[]string{service("a")}, []string{service("a", "192.0.2.1"), routeSet("web", "{to: [{service: a}]}")},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.put(c.before...)
+			p := r.proxy(true, node.Called)
+			p.settle()
+			p.call("a")
+			p.settle()
+			r.record(r.parse(c.after...))
+			r.startReplica(len(r.batches), true)
+			p.connect()
+			p.call("web")
+			p.settle()
+			assert.True(t, p.aliases["mesh/web"])
+			r.reconnectReplica()
+			p.finish()
+			assert.False(t, p.aliases["mesh/web"])
+		})
+	}
+}
+
 func TestACutOffReplicaThatIsAheadBringsAProxyForward(t *testing.T) {
 	inBothProtocols(t, func(t *testing.T, delta bool) {
 		r, p := behind(t, delta, node.All)

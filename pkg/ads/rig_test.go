@@ -21,6 +21,8 @@ import (
 // rig is a cluster and one replica, whose streams the test drives one turn at a time, with no goroutine and no network.
 type rig struct {
 	t testingT
+	// now is the time, which only the test moves, so that a busy machine changes no outcome.
+	now instant
 	// batches are all the changes so far, and history has the snapshot after each.
 	batches [][]object.Change
 	history []*cache.Snapshot
@@ -49,6 +51,10 @@ func meshOptions() mesh.Options {
 
 func newRig(t testingT) *rig {
 	r := &rig{t: t, truth: pipeline.New(meshOptions(), false), unordered: true}
+	clock = func() instant {
+		r.now++
+		return r.now
+	}
 	r.record(nil)
 	r.restart()
 	return r
@@ -120,7 +126,7 @@ func (r *rig) sync() bool {
 
 // pass moves the clock on, and wakes the streams that are due.
 func (r *rig) pass(d time.Duration) {
-	epoch = epoch.Add(-d)
+	r.now += instant(d)
 	for _, s := range r.server.hub.streams() {
 		if clock() >= instant(s.due.Load()) {
 			s.notify()

@@ -38,6 +38,7 @@ type liveServer struct {
 }
 
 func serve(t *testing.T, options Options, documents ...string) *liveServer {
+	clock = monotonic
 	options.Log = slog.New(slog.DiscardHandler)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)

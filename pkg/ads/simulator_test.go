@@ -168,7 +168,9 @@ func (p *proxy) hostFor(domain string) string {
 func (p *proxy) turn(r *request) {
 	require.NoError(p.t, p.stream.turn(r))
 	for _, out := range p.stream.out {
-		p.updates = append(p.updates, decode(p.t, out, p.delta))
+		u := decode(p.t, out, p.delta)
+		u.holding = p.stream.session.(*envoy).resumption != nil
+		p.updates = append(p.updates, u)
 	}
 	p.stream.out = nil
 }
@@ -202,7 +204,9 @@ func (p *proxy) receive() bool {
 	before := p.held
 	answer := &request{kind: u.kind, nonce: u.nonce, rejection: p.take(u)}
 	p.t.Log("received", u, answer.rejection)
-	require.True(p.t, answer.rejection == "" || p.rejects != nil, "Envoy rejects %s: %s", u, answer.rejection)
+	// Until it may catch a proxy up, a server cannot know or free the domains of the hosts that the proxy came with.
+	excused := p.rejects != nil || u.holding && duplicateDomain.MatchString(answer.rejection)
+	require.True(p.t, answer.rejection == "" || excused, "Envoy rejects %s: %s", u, answer.rejection)
 	if answer.rejection == "" {
 		p.record(u)
 	}

@@ -21,6 +21,8 @@ type update struct {
 	version   string
 	resources []resource
 	removed   []string
+	// holding says that it was sent before the catch-up.
+	holding bool
 }
 
 func (u update) String() string {

@@ -77,6 +77,9 @@ func (s *Snapshot) SameEndpoints(earlier *Snapshot, cluster string) bool {
 	return earlier.services.Get(key) == nil
 }
 
+// EmptyAssignment is the assignment of a cluster that has no endpoints.
+func EmptyAssignment(cluster string) *Assignment { return assign(cluster, mesh.Assignment{}, Origin{}) }
+
 func assign(cluster string, endpoints mesh.Assignment, origin Origin) *Assignment {
 	encoded := parallel.Aside(func() *Resource { return encode(cluster, translate.Assignment(cluster, endpoints), origin.Revision) })
 	return &Assignment{encoded, len(endpoints.Addresses) == 0, origin.Since}
