@@ -37,3 +37,12 @@ func TestTestCommand(t *testing.T) {
 	assert.Contains(t, expectXDS(t, 0, "test", "-f", filepath.Join(dir, "web.yaml"), "-f", tests), "1 passed")
 	assert.Contains(t, expectXDS(t, 1, "test", "-f", dir, "--require-coverage"), "default/web routes[1]")
 }
+
+// TestReleasedFiles reads objects of version 0.1, with route tests that it passed or recorded.
+func TestReleasedFiles(t *testing.T) {
+	for commandLine, want := range map[string]string{"check -f testdata/release-0.1": "no findings", "test -f testdata/release-0.1": "13 passed"} {
+		stdout, stderr, code := runXDS(t, "", commandLine)
+		assert.Zero(t, code, stderr)
+		assert.Contains(t, stdout, want)
+	}
+}

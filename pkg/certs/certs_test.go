@@ -10,7 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
 )
 
 var names = []string{"xds.system.svc", "10.0.0.1"}
@@ -101,4 +103,14 @@ func TestFilesKeepTheLastGoodPair(t *testing.T) {
 	assert.Equal(t, first.cert, string(store.Bundle()), "and the key is not published")
 	require.NoError(t, load(second.cert+second.key))
 	assert.Equal(t, second.cert, string(store.Bundle()))
+}
+
+func TestAReleasedSecretIsKeptAsItIs(t *testing.T) {
+	text, err := os.ReadFile("testdata/secret-0.1.yaml")
+	require.NoError(t, err)
+	var secret corev1.Secret
+	require.NoError(t, yaml.UnmarshalStrict(text, &secret))
+	stored, nextDay := materialOf(&secret), time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)
+	assert.Equal(t, stored, renewed(t, stored, names, nextDay))
+	require.NoError(t, stored.verify(t, stored.caCerts, names[0], nextDay))
 }

@@ -72,8 +72,7 @@ func (s *Secret) renew(ctx context.Context) error {
 	case secret.Type != corev1.SecretTypeOpaque:
 		return fmt.Errorf("its type is %s, so it is someone else's; mount it and use --tls-cert and --tls-key", secret.Type)
 	default:
-		data := secret.Data
-		stored = material{string(data[BundleKey]), string(data[caKeysKey]), string(data[corev1.TLSCertKey]), string(data[corev1.TLSPrivateKeyKey])}
+		stored = materialOf(secret)
 	}
 	next, err := stored.renew(s.Names, time.Now())
 	if err != nil {
@@ -89,6 +88,13 @@ func (s *Secret) renew(ctx context.Context) error {
 		s.last = next
 	}
 	return err
+}
+
+func materialOf(secret *corev1.Secret) material {
+	return material{
+		caCerts: string(secret.Data[BundleKey]), caKeys: string(secret.Data[caKeysKey]),
+		cert: string(secret.Data[corev1.TLSCertKey]), key: string(secret.Data[corev1.TLSPrivateKeyKey]),
+	}
 }
 
 func (s *Secret) publish(ctx context.Context) error {

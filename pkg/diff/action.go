@@ -43,7 +43,7 @@ func actionOf(route *mesh.Route, path mesh.Matcher) action {
 	}
 	a.Shares, a.Mirrors = mergedShares(route), nil
 	for _, m := range route.Mirrors {
-		a.Mirrors = append(a.Mirrors, mesh.Mirror{Backend: routed(m.Backend), Percent: m.Percent})
+		a.Mirrors = append(a.Mirrors, mesh.Mirror{Backend: writtenBackend(m.Backend), Percent: m.Percent})
 	}
 	slices.SortFunc(a.Mirrors, func(x, y mesh.Mirror) int {
 		return cmp.Or(compareBackends(x.Backend, y.Backend), cmp.Compare(x.Percent, y.Percent))
@@ -102,7 +102,7 @@ func sortedEdits(e mesh.HeaderEdits) mesh.HeaderEdits {
 func mergedShares(route *mesh.Route) []mesh.Share {
 	var all []mesh.Share
 	for _, share := range route.Shares {
-		share.Backend = routed(share.Backend)
+		share.Backend = writtenBackend(share.Backend)
 		if i := slices.IndexFunc(all, func(s mesh.Share) bool { return reflect.DeepEqual(s.Backend, share.Backend) }); i >= 0 {
 			all[i].Fraction += share.Fraction
 		} else {
@@ -117,12 +117,6 @@ func mergedShares(route *mesh.Route) []mesh.Share {
 		slices.SortFunc(all, func(a, b mesh.Share) int { return compareBackends(a.Backend, b.Backend) })
 	}
 	return all
-}
-
-// routed leaves out of a backend what only matters once its endpoints are stale.
-func routed(b mesh.Backend) mesh.Backend {
-	b.Fallback = false
-	return b
 }
 
 func compareBackends(a, b mesh.Backend) int {

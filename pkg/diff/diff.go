@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"reflect"
 	"slices"
 
 	"github.com/routeset/xds/pkg/explain"
@@ -110,7 +109,7 @@ func (c *comparison) run(id mesh.ID) *Host {
 	c.found = Host{Host: id, Verdict: Same, Added: before == nil, Removed: after == nil}
 	if before != nil && after != nil {
 		c.compareAddresses()
-		if c.found.Changes == nil && c.found.Doubts == nil && reflect.DeepEqual(before.Ports, after.Ports) && reflect.DeepEqual(before.Public, after.Public) {
+		if c.found.Changes == nil && c.found.Doubts == nil && writtenAlike(before, after) {
 			return nil
 		}
 		c.found.Reordered = reordered(before.Rules, after.Rules)

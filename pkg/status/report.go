@@ -102,7 +102,7 @@ func digest(h *mesh.Host) uint64 {
 	meta, sum := h.RouteSet.Value.(metav1.Object), xxhash.New()
 	fmt.Fprintln(sum, meta.GetUID(), meta.GetGeneration(), h.Addresses)
 	backend := func(b mesh.Backend, amount float64) {
-		fmt.Fprintln(sum, b.Service, b.Port, b.Revision, b.Except, b.HTTP2, b.DNS, amount)
+		fmt.Fprintln(sum, b.Service, b.Port, b.Revision, b.Except, b.HTTP2, b.Affinity, b.Fallback, b.DNS, amount)
 		if b.Policy != nil {
 			fmt.Fprintln(sum, encode(b.Policy))
 		}

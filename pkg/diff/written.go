@@ -1,0 +1,46 @@
+package diff
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// writtenAlike reports whether two hosts have the same routes, whether or not their Services have been given cluster IPs.
+func writtenAlike(a, b *mesh.Host) bool {
+	return slices.EqualFunc(a.Ports, b.Ports, func(x, y mesh.HostPort) bool { return reflect.DeepEqual(writtenPort(&x), writtenPort(&y)) }) &&
+		slices.EqualFunc(a.Public, b.Public, func(x, y mesh.Publication) bool {
+			return reflect.DeepEqual(writtenPublication(x), writtenPublication(y))
+		})
+}
+
+func writtenPublication(p mesh.Publication) mesh.Publication {
+	p.Routes, p.Secure = *writtenPort(&p.Routes), writtenPort(p.Secure)
+	return p
+}
+
+func writtenPort(p *mesh.HostPort) *mesh.HostPort {
+	if p == nil {
+		return nil
+	}
+	port := *p
+	port.Routes = slices.Clone(p.Routes)
+	for i := range port.Routes {
+		route := &port.Routes[i]
+		route.Shares, route.Mirrors = slices.Clone(route.Shares), slices.Clone(route.Mirrors)
+		for j := range route.Shares {
+			route.Shares[j].Backend = writtenBackend(route.Shares[j].Backend)
+		}
+		for j := range route.Mirrors {
+			route.Mirrors[j].Backend = writtenBackend(route.Mirrors[j].Backend)
+		}
+	}
+	return &port
+}
+
+// writtenBackend leaves out what follows from a cluster IP, as files leave those to the cluster.
+func writtenBackend(b mesh.Backend) mesh.Backend {
+	b.Fallback = false
+	return b
+}
