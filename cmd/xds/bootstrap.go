@@ -52,7 +52,7 @@ func newBootstrapCommand() *cobra.Command {
 	flags.Var((*bindAddress)(&o.Listen), "listen", "the explicit proxy listener, or a gateway's HTTP listener, whose default port is 8080")
 	flags.Var((*bindAddress)(&o.Admin), "admin", "Envoy's admin interface")
 	flags.BoolVar(&o.SotW, "sotw", false, "use state-of-the-world ADS instead of delta")
-	flags.Var(&o.Hosts, "hosts", "the hosts that the proxy gets unasked; auto is all in a mesh of up to 100, else called")
+	flags.Var(&o.Hosts, "hosts", "the hosts that the proxy gets unasked; auto is all in a small mesh, else called")
 	complete(cmd, "hosts", "auto", "all", "called")
 	flags.Var(&o.AccessLog, "access-log", "the requests that Envoy logs to standard output")
 	complete(cmd, "access-log", "none", "failures", "all")

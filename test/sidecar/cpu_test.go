@@ -67,13 +67,6 @@ func BenchmarkCapturedRequest(b *testing.B) {
 			s.proxy.awaitListed(b, clusterIP)
 		}
 		round := p.keepAlive(b, clusterIP+":80", host, connections)
-		if connections == 0 {
-			connections, round = 1, func() {
-				w := p.wire(b, clusterIP+":80", host)
-				w.ask(b, "GET /")
-				require.NoError(b, w.Close())
-			}
-		}
 		s.turn = func() {
 			for range requestsPerTurn / connections {
 				round()
@@ -95,8 +88,6 @@ func BenchmarkCapturedRequest(b *testing.B) {
 		{"called", "called", "web", 32, false},
 		{"called-one-connection", "called", "web", 1, false},
 		{"foreign-host", "called", "example.com", 32, false},
-		// With no connections to keep, each request opens one.
-		{"new-connections", "called", "web", 0, false},
 		// This connection is the one that loads the host.
 		{"detour", "called", "web", 1, true},
 	} {
