@@ -31,29 +31,132 @@ linters:
     - wastedassign
   settings:
     depguard:
-      # Data moves one way: watch, mesh, translate, cache, ads. Tests may cross these lines.
+      # Data moves one way: watch, mesh, translate, cache, ads. Each layer lists what it may import. Tests may cross these lines.
       rules:
-        api-stands-alone:
+        api:
           files: ["${base-path}/api/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/
+        vocabulary:
+          files: ["${base-path}/pkg/object/**", "${base-path}/pkg/diag/**", "${base-path}/pkg/node/**", "${base-path}/internal/parallel/**", "${base-path}/internal/term/**", "${base-path}/internal/tree/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/v1beta1
+            - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/internal/term
+        reading:
+          files: ["${base-path}/pkg/manifest/**", "${base-path}/pkg/watch/**", "${base-path}/internal/frontend/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/v1beta1
+            - github.com/routeset/xds/pkg/diag
+            - github.com/routeset/xds/pkg/manifest
+            - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/internal/frontend/
+            - github.com/routeset/xds/internal/parallel
+        mesh:
+          files: ["${base-path}/pkg/mesh/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/v1beta1
+            - github.com/routeset/xds/pkg/diag
+            - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/internal/tree
+        translate:
+          files: ["${base-path}/pkg/translate/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/v1beta1
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/node
+        cache:
+          files: ["${base-path}/pkg/cache/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/node
+            - github.com/routeset/xds/pkg/translate
+            - github.com/routeset/xds/internal/parallel
+            - github.com/routeset/xds/internal/tree
+        ads:
+          files: ["${base-path}/pkg/ads/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/pkg/cache
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/node
+            - github.com/routeset/xds/pkg/translate
+            - github.com/routeset/xds/internal/parallel
+            - github.com/routeset/xds/internal/tree
+        pipeline:
+          files: ["${base-path}/internal/pipeline/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/pkg/cache
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/pkg/watch
+            - github.com/routeset/xds/internal/frontend/
+        analysis:
+          files: ["${base-path}/internal/analysis/**", "${base-path}/internal/importer/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/v1beta1
+            - github.com/routeset/xds/pkg/cache
+            - github.com/routeset/xds/pkg/diag
+            - github.com/routeset/xds/pkg/manifest
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/internal/analysis/
+            - github.com/routeset/xds/internal/parallel
+            - github.com/routeset/xds/internal/term
+        sidecar:
+          files: ["${base-path}/internal/sidecar/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/v1beta1
+            - github.com/routeset/xds/pkg/diag
+            - github.com/routeset/xds/pkg/manifest
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/node
+            - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/pkg/translate
+            - github.com/routeset/xds/internal/sidecar/
+        server:
+          files: ["${base-path}/internal/server/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/
+            - github.com/routeset/xds/pkg/
+            - github.com/routeset/xds/internal/analysis/
+            - github.com/routeset/xds/internal/pipeline
+            - github.com/routeset/xds/internal/server/
+            - github.com/routeset/xds/internal/term
+        commands:
+          files: ["${base-path}/cmd/**", "!$test"]
           deny:
-            - {pkg: github.com/routeset/xds/pkg, desc: other programs import api/ by itself}
+            - {pkg: github.com/routeset/xds/internal/testing, desc: that is for tests}
         no-envoy:
-          files: ["**/pkg/manifest/**", "**/pkg/watch/**", "**/pkg/mesh/**", "!$test"]
+          files: ["${base-path}/pkg/manifest/**", "${base-path}/pkg/watch/**", "${base-path}/pkg/mesh/**", "${base-path}/internal/frontend/**", "!$test"]
           deny:
             - {pkg: github.com/envoyproxy, desc: Envoy's types start at pkg/translate}
             - {pkg: github.com/cncf/xds, desc: Envoy's types start at pkg/translate}
         no-client-go:
-          files: ["**/pkg/manifest/**", "**/pkg/mesh/**", "**/pkg/translate/**", "**/pkg/cache/**", "**/pkg/ads/**", "!$test"]
+          files: ["${base-path}/pkg/manifest/**", "${base-path}/pkg/mesh/**", "${base-path}/pkg/translate/**", "${base-path}/pkg/cache/**", "${base-path}/pkg/ads/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: the compiler and the xDS server work without a cluster}
-        ads-is-only-protocol:
-          files: ["**/pkg/ads/**", "!$test"]
-          deny:
-            - {pkg: github.com/routeset/xds/api, desc: pkg/ads serves resources and knows no objects}
-        no-testbed-in-product:
-          files: ["${base-path}/api/**", "**/cmd/**", "**/pkg/**", "!$test"]
-          deny:
-            - {pkg: github.com/routeset/xds/internal/testbed, desc: the testbed is for tests}
     errcheck:
       # A bufio.Writer keeps its first error for Flush.
       exclude-functions: [(*bufio.Writer).Write, (*bufio.Writer).WriteString]

@@ -14,7 +14,7 @@ import (
 
 	"github.com/routeset/xds/api/internal/shape"
 	"github.com/routeset/xds/api/v1beta1"
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // admit offers an object to the API server as a client without strict validation would.

@@ -21,7 +21,7 @@ import (
 	"github.com/routeset/xds/api/client/clientset/scheme"
 	"github.com/routeset/xds/api/client/informers"
 	"github.com/routeset/xds/api/v1beta1"
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // rioObjects gives the objects of testdata/rio.yaml as JSON.

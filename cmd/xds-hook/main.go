@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/routeset/xds/pkg/hook"
+	"github.com/routeset/xds/internal/sidecar/hook"
 )
 
 var errUsage = errors.New("usage: xds-hook ready CAPTURE-PORT | xds-hook drain DURATION")

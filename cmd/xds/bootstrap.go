@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/routeset/xds/pkg/bootstrap"
+	"github.com/routeset/xds/internal/sidecar/bootstrap"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/node"
 )

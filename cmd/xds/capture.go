@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/routeset/xds/pkg/capture"
+	"github.com/routeset/xds/internal/sidecar/capture"
 )
 
 func newCaptureCommand() *cobra.Command {

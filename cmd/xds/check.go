@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/routeset/xds/internal/analysis/lint"
 	"github.com/routeset/xds/pkg/diag"
-	"github.com/routeset/xds/pkg/lint"
 	"github.com/routeset/xds/pkg/translate"
 )
 

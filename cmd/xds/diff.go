@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/routeset/xds/internal/analysis/diff"
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/cache"
-	"github.com/routeset/xds/pkg/diff"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/node"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/pipeline"
 	"github.com/routeset/xds/pkg/translate"
 	"github.com/routeset/xds/pkg/watch"
 )

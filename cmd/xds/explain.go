@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/routeset/xds/pkg/explain"
+	"github.com/routeset/xds/internal/analysis/explain"
+	"github.com/routeset/xds/internal/term"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/term"
 )
 
 func newExplainCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/routeset/xds/internal/importer"
 	"github.com/routeset/xds/pkg/diag"
-	"github.com/routeset/xds/pkg/importer"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
 )

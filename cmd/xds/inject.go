@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/routeset/xds/pkg/inject"
+	"github.com/routeset/xds/internal/sidecar/inject"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/watch"
 )

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/routeset/xds/pkg/capture"
-	"github.com/routeset/xds/pkg/hook"
-	"github.com/routeset/xds/pkg/inject"
+	"github.com/routeset/xds/internal/sidecar/capture"
+	"github.com/routeset/xds/internal/sidecar/hook"
+	"github.com/routeset/xds/internal/sidecar/inject"
 )
 
 // newPodCommands are what the init containers of sidecars and gateways run.

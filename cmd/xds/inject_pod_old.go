@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/routeset/xds/pkg/capture"
-	"github.com/routeset/xds/pkg/hook"
-	"github.com/routeset/xds/pkg/inject"
+	"github.com/routeset/xds/internal/sidecar/capture"
+	"github.com/routeset/xds/internal/sidecar/hook"
+	"github.com/routeset/xds/internal/sidecar/inject"
 )
 
 // Manifests that version 0.1 injected have three containers: these two commands, with Envoy between them.

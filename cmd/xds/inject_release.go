@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/routeset/xds/pkg/inject"
+	"github.com/routeset/xds/internal/sidecar/inject"
 )
 
 // sidecarConfigMap is where the chart publishes the values of releaseFlags, under their names.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/routeset/xds/pkg/inject"
+	"github.com/routeset/xds/internal/sidecar/inject"
 )
 
 func TestInjectNamesNoImageByDefault(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/routeset/xds/internal/analysis/routetest"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/routetest"
 )
 
 func newTestCommand() *cobra.Command {

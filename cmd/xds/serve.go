@@ -21,12 +21,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/routeset/xds/internal/pipeline"
+	"github.com/routeset/xds/internal/server/debug"
 	"github.com/routeset/xds/pkg/ads"
 	"github.com/routeset/xds/pkg/cache"
-	"github.com/routeset/xds/pkg/debug"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/pipeline"
 	"github.com/routeset/xds/pkg/watch"
 )
 

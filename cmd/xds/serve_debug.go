@@ -1,7 +1,7 @@
 package main
 
 import (
-	"github.com/routeset/xds/pkg/debug"
+	"github.com/routeset/xds/internal/server/debug"
 	"github.com/routeset/xds/pkg/diag"
 )
 

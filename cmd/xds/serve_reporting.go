@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/routeset/xds/pkg/status"
+	"github.com/routeset/xds/internal/server/status"
 )
 
 // reportingFlags say what a server writes to its cluster.

@@ -20,11 +20,11 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 
-	"github.com/routeset/xds/pkg/auth"
-	"github.com/routeset/xds/pkg/certs"
-	"github.com/routeset/xds/pkg/debug"
+	"github.com/routeset/xds/internal/pipeline"
+	"github.com/routeset/xds/internal/server/auth"
+	"github.com/routeset/xds/internal/server/certs"
+	"github.com/routeset/xds/internal/server/debug"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/pipeline"
 )
 
 // How often certificates are read again.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/routeset/xds/pkg/status"
+	"github.com/routeset/xds/internal/server/status"
 )
 
 // statusCommand is `xds status`.

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 const (

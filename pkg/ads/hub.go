@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/routeset/xds/internal/tree"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/tree"
 )
 
 type topicKind uint8

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/routeset/xds/internal/meshgen"
+	"github.com/routeset/xds/internal/testing/meshgen"
 	"github.com/routeset/xds/pkg/node"
 	"github.com/routeset/xds/pkg/object"
 )

@@ -11,10 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/pipeline"
 	"github.com/routeset/xds/pkg/watch"
 )
 

@@ -20,8 +20,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/node"
-	"github.com/routeset/xds/pkg/pipeline"
 	"github.com/routeset/xds/pkg/translate"
 )
 

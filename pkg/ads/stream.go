@@ -18,9 +18,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/node"
-	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
 

@@ -4,8 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/node"
-	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
 

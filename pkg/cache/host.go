@@ -9,8 +9,8 @@ import (
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 
+	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/parallel"
 	"github.com/routeset/xds/pkg/translate"
 )
 

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	kjson "sigs.k8s.io/json"
 
-	"github.com/routeset/xds/pkg/parallel"
+	"github.com/routeset/xds/internal/parallel"
 )
 
 // looseJSON is the resource with Envoy's field names. Its white space varies on purpose.

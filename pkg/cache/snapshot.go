@@ -10,9 +10,9 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/routeset/xds/internal/tree"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/translate"
-	"github.com/routeset/xds/pkg/tree"
 )
 
 // Snapshot is every resource that any proxy could get at one moment. It is

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 const code = `"([a-z]+(?:-[a-z]+)*)"`
@@ -30,7 +30,7 @@ var codeSites = []*regexp.Regexp{
 
 func TestTheTableHasEveryCodeAndNoOther(t *testing.T) {
 	repo, used := os.DirFS(testbed.RepoPath(t, ".")), map[string]bool{}
-	for _, top := range []string{"api", "cmd", "pkg"} {
+	for _, top := range []string{"api", "cmd", "internal", "pkg"} {
 		require.NoError(t, fs.WalkDir(repo, top, func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 				return err

@@ -10,8 +10,8 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/term"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/term"
 )
 
 // Level says how bad a finding is.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/routeset/xds/internal/term"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/term"
 )
 
 func TestDidYouMean(t *testing.T) {

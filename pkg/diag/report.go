@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/text/width"
 
+	"github.com/routeset/xds/internal/term"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/term"
 )
 
 // Counts says how many findings there are of each level.

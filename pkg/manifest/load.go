@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/parallel"
 )
 
 // Load reads the objects in files, directories and "-". The error is for input that cannot be read.

@@ -10,9 +10,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/frontend/stack/render"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/stack/render"
 )
 
 var (

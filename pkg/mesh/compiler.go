@@ -10,9 +10,9 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/tree"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/tree"
 )
 
 // Changed lists what one Apply touched, whether created, changed or deleted.

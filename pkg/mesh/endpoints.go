@@ -10,8 +10,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/tree"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/tree"
 )
 
 // Health says whether an endpoint may get traffic.

@@ -3,7 +3,7 @@ package mesh
 import (
 	"slices"
 
-	"github.com/routeset/xds/pkg/tree"
+	"github.com/routeset/xds/internal/tree"
 )
 
 // index records what each reader read when it was last built. Its lists are in order.

@@ -7,8 +7,8 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/routeset/xds/internal/tree"
 	"github.com/routeset/xds/pkg/diag"
-	"github.com/routeset/xds/pkg/tree"
 )
 
 // ID names a host, a service or a pod.

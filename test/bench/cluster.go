@@ -24,7 +24,7 @@ import (
 
 	"github.com/routeset/xds/api/client/clientset"
 	"github.com/routeset/xds/api/v1beta1"
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/test/bench/workload"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/test/bench/fleet"
 	"github.com/routeset/xds/test/bench/workload"
 )

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/pkg/bootstrap"
+	"github.com/routeset/xds/internal/sidecar/bootstrap"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/test/bench/workload"
 )
 

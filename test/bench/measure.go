@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/test/bench/fleet"
 	"github.com/routeset/xds/test/bench/workload"
 )

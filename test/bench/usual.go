@@ -3,7 +3,7 @@ package main
 import (
 	"slices"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/test/bench/baseline"
 	"github.com/routeset/xds/test/bench/fleet"
 	"github.com/routeset/xds/test/bench/workload"

@@ -14,7 +14,7 @@ import (
 
 	"github.com/routeset/xds/api/client/clientset"
 	"github.com/routeset/xds/api/v1beta1"
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 func TestMain(m *testing.M) {

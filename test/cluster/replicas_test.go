@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/server/status"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/pkg/ads"
-	"github.com/routeset/xds/pkg/status"
 )
 
 // nodeID returns the ID of a server's proxy for a service.

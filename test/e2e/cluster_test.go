@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 func TestKubectlChangesWhereRequestsGo(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/routeset/xds/internal/routegen"
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/routegen"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/pkg/mesh"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 const called = "--hosts=called"

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 func TestMain(m *testing.M) {

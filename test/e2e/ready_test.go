@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 func TestTheReadyListenerShowsStatisticsAndNoMoreOfTheAdminInterface(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/internal/testcert"
+	"github.com/routeset/xds/internal/testing/testbed"
+	"github.com/routeset/xds/internal/testing/testcert"
 	"github.com/routeset/xds/pkg/node"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/pkg/mesh"
 )
 

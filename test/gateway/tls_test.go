@@ -23,8 +23,8 @@ import (
 	"github.com/stretchr/testify/require"
 	authenticationv1 "k8s.io/api/authentication/v1"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/internal/testcert"
+	"github.com/routeset/xds/internal/testing/testbed"
+	"github.com/routeset/xds/internal/testing/testcert"
 )
 
 // browser sends every HTTPS request to one address.

@@ -24,7 +24,7 @@ import (
 	_ "google.golang.org/grpc/xds"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/pkg/translate"
 )
 

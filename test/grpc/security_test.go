@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	authenticationv1 "k8s.io/api/authentication/v1"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/internal/testcert"
+	"github.com/routeset/xds/internal/testing/testbed"
+	"github.com/routeset/xds/internal/testing/testcert"
 )
 
 // byCaller serves v2 only to shop/front, which no client below claims to be.

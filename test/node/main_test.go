@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 func TestMain(m *testing.M) {

@@ -20,8 +20,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/pkg/inject"
+	"github.com/routeset/xds/internal/sidecar/inject"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // Metadata for podYAML.

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/pkg/inject"
+	"github.com/routeset/xds/internal/sidecar/inject"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // These tests make the same calls through kube-proxy alone and through a sidecar.

@@ -22,9 +22,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/pkg/capture"
-	"github.com/routeset/xds/pkg/inject"
+	"github.com/routeset/xds/internal/sidecar/capture"
+	"github.com/routeset/xds/internal/sidecar/inject"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // getter is a container that calls webURL once.

@@ -18,9 +18,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 	// It registers the types that a bootstrap holds.
-	_ "github.com/routeset/xds/pkg/bootstrap"
+	_ "github.com/routeset/xds/internal/sidecar/bootstrap"
 )
 
 // metric sums the series of a name.

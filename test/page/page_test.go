@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder to write pictures of the page to; docs/images/page.png is its example-light.png")

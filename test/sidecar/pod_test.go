@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/pkg/capture"
+	"github.com/routeset/xds/internal/sidecar/capture"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // pod is a network namespace whose only link leads to the node.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/pkg/capture"
+	"github.com/routeset/xds/internal/sidecar/capture"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // Here a backend stands where the proxy would, so that each answer says whether its connection was redirected.

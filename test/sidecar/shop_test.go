@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // shop is a dual-stack cluster with a service of each kind.

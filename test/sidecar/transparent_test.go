@@ -18,7 +18,7 @@ import (
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/pkg/mesh"
 )
 

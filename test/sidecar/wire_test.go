@@ -18,7 +18,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // wireBackend is an HTTP/1.1 server that leaves the bytes to the test. Unless a path says otherwise, it answers with the request.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/routeset/xds/api/client/clientset"
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // The readiness probe is about as quick as the chart's.

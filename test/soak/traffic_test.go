@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routeset/xds/internal/testbed"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/routeset/xds/api/v1beta1"
-	"github.com/routeset/xds/pkg/explain"
+	"github.com/routeset/xds/internal/analysis/explain"
 )
 
 // exchange is one request, what explain says of it, and what happened.

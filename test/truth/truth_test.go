@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/routeset/xds/internal/routegen"
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/pkg/explain"
-	"github.com/routeset/xds/pkg/term"
+	"github.com/routeset/xds/internal/analysis/explain"
+	"github.com/routeset/xds/internal/term"
+	"github.com/routeset/xds/internal/testing/routegen"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 var (

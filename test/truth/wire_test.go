@@ -15,8 +15,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/routeset/xds/internal/testbed"
-	"github.com/routeset/xds/pkg/explain"
+	"github.com/routeset/xds/internal/analysis/explain"
+	"github.com/routeset/xds/internal/testing/testbed"
 )
 
 // Both ends speak HTTP/1.1 by hand, as net/http refuses or repairs many of the paths that matter here.

@@ -9,11 +9,11 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/node"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/pipeline"
 	"github.com/routeset/xds/pkg/translate"
 	"github.com/routeset/xds/test/bench/fleet"
 	"github.com/routeset/xds/test/bench/workload"

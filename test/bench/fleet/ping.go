@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/http2"
 
-	"github.com/routeset/xds/pkg/bootstrap"
+	"github.com/routeset/xds/internal/sidecar/bootstrap"
 )
 
 // pings is the switch for a fleet's pings, and their outcome.

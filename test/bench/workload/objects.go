@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/object"
-	"github.com/routeset/xds/pkg/parallel"
 )
 
 func (s Service) meta() metav1.ObjectMeta {

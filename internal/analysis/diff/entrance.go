@@ -1,0 +1,126 @@
+package diff
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/analysis/explain"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// entrance is one way to reach a host: a port in the mesh, or a domain, port and scheme at a gateway.
+type entrance struct {
+	name              string
+	gateway           bool
+	scheme, authority string
+	// ports has nil for a side on which the entrance leads nowhere.
+	ports both[*mesh.HostPort]
+	// scope takes the requests that come in here.
+	scope []mesh.Match
+}
+
+func (c *comparison) entrances(id mesh.ID) []entrance {
+	type publication struct {
+		domain string
+		port   uint16
+	}
+	var numbers []uint16
+	var public []publication
+	for _, h := range c.hosts {
+		if h == nil {
+			continue
+		}
+		for i := range h.Ports {
+			numbers = append(numbers, h.Ports[i].Number)
+		}
+		for _, p := range h.Public {
+			for _, domain := range p.Domains {
+				public = append(public, publication{domain, p.Port})
+			}
+		}
+	}
+	slices.Sort(numbers)
+	slices.SortFunc(public, func(a, b publication) int {
+		return cmp.Or(cmp.Compare(a.domain, b.domain), cmp.Compare(a.port, b.port))
+	})
+	var all []entrance
+	for _, number := range slices.Compact(numbers) {
+		all = append(all, c.meshEntrance(id, number))
+	}
+	for _, p := range slices.Compact(public) {
+		all = append(all, c.publicEntrance("http", p.domain, p.port), c.publicEntrance("https", p.domain, p.port))
+	}
+	return all
+}
+
+func (c *comparison) meshEntrance(id mesh.ID, number uint16) entrance {
+	e := entrance{name: "port " + strconv.Itoa(int(number)), scheme: "http", authority: id.Name + "." + id.Namespace}
+	if number != mesh.DefaultPort {
+		e.authority += ":" + strconv.Itoa(int(number))
+	}
+	for side, model := range c.models {
+		var h *mesh.Host
+		if h, e.ports[side] = model.Resolve(mesh.Authority{ID: id, Port: number}); h != nil {
+			e.scope = append(e.scope,
+				mesh.Match{Headers: hostAmong(model.Options.Domains(h, number, false), "")},
+				mesh.Match{Headers: hostAmong(model.Options.Domains(h, number, true), ""), From: mesh.Source{Namespace: id.Namespace}})
+		}
+	}
+	return e
+}
+
+func (c *comparison) publicEntrance(scheme, domain string, port uint16) entrance {
+	e, suffix := entrance{gateway: true, scheme: scheme, authority: domain}, `(?::.*)?`
+	if port != 0 {
+		suffix = ":" + strconv.Itoa(int(port))
+		e.authority += suffix
+	}
+	e.name, e.scope = scheme+"://"+e.authority, []mesh.Match{{Headers: hostAmong([]string{domain, domain + "."}, suffix)}}
+	for side, h := range c.hosts {
+		e.ports[side] = explain.Published(h, domain, port, scheme)
+	}
+	return e
+}
+
+func hostAmong(names []string, suffix string) []mesh.Named {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = regexp.QuoteMeta(name)
+	}
+	return []mesh.Named{{Name: "host", Matcher: mesh.Matcher{Kind: mesh.Regexp, Value: "(?i:" + strings.Join(quoted, "|") + ")" + suffix}}}
+}
+
+// branch is one match of a rule, with what the rule does to its requests.
+type branch struct {
+	// match has no condition that the entrance settles.
+	match  mesh.Match
+	rule   *mesh.Rule
+	action action
+}
+
+// nowhere stands in for the routes of an unknown host. No rule answers with its status.
+var nowhere = &mesh.HostPort{Routes: []mesh.Route{{
+	Rule: &mesh.Rule{Index: -1, Matches: []mesh.Match{{}}, Respond: &v1beta1.Response{Status: -http.StatusNotFound}},
+}}}
+
+// branches lists, in order, the matches of one side that a request at the entrance may meet.
+func (e *entrance) branches(side int) []branch {
+	port := cmp.Or(e.ports[side], nowhere)
+	var all []branch
+	for i := range port.Routes {
+		route := &port.Routes[i]
+		for _, m := range route.Matches {
+			if m.Port != 0 && m.Port != port.Number || !m.Scheme.Func()(e.scheme) || e.gateway && m.From != (mesh.Source{}) {
+				continue
+			}
+			m.Port, m.Scheme = 0, mesh.Matcher{}
+			all = append(all, branch{m, route.Rule, actionOf(route, m.Path)})
+		}
+	}
+	return all
+}

@@ -1,0 +1,80 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/routeset/xds/internal/term"
+)
+
+// Text renders the result for people. The zero Style gives plain text.
+func (r *Result) Text(style term.Style) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s from %s\n", style.Bold(term.Safe(r.Method+" "+r.URL)), term.Safe(r.From))
+	if r.NormalizedPath != "" {
+		fmt.Fprintf(&b, "The path is normalized to %s\n", term.Safe(r.NormalizedPath))
+	}
+	if r.Target != nil {
+		fmt.Fprintf(&b, "\nHost %s, port %d\n", style.Cyan(r.Target.Host.String()), r.Target.Port)
+		r.writeRules(&b, style)
+	}
+	b.WriteString("\n")
+	last := ""
+	for _, fact := range r.facts(describeEndpoints) {
+		name := fact.Name
+		if name == last {
+			name = ""
+		}
+		last = fact.Name
+		fmt.Fprintf(&b, "  %s  %s\n", style.Bold(fmt.Sprintf("%-16s", name)), term.Safe(fact.Value))
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintf(&b, "\n%s %s\n", style.Yellow("Note:"), term.Safe(note))
+	}
+	return b.String()
+}
+
+func (r *Result) writeRules(b *strings.Builder, style term.Style) {
+	for _, skipped := range r.Skipped {
+		fmt.Fprintf(b, "  %s %s\n", style.Dim("skip "), term.Safe(skipped.String()))
+		for i, failure := range skipped.Failed {
+			text := failure.String()
+			if len(skipped.Failed) > 1 {
+				text = fmt.Sprintf("matches[%d]: %s", i, text)
+			}
+			fmt.Fprintf(b, "          %s\n", style.Dim(term.Safe(text)))
+		}
+	}
+	switch {
+	case r.Rule != nil:
+		fmt.Fprintf(b, "  %s %s\n", style.Green("match"), style.Bold(term.Safe(r.Rule.String())))
+	case r.Reason != NoRule && r.Reason != RepeatedSlashes:
+		fmt.Fprintf(b, "  %s the Service's default route\n", style.Green("match"))
+	}
+}
+
+// shownEndpoints bounds the addresses that the text lists for a revision. The JSON has all.
+const shownEndpoints = 3
+
+func describeEndpoints(d Destination) string {
+	var parts []string
+	for _, r := range d.Revisions {
+		state := "ready"
+		if r.Draining {
+			state = "draining"
+		}
+		text := fmt.Sprintf("%d %s: %s", len(r.Endpoints), state, strings.Join(r.Endpoints[:min(len(r.Endpoints), shownEndpoints)], " "))
+		if len(r.Endpoints) > shownEndpoints {
+			text += " ..."
+		}
+		if d.Revision == "" {
+			text = fmt.Sprintf("%s gets %.4g%%, %s", cmp.Or(r.Name, "no revision"), r.Percent, text)
+		}
+		parts = append(parts, text)
+	}
+	if parts == nil {
+		return ""
+	}
+	return " [" + strings.Join(parts, "; ") + "]"
+}

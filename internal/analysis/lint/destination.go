@@ -1,0 +1,192 @@
+package lint
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/analysis/overlap"
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// use is one backend that a route sends requests or copies to.
+type use struct {
+	*mesh.Route
+	mesh.Backend
+	// addressed is the port of the host.
+	addressed uint16
+	// to is the index of the destination. A mirror has its field instead.
+	to     int
+	mirror string
+}
+
+// uses yields the backends that resolve, of every route on every port.
+func (c *check) uses() iter.Seq[use] {
+	return func(yield func(use) bool) {
+		for _, port := range c.host.Ports {
+			for i := range port.Routes {
+				route := &port.Routes[i]
+				for _, s := range route.Shares {
+					if s.Unresolved == "" && !yield(use{route, s.Backend, port.Number, s.To, ""}) {
+						return
+					}
+				}
+				for _, m := range route.Mirrors {
+					if !yield(use{route, m.Backend, port.Number, 0, m.Field}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (c *check) fieldOf(u use) string {
+	switch {
+	case u.mirror != "":
+		return u.mirror
+	case len(c.spec.Routes[u.Index].To) == 0:
+		return u.Field()
+	}
+	return fmt.Sprintf("%s.to[%d]", u.Field(), u.to)
+}
+
+// namesRevision reports whether the rule itself asks for the revision, rather than a Rio Service's weights.
+func (c *check) namesRevision(u use) bool {
+	if u.Index < 0 || u.Revision == "" {
+		return false
+	}
+	spec := &c.spec.Routes[u.Index]
+	if u.mirror == "" {
+		return len(spec.To) > 0 && spec.To[u.to].Revision != ""
+	}
+	return spec.Mirror.Revision == u.Revision || slices.ContainsFunc(spec.Mirrors, func(m v1beta1.Mirror) bool { return m.Revision == u.Revision })
+}
+
+func (c *check) destinations() {
+	type destination struct {
+		rule, to int
+		port     uint16
+	}
+	own, firstCaller := c.model.Service(c.host.ID), map[destination]*mesh.Port{}
+	for u := range c.uses() {
+		if u.Index < 0 {
+			continue
+		}
+		service := c.model.Service(u.Service)
+		if u.Revision != "" {
+			c.revision(u, service)
+		}
+		if u.mirror != "" {
+			continue
+		}
+		if port := service.Port(u.Port); port != nil && port.GRPC && u.Retry != nil && u.Retry.IdempotentOnly {
+			c.warn(v1beta1.Problem{
+				Code: "grpc-retry-without-conditions", Field: u.Field() + ".retry",
+				Cause: fmt.Sprintf("port %d of service %s is gRPC, whose calls are all POST, so a call that reached it is never retried", u.Port, u.Service),
+				Fix:   "list what is safe to retry under conditions, such as UNAVAILABLE",
+			})
+		}
+		if own == nil || len(own.Ports) < 2 {
+			continue
+		}
+		key, caller := destination{u.Index, u.to, u.Port}, own.Port(u.addressed)
+		if first := firstCaller[key]; first == nil {
+			firstCaller[key] = caller
+		} else if caller != nil && (first.Protocol == mesh.HTTP2) != (caller.Protocol == mesh.HTTP2) {
+			c.warn(v1beta1.Problem{
+				Code: "mixed-protocols", Field: c.fieldOf(u),
+				Cause: fmt.Sprintf("callers of ports %d and %d speak different protocols, and all go to port %d of service %s", first.Number, caller.Number, u.Port, u.Service),
+				Fix:   "give the rule a port to match, or the destination the same ports as this host",
+			})
+		}
+	}
+}
+
+func (c *check) revision(u use, service *mesh.Service) {
+	if c.serves(service.ID, u.Revision) {
+		return
+	}
+	known := c.revisions(service)
+	if len(known) == 0 || slices.Contains(known, u.Revision) {
+		return
+	}
+	field, loss := c.fieldOf(u), "its share gets 503"
+	if c.namesRevision(u) {
+		field += ".revision"
+	}
+	if u.mirror != "" {
+		loss = "the copies are dropped"
+	}
+	c.warn(v1beta1.Problem{
+		Code: "revision-without-pods", Field: field,
+		Cause: fmt.Sprintf("no pod of service %s has the revision %q, so %s", u.Service, u.Revision, loss),
+		Fix:   diag.DidYouMean(u.Revision, known, "deploy it first; the pods have "+list(known)),
+	})
+}
+
+// previews reports a revision that is kept for chosen requests or for copies, while a destination without a revision takes it in.
+func (c *check) previews() {
+	reserved, open := map[mesh.ID][]use{}, map[mesh.ID][]use{}
+	for u := range c.uses() {
+		switch {
+		case c.reserves(u):
+			reserved[u.Service] = append(reserved[u.Service], u)
+		case u.mirror == "" && u.Revision == "" && !isSelective(u.Rule):
+			open[u.Service] = append(open[u.Service], u)
+		}
+	}
+	for u := range c.uses() {
+		ways := open[u.Service]
+		if len(ways) == 0 || !c.reserves(u) {
+			continue
+		}
+		// If every revision is singled out, the rules let callers choose, and none is a preview.
+		known := c.revisions(c.model.Service(u.Service))
+		ordinary := slices.IndexFunc(known, func(r string) bool {
+			return !slices.ContainsFunc(reserved[u.Service], func(other use) bool { return other.Revision == r })
+		})
+		if ordinary < 0 || !slices.Contains(known, u.Revision) {
+			continue
+		}
+		if i := slices.IndexFunc(ways, func(way use) bool { return !slices.Contains(way.Except, u.Revision) && c.isReached(way) }); i >= 0 {
+			c.exposed(u, ways[i], known[ordinary])
+		}
+	}
+}
+
+func (c *check) exposed(u, way use, ordinary string) {
+	fix := "give that destination a revision"
+	if way.Index < 0 {
+		fix = fmt.Sprintf("end the rules with one that names the usual revision, such as `to: [{revision: %s}]`", ordinary)
+	}
+	c.warn(v1beta1.Problem{
+		Code: "exposed-revision", Field: c.fieldOf(u) + ".revision",
+		Cause: fmt.Sprintf("ordinary requests reach revision %q too, as %s goes to every pod of service %s", u.Revision, ruleName(way.Rule), u.Service),
+		Fix:   fix,
+	})
+}
+
+// reserves reports whether a use looks meant to be the only way to its revision.
+func (c *check) reserves(u use) bool {
+	return c.namesRevision(u) && u.Revision != mesh.Latest && c.reached[u.Index] && (u.mirror != "" || len(u.Shares) == 1 && isSelective(u.Rule))
+}
+
+// isSelective reports whether a rule picks requests by who sends them, rather than by what they ask for.
+func isSelective(rule *mesh.Rule) bool {
+	return !slices.ContainsFunc(rule.Matches, func(m mesh.Match) bool {
+		return len(m.Headers)+len(m.Cookies)+len(m.Query) == 0 && m.From == mesh.Source{}
+	})
+}
+
+func (c *check) isReached(u use) bool {
+	if u.Index >= 0 {
+		return c.reached[u.Index]
+	}
+	if slices.ContainsFunc(c.host.Rules, func(r *mesh.Rule) bool { return r.Invalid }) {
+		return false
+	}
+	return c.find([]overlap.Set{c.solver.Set(mesh.Match{Port: u.addressed})}, c.sets).Verdict == overlap.Found
+}

@@ -1,0 +1,127 @@
+// Package lint finds what is served as written but is probably not what was meant.
+//
+// A warning rests on what the model holds. Where it holds no pods or endpoints, as for most
+// repositories of manifests, nothing is said about them.
+package lint
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/analysis/overlap"
+	"github.com/routeset/xds/internal/parallel"
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/mesh"
+)
+
+// All returns every finding about a model, in reading order: what is invalid, the errors and the warnings.
+func All(model *mesh.Model) []diag.Diagnostic {
+	l := New(model)
+	all := slices.Concat(append(parallel.Map(slices.Collect(model.Hosts()), l.Findings), model.Invalid(), model.CertificateErrors())...)
+	diag.Sort(all)
+	return all
+}
+
+// Host returns the warnings of one host. It reads the services and hosts that the rules name, and
+// the pods of a namespace only for a revision or a caller that no endpoint vouches for.
+func Host(model *mesh.Model, h *mesh.Host) []diag.Diagnostic { return New(model).Host(h) }
+
+// Linter checks hosts of one model, and indexes each namespace at most once for them all. It is safe for concurrent use.
+type Linter struct {
+	model     *mesh.Model
+	workloads lazy[*workloads]
+	names     lazy[*names]
+	// homes gives the first namespace that has a service of a name.
+	homes func() map[string]string
+}
+
+// New returns a Linter that has indexed nothing yet.
+func New(model *mesh.Model) *Linter {
+	return &Linter{model: model, homes: sync.OnceValue(func() map[string]string { return homes(model) })}
+}
+
+// Findings returns the errors of a host, with suggestions for misspelt services, and its warnings.
+func (l *Linter) Findings(h *mesh.Host) []diag.Diagnostic {
+	all := slices.Clone(h.Diagnostics)
+	for i := range all {
+		l.suggestService(&all[i])
+	}
+	return append(all, l.Host(h)...)
+}
+
+// Host is the function of that name.
+func (l *Linter) Host(h *mesh.Host) []diag.Diagnostic {
+	if !OwnsRules(h) {
+		return nil
+	}
+	c := &check{Linter: l, host: h, spec: &h.RouteSet.Value.(*v1beta1.RouteSet).Spec}
+	c.ports()
+	c.policy()
+	c.reachability()
+	for _, rule := range h.Rules {
+		if !rule.Invalid {
+			c.matches(rule)
+			c.actions(rule)
+		}
+	}
+	c.destinations()
+	c.previews()
+	c.redirects()
+	c.publicRedirects()
+	diag.Sort(c.found)
+	return c.found
+}
+
+// OwnsRules reports whether a host has a RouteSet of its own name. An alias only borrows one.
+func OwnsRules(h *mesh.Host) bool {
+	return h != nil && h.RouteSet != nil && h.ID == mesh.ID{Namespace: h.RouteSet.Namespace, Name: h.RouteSet.Name}
+}
+
+// check is the work on one host.
+type check struct {
+	*Linter
+	host *mesh.Host
+	spec *v1beta1.RouteSetSpec
+
+	solver overlap.Solver
+	// sets has the requests that each rule matches, and reached says whether some surely get that far.
+	sets    []overlap.Set
+	reached []bool
+
+	found  []diag.Diagnostic
+	warned map[[2]string]bool
+}
+
+// warn reports each code once for a field, however many ports run into it.
+func (c *check) warn(p v1beta1.Problem) {
+	key := [2]string{p.Code, p.Field}
+	if c.warned[key] {
+		return
+	}
+	if c.warned == nil {
+		c.warned = map[[2]string]bool{}
+	}
+	c.warned[key] = true
+	c.found = append(c.found, diag.At(c.host.RouteSet, diag.Warning, p))
+}
+
+// lazy holds one value for each namespace, built on first use.
+type lazy[T any] struct {
+	mu     sync.Mutex
+	values map[string]func() T
+}
+
+func (l *lazy[T]) get(namespace string, build func() T) T {
+	l.mu.Lock()
+	value := l.values[namespace]
+	if value == nil {
+		if l.values == nil {
+			l.values = map[string]func() T{}
+		}
+		value = sync.OnceValue(build)
+		l.values[namespace] = value
+	}
+	l.mu.Unlock()
+	return value()
+}

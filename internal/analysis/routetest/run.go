@@ -1,0 +1,127 @@
+package routetest
+
+import (
+	"slices"
+
+	"github.com/routeset/xds/internal/analysis/explain"
+	"github.com/routeset/xds/internal/parallel"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Report is the outcome of a run.
+type Report struct {
+	Passed int      `json:"passed"`
+	Failed int      `json:"failed"`
+	Tests  []Result `json:"tests"`
+	// Rules counts the rules that tests could reach, and Untested lists those that none does.
+	Rules    int            `json:"rules"`
+	Untested []explain.Rule `json:"untested"`
+	// Updated counts the tests whose expectations were recorded ahead of the run.
+	Updated int `json:"updated,omitempty"`
+}
+
+// Result is the outcome of one test.
+type Result struct {
+	Name string `json:"name"`
+	object.Position
+	Passed     bool       `json:"passed"`
+	Mismatches []Mismatch `json:"mismatches,omitempty"`
+	// Explanation is set for a test that failed.
+	Explanation *explain.Result `json:"explanation,omitempty"`
+
+	reached *explain.Rule
+	target  *explain.Target
+}
+
+// Mismatch is a key whose value, as YAML, is not the expected one.
+type Mismatch struct {
+	Key  string `json:"key"`
+	Want string `json:"want"`
+	Got  string `json:"got"`
+}
+
+// Scope says of which RouteSets the untested rules are reported.
+type Scope int
+
+const (
+	// AllRouteSets suits files.
+	AllRouteSets Scope = iota
+	// AddressedRouteSets are those that some test sends a request to. It suits a cluster, which holds other people's too.
+	AddressedRouteSets
+)
+
+// Run runs the tests of some files. Endpoints play no part, so a result holds for files and for a cluster alike.
+func Run(m *mesh.Model, files []*File, scope Scope) *Report {
+	var tests []Test
+	for _, f := range files {
+		tests = append(tests, f.Tests...)
+	}
+	report := &Report{Tests: parallel.Map(tests, func(t Test) Result { return t.run(m) }), Untested: []explain.Rule{}}
+	for i := range report.Tests {
+		if report.Tests[i].Passed {
+			report.Passed++
+		} else {
+			report.Failed++
+		}
+	}
+	report.cover(m, scope)
+	return report
+}
+
+func (t *Test) explain(m *mesh.Model, brief bool) *explain.Result {
+	request := t.request
+	request.Brief = brief
+	result, _ := explain.Explain(m, request) // Parse has validated the request.
+	return result
+}
+
+func (t *Test) run(m *mesh.Model) Result {
+	outcome := t.explain(m, true)
+	result := Result{Name: t.Name, Position: t.Position, reached: outcome.Rule, target: outcome.Target}
+	fields := t.fields(observe(outcome, &t.expect))
+	for _, f := range fields {
+		if (f.named || t.expect.Exact) && f.differs() {
+			result.Mismatches = append(result.Mismatches, Mismatch{f.key, render(nodeOf(f.want)), render(nodeOf(f.got))})
+		}
+	}
+	if expectsNothing(fields) {
+		result.Mismatches = []Mismatch{{"expect", "at least one key, which --update can record", "none"}}
+	}
+	if result.Passed = result.Mismatches == nil; !result.Passed {
+		result.Explanation = t.explain(m, false)
+	}
+	return result
+}
+
+func expectsNothing(fields []field) bool {
+	return !slices.ContainsFunc(fields, func(f field) bool { return f.named && f.key != "exact" })
+}
+
+func (r *Report) cover(m *mesh.Model, scope Scope) {
+	type rule struct {
+		routeSet mesh.ID
+		index    int
+	}
+	reached, addressed := map[rule]bool{}, map[*object.Object]bool{}
+	for _, test := range r.Tests {
+		if test.reached != nil {
+			reached[rule{test.reached.RouteSet, test.reached.Index}] = true
+		}
+		if test.target != nil {
+			addressed[m.Host(test.target.Host).RouteSet] = true
+		}
+	}
+	for h := range m.Hosts() {
+		// An alias has the rules of another host.
+		if h.RouteSet == nil || h.ID != (mesh.ID{Namespace: h.RouteSet.Namespace, Name: h.RouteSet.Name}) || scope == AddressedRouteSets && !addressed[h.RouteSet] {
+			continue
+		}
+		r.Rules += len(h.Rules)
+		for _, each := range h.Rules {
+			if !reached[rule{h.ID, each.Index}] {
+				r.Untested = append(r.Untested, explain.RuleOf(h, each))
+			}
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package inject
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/routeset/xds/internal/sidecar/capture"
+	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/node"
+)
+
+// annotationPrefix starts the annotations with which a pod tunes its sidecar.
+const annotationPrefix = "sidecar.rio.cattle.io/"
+
+// FailOpenAnnotation lets a pod start with plain passthrough when no server answers.
+const FailOpenAnnotation = annotationPrefix + "failOpen"
+
+const maxWorkers = 64
+
+// settings are one pod's choices.
+type settings struct {
+	failOpen     bool
+	excludePorts capture.Ports
+	excludeCIDRs capture.CIDRs
+	hosts        node.Hosts
+	accessLog    node.AccessLog
+	// workers is fixed, as Envoy would start one for each core of the node, each with its own connections.
+	workers   int
+	resources Resources
+}
+
+func (c Config) readSettings(p pod) (settings, *refusal) {
+	s := settings{hosts: node.Auto, accessLog: node.LogFailures, workers: 2}
+	// A container may not ask for more than its pod's own resources, and needs none beside them.
+	if p.Spec.Resources == nil {
+		s.resources = c.Resources
+	}
+	setters := map[string]func(string) error{
+		"failOpen":     s.setFailOpen,
+		"excludePorts": s.excludePorts.Set,
+		"excludeCIDRs": s.excludeCIDRs.Set,
+		"hosts":        s.hosts.Set,
+		"accessLog":    s.accessLog.Set,
+		"workers":      s.setWorkers,
+		"resources":    s.resources.Set,
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Annotations)) {
+		name, ours := strings.CutPrefix(key, annotationPrefix)
+		if !ours {
+			continue
+		}
+		field := "metadata.annotations[" + key + "]"
+		set := setters[name]
+		if set == nil {
+			known := slices.Sorted(maps.Keys(setters))
+			return s, &refusal{field, "the sidecar has no such setting", diag.DidYouMean(name, known, "use one of "+strings.Join(known, ", "))}
+		}
+		if err := set(p.Annotations[key]); err != nil {
+			return s, &refusal{field, err.Error(), "correct or remove the annotation"}
+		}
+	}
+	return s, nil
+}
+
+// setFailOpen takes only the spelling that the webhook's configuration looks for.
+func (s *settings) setFailOpen(text string) error {
+	if text != "true" && text != "false" {
+		return fmt.Errorf(`%q is neither "true" nor "false"`, text)
+	}
+	s.failOpen = text == "true"
+	return nil
+}
+
+func (s *settings) setWorkers(text string) error {
+	workers, err := strconv.Atoi(text)
+	if err != nil || workers < 1 || workers > maxWorkers {
+		return fmt.Errorf("%q is not a number from 1 to %d", text, maxWorkers)
+	}
+	s.workers = workers
+	return nil
+}
