@@ -17,6 +17,7 @@ linters:
     - gocognit
     - gocritic
     - intrange
+    - lll
     - makezero
     - modernize
     - nilnesserr
@@ -167,6 +168,14 @@ linters:
       default-signifies-exhaustive: true
       # Its constants are bounds, not cases.
       ignore-types: ['protowire\.Number$']
+    lll:
+      line-length: 140
+    gocritic:
+      enabled-checks: [ruleguard]
+      settings:
+        ruleguard:
+          rules: ${base-path}/internal/testing/rules/rules.go
+          failOn: all
     gocognit:
       min-complexity: 30
     nolintlint:

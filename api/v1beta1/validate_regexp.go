@@ -74,7 +74,8 @@ func programSize(re *syntax.Regexp) int {
 	case syntax.OpCharClass:
 		wide := 0
 		for bounds := range slices.Chunk(re.Rune, 2) {
-			if size += 2; bounds[1] > unicode.MaxASCII {
+			size += 2
+			if bounds[1] > unicode.MaxASCII {
 				wide = max(wide, multibyte) + 2
 			}
 		}

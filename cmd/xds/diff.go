@@ -65,7 +65,8 @@ The exit code is 0 for no change, 1 for a change or where that cannot be decided
 			return verdictError(report.Verdict, printReport(cmd.OutOrStdout(), format, report))
 		}
 		proxy := &translate.Proxy{Profile: translate.Profile{Listen: node.DefaultListen, Delta: true, OnDemand: true}}
-		if proxy.Caller, err = in.caller(before, workload, ""); err != nil {
+		proxy.Caller, err = in.caller(before, workload, "")
+		if err != nil {
 			return err
 		}
 		dump := func(model *mesh.Model) *cache.Dump {

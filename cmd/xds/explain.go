@@ -44,7 +44,8 @@ func newExplainCommand() *cobra.Command {
 	format := addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		request := explain.Request{Gateway: gateway, Method: method, URL: args[0]}
-		if request.Headers, err = explain.ParseHeaders(headers); err != nil {
+		request.Headers, err = explain.ParseHeaders(headers)
+		if err != nil {
 			return err
 		}
 		in.assumeGrants()
@@ -52,7 +53,8 @@ func newExplainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if request.Caller, err = in.caller(model, from, pod); err != nil {
+		request.Caller, err = in.caller(model, from, pod)
+		if err != nil {
 			return err
 		}
 		if in.fromCluster() {

@@ -85,11 +85,13 @@ func (in *injection) run(cmd *cobra.Command) error {
 		return errors.New("nothing to read: give -f PATH, or -f - for standard input")
 	}
 	options, err := in.manifestOptions(cmd)
-	if err = errors.Join(err, in.sidecar.check()); err != nil {
+	err = errors.Join(err, in.sidecar.check())
+	if err != nil {
 		return err
 	}
 	if in.caFile != "" {
-		if in.sidecar.CA, err = readCA(os.ReadFile(in.caFile)); err != nil {
+		in.sidecar.CA, err = readCA(os.ReadFile(in.caFile))
+		if err != nil {
 			return fmt.Errorf("--ca %s: %w", in.caFile, err)
 		}
 	}

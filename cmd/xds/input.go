@@ -88,7 +88,8 @@ func (in *input) meshOptions() (mesh.Options, error) {
 		return options, fmt.Errorf("--cluster-domain %q is not a DNS name", in.options.ClusterDomain)
 	}
 	gateway := &options.Gateway
-	if gateway.Domain = strings.ToLower(strings.Trim(gateway.Domain, ".")); gateway.Domain != "" && len(validation.IsDNS1123Subdomain(gateway.Domain)) > 0 {
+	gateway.Domain = strings.ToLower(strings.Trim(gateway.Domain, "."))
+	if gateway.Domain != "" && len(validation.IsDNS1123Subdomain(gateway.Domain)) > 0 {
 		return options, fmt.Errorf("--gateway-domain %q is not a DNS name", gateway.Domain)
 	}
 	for _, text := range in.grants {
@@ -147,12 +148,14 @@ func (in *input) read(cmd *cobra.Command) (l loaded, err error) {
 	}
 	if in.fromCluster() {
 		var config *rest.Config
-		if config, err = in.restConfig(); err == nil {
+		config, err = in.restConfig()
+		if err == nil {
 			l.objects, err = in.clusterSource(config).List(cmd.Context())
 		}
 	} else {
 		var fileOptions manifest.Options
-		if fileOptions, err = in.manifestOptions(cmd); err == nil {
+		fileOptions, err = in.manifestOptions(cmd)
+		if err == nil {
 			l.objects, l.findings, err = manifest.Load(in.paths, fileOptions)
 		}
 	}

@@ -44,7 +44,8 @@ The tests are those under the arguments, or else those beside the manifests of -
 		}
 		updated, scope := 0, routetest.AllRouteSets
 		if update {
-			if updated, err = updateTests(model, files, in.homeNamespace()); err != nil {
+			updated, err = updateTests(model, files, in.homeNamespace())
+			if err != nil {
 				return err
 			}
 		}
@@ -94,7 +95,8 @@ func updateTests(model *mesh.Model, files []*routetest.File, namespace string) (
 		text, updated, err := f.Update(model)
 		if err == nil && updated > 0 {
 			// What would not read back is not written.
-			if files[i], err = routetest.Parse(f.Path, text, namespace); err == nil {
+			files[i], err = routetest.Parse(f.Path, text, namespace)
+			if err == nil {
 				err = routetest.Write(f.Path, text)
 			}
 		}

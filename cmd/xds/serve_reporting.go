@@ -61,7 +61,8 @@ func (f *reportingFlags) setUp(ctx context.Context, s *server) error {
 }
 
 func (f *reportingFlags) leaseNamespace(in *input) (namespace string, err error) {
-	if namespace = cmp.Or(f.namespace, os.Getenv("POD_NAMESPACE")); namespace == "" {
+	namespace = cmp.Or(f.namespace, os.Getenv("POD_NAMESPACE"))
+	if namespace == "" {
 		rules := clientcmd.NewDefaultClientConfigLoadingRules()
 		rules.ExplicitPath = in.kubeconfig
 		namespace, _, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: in.kubeContext}).Namespace()
@@ -76,7 +77,8 @@ func (f *reportingFlags) replicaName() (string, error) {
 	name := cmp.Or(f.name, os.Getenv("POD_NAME"))
 	if name == "" {
 		host, err := os.Hostname()
-		if host, _, _ = strings.Cut(strings.ToLower(host), "."); err != nil || len(validation.IsDNS1123Label(host)) > 0 {
+		host, _, _ = strings.Cut(strings.ToLower(host), ".")
+		if err != nil || len(validation.IsDNS1123Label(host)) > 0 {
 			host = "xds"
 		}
 		name = host + "-" + rand.String(5)

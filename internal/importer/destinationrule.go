@@ -153,7 +153,8 @@ func trafficPolicy(f *field, in *networking.TrafficPolicy) v1beta1.Policy {
 	if budget, at := in.GetRetryBudget(), f.get("retryBudget"); budget != nil {
 		out.RetryBudget = v1beta1.RetryBudget{Percentage: 20, MinRetries: int(use(at, "minRetryConcurrency", budget.GetMinRetryConcurrency()))}
 		if percent := use(at, "percent", budget.GetPercent()); percent != nil {
-			if out.RetryBudget.Percentage = int(max(1, min(100, math.Round(percent.GetValue())))); float64(out.RetryBudget.Percentage) != percent.GetValue() {
+			out.RetryBudget.Percentage = int(max(1, min(100, math.Round(percent.GetValue()))))
+			if float64(out.RetryBudget.Percentage) != percent.GetValue() {
 				at.get("percent").differs(fmt.Sprintf("a budget is a whole percentage from 1 to 100, so this becomes %d", out.RetryBudget.Percentage), "use such a number")
 			}
 		}

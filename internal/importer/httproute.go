@@ -185,7 +185,8 @@ func (a *action) timeouts(rule *field, in *gateway.HTTPRouteTimeouts, retry *gat
 		a.Retry.Conditions = append(a.Retry.Conditions, strconv.Itoa(int(code)))
 	}
 	a.Retry.Conditions = append(a.Retry.Conditions, "reset")
-	if a.Retry.Backoff.BaseMillis = a.duration(f.get("backoff"), retry.Backoff); a.Retry.Backoff.BaseMillis != 0 {
+	a.Retry.Backoff.BaseMillis = a.duration(f.get("backoff"), retry.Backoff)
+	if a.Retry.Backoff.BaseMillis != 0 {
 		f.get("backoff").differs("here this is the least wait before a retry, and in a RouteSet the most", "check that the backend can take earlier retries")
 	}
 }

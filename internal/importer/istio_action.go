@@ -69,7 +69,8 @@ func (c *converter) istioDestinations(a *action, f *field, in []*networking.HTTP
 			outcome, edits = ruleFails, append(edits, destinationEdits{at.get("headers"), own})
 		}
 		var ok bool
-		if to.Destination, ok = c.istioDestination(at.get("destination"), d.GetDestination(), outcome); ok {
+		to.Destination, ok = c.istioDestination(at.get("destination"), d.GetDestination(), outcome)
+		if ok {
 			a.To = append(a.To, to)
 		}
 		a.broken = a.broken || serves && !ok

@@ -92,7 +92,8 @@ func (m *istioMatch) headers(f *field, in map[string]*networking.StringMatch) ma
 }
 
 func (m *istioMatch) header(conditions *map[string]v1beta1.StringMatch, f *field, header string, in *networking.StringMatch) {
-	if header = strings.ToLower(header); isHost(header) {
+	header = strings.ToLower(header)
+	if isHost(header) {
 		header = "host"
 	}
 	_, repeated := (*conditions)[header]

@@ -37,7 +37,8 @@ func istioRetry(f *field, in *networking.HTTPRetry) v1beta1.Retry {
 	if use(f, "retryOn", in.GetRetryOn()) == "" {
 		return out
 	}
-	if out.Conditions = retryConditions(f.get("retryOn"), in.GetRetryOn()); len(out.Conditions) > 0 {
+	out.Conditions = retryConditions(f.get("retryOn"), in.GetRetryOn())
+	if len(out.Conditions) > 0 {
 		return out
 	}
 	// Without conditions a retry block would also repeat requests that the backend has seen. Only a rule without one does not.

@@ -118,7 +118,8 @@ func (c *converter) addListener(f *field, key gatewayName, in gateway.Listener, 
 		}
 	}
 	var ok bool
-	if l.scheme, ok = listenerScheme(f, f.get("tls"), string(use(f, "protocol", in.Protocol)), !mutual); ok && f.familiar(listenerLost) && at.complete(listenerLost) {
+	l.scheme, ok = listenerScheme(f, f.get("tls"), string(use(f, "protocol", in.Protocol)), !mutual)
+	if ok && f.familiar(listenerLost) && at.complete(listenerLost) {
 		c.listeners[key] = append(c.listeners[key], l)
 	}
 }

@@ -71,7 +71,8 @@ func yamlNode(decoder *json.Decoder) (*yaml.Node, error) {
 	node := &yaml.Node{Kind: yaml.ScalarNode}
 	switch token := token.(type) {
 	case json.Delim:
-		if node.Kind = yaml.MappingNode; token == '[' {
+		node.Kind = yaml.MappingNode
+		if token == '[' {
 			node.Kind = yaml.SequenceNode
 		}
 		for decoder.More() {

@@ -199,8 +199,11 @@ func merge(attached []attachment) table {
 				if !always(e.match) {
 					e.rank[rankPath] = 1
 				}
-			} else if e.rank[rankHost] = len(a.claim.host); !isWildcard(a.claim.host) {
-				e.rank[rankExactHost] = len(a.claim.host)
+			} else {
+				e.rank[rankHost] = len(a.claim.host)
+				if !isWildcard(a.claim.host) {
+					e.rank[rankExactHost] = len(a.claim.host)
+				}
 			}
 			t.entries = append(t.entries, e)
 		}

@@ -120,7 +120,8 @@ func entriesAt(gateway name, entries []entry) []entry {
 			e.rule.differs("a published RouteSet cannot match on the labels or namespace of the gateway, so that match is left out of it", "add gateways: [mesh] to the match")
 			continue
 		}
-		if out = append(out, e); always(e.match) && !e.lost {
+		out = append(out, e)
+		if always(e.match) && !e.lost {
 			break
 		}
 	}
@@ -176,11 +177,17 @@ func (c *converter) istioEntries(vs virtualService, delegates map[name]virtualSe
 			continue
 		}
 		if in.GetDelegate() != nil {
-			if delegate, ok := delegates[target]; !ok || !visibleIn(vs.Namespace, delegate.spec(), delegate.value.Spec.GetExportTo()) {
+			delegate, known := delegates[target]
+			visible := known && visibleIn(vs.Namespace, delegate.spec(), delegate.value.Spec.GetExportTo())
+			if visible {
+				budget -= len(found) * matchCount(delegate.value.Spec.GetHttp())
+			}
+			switch {
+			case !visible:
 				a.fail(rule.get("delegate"), codeUnresolved, fmt.Sprintf("the input has no VirtualService %s without hosts that is exported to %s", target, vs.Namespace), "add it with -f")
-			} else if budget -= len(found) * matchCount(delegate.value.Spec.GetHttp()); budget < 0 {
+			case budget < 0:
 				a.fail(rule.get("delegate"), codeUnsupported, fmt.Sprintf("delegation makes more than %d matches", maxDelegated), "spread the rules over several hosts")
-			} else {
+			default:
 				entries = append(entries, c.delegateEntries(delegate, found, a)...)
 				continue
 			}

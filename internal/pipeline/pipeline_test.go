@@ -67,7 +67,8 @@ func TestIncrementalEqualsFromScratch(t *testing.T) {
 		for range 12 {
 			batch := meshgen.Batch(t)
 			for _, c := range batch {
-				if objects[c.Ref] = c.Object; c.Object == nil {
+				objects[c.Ref] = c.Object
+				if c.Object == nil {
 					delete(objects, c.Ref)
 				}
 			}

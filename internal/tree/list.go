@@ -2,18 +2,26 @@ package tree
 
 import "slices"
 
-// Enlist adds an item to an ordered list, or takes it out, in place. For small sets a list is lighter than a map.
-func Enlist[T any](list []T, item T, in bool, compare func(a, b T) int) []T {
+// For small sets, a sorted list is lighter than a map. These functions change one in place.
+
+// InsertSorted adds an item to a sorted list, unless it is there.
+func InsertSorted[T any](list []T, item T, compare func(a, b T) int) []T {
 	// Items often come in order.
-	if n := len(list); in && (n == 0 || compare(list[n-1], item) < 0) {
+	if n := len(list); n == 0 || compare(list[n-1], item) < 0 {
 		return append(list, item)
 	}
-	switch at, found := slices.BinarySearchFunc(list, item, compare); {
-	case in == found:
+	at, found := slices.BinarySearchFunc(list, item, compare)
+	if found {
 		return list
-	case in:
-		return slices.Insert(list, at, item)
-	default:
-		return slices.Delete(list, at, at+1)
 	}
+	return slices.Insert(list, at, item)
+}
+
+// DeleteSorted takes an item out of a sorted list, if it is there.
+func DeleteSorted[T any](list []T, item T, compare func(a, b T) int) []T {
+	at, found := slices.BinarySearchFunc(list, item, compare)
+	if !found {
+		return list
+	}
+	return slices.Delete(list, at, at+1)
 }

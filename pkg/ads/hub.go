@@ -49,13 +49,13 @@ func newHub() *hub {
 func (h *hub) join(s *stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.all = enlist(h.all, s, true)
+	h.all = setSubscribed(h.all, s, true)
 }
 
 func (h *hub) leave(s *stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.all = enlist(h.all, s, false)
+	h.all = setSubscribed(h.all, s, false)
 }
 
 func (h *hub) streams() []*stream {
@@ -68,16 +68,20 @@ func (h *hub) streams() []*stream {
 func (h *hub) watch(s *stream, t topic, on bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if watchers := enlist(h.watchers[t], s, on); len(watchers) > 0 {
+	if watchers := setSubscribed(h.watchers[t], s, on); len(watchers) > 0 {
 		h.watchers[t] = watchers
 	} else {
 		delete(h.watchers, t)
 	}
 }
 
-// enlist adds a stream to a list, or takes it out.
-func enlist(list []*stream, s *stream, on bool) []*stream {
-	return tree.Enlist(list, s, on, func(a, b *stream) int { return cmp.Compare(a.serial, b.serial) })
+// setSubscribed adds a stream to a list, or takes it out.
+func setSubscribed(list []*stream, s *stream, on bool) []*stream {
+	bySerial := func(a, b *stream) int { return cmp.Compare(a.serial, b.serial) }
+	if on {
+		return tree.InsertSorted(list, s, bySerial)
+	}
+	return tree.DeleteSorted(list, s, bySerial)
 }
 
 // wake wakes the streams that watch a topic.

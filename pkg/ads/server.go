@@ -73,7 +73,7 @@ type Server struct {
 	hub         *hub
 	waker       waker
 	called      *called
-	loading     turnstile
+	loading     syncLimiter
 	syncer      syncer
 	connections connections
 	snapshot    atomic.Pointer[cache.Snapshot]
@@ -91,7 +91,7 @@ func NewServer(options Options) *Server {
 		options.Identify = Believe
 	}
 	return &Server{
-		options: options, metrics: newMetrics(options.Metrics), hub: newHub(), called: newCalled(), loading: newTurnstile(),
+		options: options, metrics: newMetrics(options.Metrics), hub: newHub(), called: newCalled(), loading: newSyncLimiter(),
 		syncer:      syncer{wanted: make(chan struct{}, 1)},
 		connections: connections{byAddress: map[string]weak.Pointer[net.TCPConn]{}},
 		ready:       make(chan struct{}),

@@ -51,7 +51,8 @@ func (s *Snapshot) Assignment(cluster string, caller mesh.Caller) *Assignment {
 	}
 	svc.mu.Lock()
 	defer svc.mu.Unlock()
-	if a = svc.assignments[key]; a != nil {
+	a = svc.assignments[key]
+	if a != nil {
 		return a
 	}
 	backend, err := translate.ParseClusterName(cluster)

@@ -11,7 +11,8 @@ func NextField(message []byte) (number protowire.Number, value []byte, size int)
 		if length >= 0x80 {
 			start, length = 3, length&0x7f|int(message[2])<<7
 		}
-		if size = start + length; length < 1<<14 && size <= len(message) {
+		size = start + length
+		if length < 1<<14 && size <= len(message) {
 			return protowire.Number(message[0] >> 3), message[start:size], size
 		}
 	}

@@ -66,7 +66,8 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value) {
 	case reflect.Pointer:
 		before := len(d.problems)
 		v.Set(reflect.New(v.Type().Elem()))
-		if d.decode(n, v.Elem()); len(d.problems) > before && v.Elem().IsZero() {
+		d.decode(n, v.Elem())
+		if len(d.problems) > before && v.Elem().IsZero() {
 			v.SetZero()
 		}
 	case reflect.Struct:
@@ -213,7 +214,8 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value) {
 	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
 	for i, item := range n.Content {
 		mark := d.enter("[", strconv.Itoa(i), "]")
-		if item = resolve(item); d.strict && tagOf(item) == tagNull {
+		item = resolve(item)
+		if d.strict && tagOf(item) == tagNull {
 			d.report("wrong-type", "this item is empty", "fill it in or remove it")
 		}
 		d.decode(item, v.Index(i))

@@ -56,7 +56,8 @@ func documentsIn(file, text string, opts Options) (all []Document, found []diag.
 	total := 0
 	for _, s := range split(text) {
 		roots, aliased, bad := parse(s.text)
-		if total += aliased; total > maxAliased {
+		total += aliased
+		if total > maxAliased {
 			return nil, []diag.Diagnostic{tooManyAliases.in(file)}
 		}
 		x := &index{text: s.text, objects: documentNodes}

@@ -101,7 +101,8 @@ func plain(n *yaml.Node) (value any, err error) {
 			if _, twice := fields[key.Value]; twice {
 				return nil, fmt.Errorf("the key %q is given twice", key.Value)
 			}
-			if fields[key.Value], err = plain(child); err != nil {
+			fields[key.Value], err = plain(child)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -109,7 +110,8 @@ func plain(n *yaml.Node) (value any, err error) {
 	case tagList:
 		items := make([]any, len(n.Content))
 		for i, child := range n.Content {
-			if items[i], err = plain(child); err != nil {
+			items[i], err = plain(child)
+			if err != nil {
 				return nil, err
 			}
 		}

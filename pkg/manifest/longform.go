@@ -35,7 +35,8 @@ func (e *expander) expand(n *yaml.Node, t reflect.Type) *yaml.Node {
 		list := nodeAt(n, yaml.SequenceNode)
 		for i, item := range asList(n) {
 			mark := e.enter("[", strconv.Itoa(i), "]")
-			if item = resolve(item); tagOf(item) == tagNull {
+			item = resolve(item)
+			if tagOf(item) == tagNull {
 				e.report("wrong-type", "this item is empty", "fill it in or remove it")
 			}
 			list.Content = append(list.Content, e.expand(item, t.Elem()))
@@ -119,7 +120,8 @@ func (e *expander) object(n *yaml.Node, t reflect.Type) *yaml.Node {
 		default:
 			value = e.expand(value, f.typ)
 		}
-		if seen[name] = true; value != nil && (!revision || name == "weight" || name == "promote") {
+		seen[name] = true
+		if value != nil && (!revision || name == "weight" || name == "promote") {
 			out.Content = append(out.Content, textNode(key, name), value)
 		}
 		e.leave(mark)
@@ -151,7 +153,8 @@ func (e *expander) short(n *yaml.Node, t reflect.Type) *yaml.Node {
 	case v1beta1.Match:
 		value = v1beta1.Match{Path: v1beta1.PathMatch{StringMatch: parseMatcher(n.Value)}}
 	case v1beta1.StringMatch, v1beta1.PathMatch:
-		if value = parseMatcher(n.Value); n.Value == "*" && strings.Contains(string(e.path), ".cors.allowOrigins") {
+		value = parseMatcher(n.Value)
+		if n.Value == "*" && strings.Contains(string(e.path), ".cors.allowOrigins") {
 			value = v1beta1.StringMatch{Exact: &n.Value}
 		}
 	case v1beta1.WeightedDestination, v1beta1.Destination, v1beta1.Mirror, v1beta1.ServiceSource:

@@ -136,7 +136,8 @@ func child(n *yaml.Node, keys ...string) *yaml.Node {
 
 // textAt is the scalar below keys, or "".
 func textAt(n *yaml.Node, keys ...string) string {
-	if n = child(n, keys...); tagOf(n) == tagNull {
+	n = child(n, keys...)
+	if tagOf(n) == tagNull {
 		return ""
 	}
 	return n.Value

@@ -25,7 +25,8 @@ var tooManyAliases = flaw{
 func parse(text string) (roots []*yaml.Node, aliased int, bad *flaw) {
 	var jsonFlaw *flaw
 	if jsonStart.MatchString(text) {
-		if roots, jsonFlaw = parseJSON(text); jsonFlaw == nil {
+		roots, jsonFlaw = parseJSON(text)
+		if jsonFlaw == nil {
 			return roots, 0, nil
 		}
 	}

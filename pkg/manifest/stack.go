@@ -64,7 +64,8 @@ func (s stackSource) decode() *content {
 		questions = append(questions, question{Question: q})
 	}
 	values, unanswered := answer(questions, s.spec.Answers, s.namespace)
-	if c.flaws = slices.Concat(flaws, unanswered); len(c.flaws) > 0 {
+	c.flaws = slices.Concat(flaws, unanswered)
+	if len(c.flaws) > 0 {
 		return c
 	}
 	out, err := render.Render(s.spec.Template, values)
@@ -172,7 +173,8 @@ func ExpandStack(stack object.Ref, spec v1beta1.StackSpec, source object.Locator
 	objects, found := Merge([]*File{&f})
 	for _, o := range objects {
 		found = append(found, diag.Problems(o)...)
-		if o.Source = nil; source != nil {
+		o.Source = nil
+		if source != nil {
 			o.Source = func(string) object.Position { return source(field) }
 		}
 	}

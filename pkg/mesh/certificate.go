@@ -47,7 +47,8 @@ func (c *Compiler) storeSecrets(changes []object.Change) bool {
 		if change.Kind != object.Secret || change.Namespace != c.model.Options.Gateway.Secrets {
 			continue
 		}
-		if touched = true; change.Object == nil {
+		touched = true
+		if change.Object == nil {
 			delete(c.secrets, change.Name)
 		} else {
 			certificate, err := parseCertificate(change.Object)
@@ -117,11 +118,13 @@ func parseCertificate(o *object.Object) (Certificate, error) {
 		return c, errors.New("the certificate demands OCSP stapling, which the gateway does not do")
 	}
 	for _, name := range pair.Leaf.DNSNames {
-		if name = strings.ToLower(name); isDomain(strings.TrimPrefix(name, "*.")) {
+		name = strings.ToLower(name)
+		if isDomain(strings.TrimPrefix(name, "*.")) {
 			c.ServerNames = append(c.ServerNames, name)
 		}
 	}
-	if slices.Sort(c.ServerNames); len(c.ServerNames) == 0 {
+	slices.Sort(c.ServerNames)
+	if len(c.ServerNames) == 0 {
 		return c, errors.New("the certificate has no DNS name")
 	}
 	c.ServerNames = slices.Compact(c.ServerNames)

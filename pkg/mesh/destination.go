@@ -105,7 +105,8 @@ func (b *builder) route(rule *Rule, port uint16) Route {
 	named := slices.Concat(to, mirrors)
 	for i, fraction := range fractions(spec.To) {
 		for _, share := range b.shares(to[i], port, named, fraction) {
-			if share.To = i; share.Fraction > 0 {
+			share.To = i
+			if share.Fraction > 0 {
 				route.Shares = append(route.Shares, share)
 			}
 		}
@@ -164,7 +165,8 @@ func fractions(to []v1beta1.WeightedDestination) []float64 {
 func (b *builder) shares(t target, addressed uint16, named []target, fraction float64) []Share {
 	service, backend, problem := b.backend(t, addressed)
 	if problem != nil {
-		if problem.Field = t.field; t.field != "" && b.home == b.host.ID {
+		problem.Field = t.field
+		if t.field != "" && b.home == b.host.ID {
 			b.report(b.host.RouteSet, *problem)
 		}
 		return []Share{{Backend: backend, Fraction: fraction, Unresolved: problem.Cause}}

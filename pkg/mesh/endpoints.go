@@ -165,7 +165,13 @@ type namedSlice struct {
 func (c *Compiler) touchSlice(ref object.Ref, facts *object.SliceFacts, coming bool, work *stale) {
 	id := ID{ref.Namespace, facts.Labels[discoveryv1.LabelServiceName]}
 	work.endpoints.add(id)
-	c.slices[id] = tree.Enlist(c.slices[id], namedSlice{ref.Name, facts}, coming, func(a, b namedSlice) int { return cmp.Compare(a.name, b.name) })
+	slice := namedSlice{ref.Name, facts}
+	byName := func(a, b namedSlice) int { return cmp.Compare(a.name, b.name) }
+	if coming {
+		c.slices[id] = tree.InsertSorted(c.slices[id], slice, byName)
+		return
+	}
+	c.slices[id] = tree.DeleteSorted(c.slices[id], slice, byName)
 	if len(c.slices[id]) == 0 {
 		delete(c.slices, id)
 	}

@@ -65,7 +65,8 @@ func annotation(o *object.Object, key string) []string {
 	}
 	var items []string
 	for item := range strings.SplitSeq(strings.ToLower(accessor.GetAnnotations()[key]), ",") {
-		if item = strings.TrimSuffix(strings.TrimSpace(item), "."); item != "" {
+		item = strings.TrimSuffix(strings.TrimSpace(item), ".")
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -81,7 +82,8 @@ func (c *Compiler) claimDomains(o *object.Object, coming bool, work *stale) {
 			continue
 		}
 		claims := claim(c.domains[domain], ID{o.Namespace, o.Name}, coming)
-		if c.domains[domain] = claims; len(claims) == 0 {
+		c.domains[domain] = claims
+		if len(claims) == 0 {
 			delete(c.domains, domain)
 		}
 		work.hosts.add(claims...)

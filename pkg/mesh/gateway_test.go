@@ -102,7 +102,8 @@ func TestPublicationsFollowChanges(t *testing.T) {
 		for range 20 {
 			o := pool[rapid.IntRange(0, len(pool)-1).Draw(t, "object")]
 			change := object.Change{Ref: o.Ref, Object: o}
-			if held[o.Ref] = o; rapid.IntRange(0, 3).Draw(t, "keep") == 0 {
+			held[o.Ref] = o
+			if rapid.IntRange(0, 3).Draw(t, "keep") == 0 {
 				change.Object = nil
 				delete(held, o.Ref)
 			}

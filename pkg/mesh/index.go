@@ -14,24 +14,29 @@ func newIndex() index { return index{reads: map[ID][]ID{}, readers: map[ID][]ID{
 // record replaces what a reader has read. It reorders reads.
 func (x index) record(reader ID, reads []ID) {
 	slices.SortFunc(reads, ID.Compare)
-	if reads = slices.Compact(reads); slices.Equal(x.reads[reader], reads) {
+	reads = slices.Compact(reads)
+	if slices.Equal(x.reads[reader], reads) {
 		return
 	}
 	for _, id := range x.reads[reader] {
-		if x.readers[id] = claim(x.readers[id], reader, false); len(x.readers[id]) == 0 {
+		x.readers[id] = tree.DeleteSorted(x.readers[id], reader, ID.Compare)
+		if len(x.readers[id]) == 0 {
 			delete(x.readers, id)
 		}
 	}
 	delete(x.reads, reader)
 	for _, id := range reads {
-		x.readers[id] = claim(x.readers[id], reader, true)
+		x.readers[id] = tree.InsertSorted(x.readers[id], reader, ID.Compare)
 	}
 	if len(reads) > 0 {
 		x.reads[reader] = slices.Clone(reads)
 	}
 }
 
-// claim adds an ID to an ordered list, or takes it out.
+// claim adds the ID of an object that is coming to a sorted list, or takes out that of one that is going.
 func claim(claims []ID, id ID, coming bool) []ID {
-	return tree.Enlist(claims, id, coming, ID.Compare)
+	if coming {
+		return tree.InsertSorted(claims, id, ID.Compare)
+	}
+	return tree.DeleteSorted(claims, id, ID.Compare)
 }

@@ -193,7 +193,8 @@ func pathMatcher(m v1beta1.PathMatch) Matcher {
 }
 
 func headerName(name string) string {
-	if name = strings.ToLower(name); name == ":authority" {
+	name = strings.ToLower(name)
+	if name == ":authority" {
 		return "host"
 	}
 	return name

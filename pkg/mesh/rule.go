@@ -102,7 +102,8 @@ func (b *builder) rules() []*Rule {
 		spec, rule := &b.routeSet.Spec.Routes[i], &Rule{Index: i}
 		field := rule.Field()
 		rule.Matches = b.matches(spec.Matches, field, byRule[field])
-		if rule.Invalid = len(byRule[field]) > 0; rule.Invalid {
+		rule.Invalid = len(byRule[field]) > 0
+		if rule.Invalid {
 			rule.Respond = invalidRule
 		} else {
 			rule.setActions(spec)

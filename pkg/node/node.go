@@ -165,7 +165,8 @@ func Read(n *corev3.Node) (Claims, error) {
 	read("listen", func(text string) error { return c.Listen.UnmarshalText([]byte(text)) })
 	read("listenTLS", func(text string) error { return c.ListenTLS.UnmarshalText([]byte(text)) })
 	read("role", func(text string) error {
-		if c.Role = Role(text); c.Role != Sidecar && c.Role != Gateway && c.Role != GRPC {
+		c.Role = Role(text)
+		if c.Role != Sidecar && c.Role != Gateway && c.Role != GRPC {
 			return errors.New("it must be sidecar, gateway or grpc")
 		}
 		return nil

@@ -45,7 +45,8 @@ func SliceFactsOf(s *discoveryv1.EndpointSlice) *SliceFacts {
 			}
 		}
 		if ref := e.TargetRef; ref != nil && ref.Kind == string(Pod) {
-			if to.HasPod, to.PodName = true, ref.Name; ref.Namespace != s.Namespace {
+			to.HasPod, to.PodName = true, ref.Name
+			if ref.Namespace != s.Namespace {
 				to.PodNamespace = ref.Namespace
 			}
 		}

@@ -131,7 +131,8 @@ func weightedClusters(all []split, total float64) *routev3.WeightedCluster {
 	weights, largest, sum := make([]float64, len(all)), 0, 0.0
 	for i, s := range all {
 		weights[i] = max(math.Round(s.fraction*total), 1)
-		if sum += weights[i]; weights[i] > weights[largest] {
+		sum += weights[i]
+		if weights[i] > weights[largest] {
 			largest = i
 		}
 	}

@@ -108,7 +108,8 @@ func (o *outage) note(ctx context.Context, what string, err error) {
 		}
 		o.failing[what] = true
 	case o.failing[what]:
-		if delete(o.failing, what); len(o.failing) == 0 {
+		delete(o.failing, what)
+		if len(o.failing) == 0 {
 			slog.InfoContext(ctx, "reading from the API server again")
 		}
 	}

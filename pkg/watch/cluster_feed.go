@@ -84,7 +84,8 @@ func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
 		case v1beta1.SchemeGroupVersion:
 			config.ContentType = runtime.ContentTypeJSON
 		}
-		if api.clients[version], err = rest.RESTClientForConfigAndClient(&config, httpClient); err != nil {
+		api.clients[version], err = rest.RESTClientForConfigAndClient(&config, httpClient)
+		if err != nil {
 			return nil, fmt.Errorf("cannot use the cluster's address: %w", err)
 		}
 	}

@@ -53,7 +53,8 @@ func (v *clusterView) next(t *testing.T) {
 	require.NoError(t, err)
 	for _, c := range batch.Changes {
 		v.changed[c.Ref]++
-		if v.objects[c.Ref] = c.Object; c.Object == nil {
+		v.objects[c.Ref] = c.Object
+		if c.Object == nil {
 			delete(v.objects, c.Ref)
 		}
 	}

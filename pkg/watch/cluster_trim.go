@@ -53,7 +53,8 @@ func builtIn[T interface {
 func describedMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
 	kept := metav1.ObjectMeta{Name: m.Name, Namespace: m.Namespace, UID: m.UID, Labels: m.Labels}
 	kept.Annotations = maps.Clone(m.Annotations)
-	if delete(kept.Annotations, corev1.LastAppliedConfigAnnotation); len(kept.Annotations) == 0 {
+	delete(kept.Annotations, corev1.LastAppliedConfigAnnotation)
+	if len(kept.Annotations) == 0 {
 		kept.Annotations = nil
 	}
 	return kept

@@ -86,7 +86,8 @@ func (r *filesRig) expect(want ...string) {
 		require.NoError(r, err, "waiting for %v", want)
 		batch.Published()
 		for _, c := range batch.Changes {
-			if r.objects[c.Name] = c.Object; c.Object == nil {
+			r.objects[c.Name] = c.Object
+			if c.Object == nil {
 				got = append(got, "-"+c.Name)
 			} else if set, ok := c.Object.Value.(*v1beta1.RouteSet); ok && len(set.Spec.Routes) > 0 {
 				got = append(got, c.Name+"="+set.Spec.Routes[0].To[0].Service)

@@ -151,7 +151,8 @@ func main() {
 				return err
 			}
 			r, err := run(o, cmd.OutOrStdout())
-			if r.print(); err == nil && len(r.missed()) > 0 {
+			r.print()
+			if err == nil && len(r.missed()) > 0 {
 				return fmt.Errorf("%w: %s", errMissed, strings.Join(r.missed(), "; "))
 			}
 			return err

@@ -48,7 +48,8 @@ func TestSmallRunMeasuresEveryTarget(t *testing.T) {
 	const resent = "Restart, unchanged resources sent"
 	subjects := map[string]bool{}
 	for _, f := range r.figures {
-		if subjects[f.subject] = true; f.name == resent {
+		subjects[f.subject] = true
+		if f.name == resent {
 			assert.Zero(t, f.value, resent)
 		} else {
 			assert.Positive(t, f.value, "%s: %s: %s", f.workload, f.subject, f.name)

@@ -70,7 +70,8 @@ func cpuTime(t testbed.T, p *testbed.Process) time.Duration {
 func awaitIdle(t testbed.T, p *testbed.Process, window time.Duration) {
 	for start := time.Now(); time.Since(start) < testbed.Patience; {
 		before := cpuTime(t, p)
-		if time.Sleep(window); cpuTime(t, p)-before < window/10 {
+		time.Sleep(window)
+		if cpuTime(t, p)-before < window/10 {
 			return
 		}
 	}

@@ -51,7 +51,8 @@ func testRollingUpdate(t *testing.T, s site) {
 		// A pod outlives its readiness by its grace period.
 		testbed.Eventually(t, func() error {
 			calls := going.Calls()
-			if load.AwaitMore(t, 60); going.Calls() > calls {
+			load.AwaitMore(t, 60)
+			if going.Calls() > calls {
 				return fmt.Errorf("%s still gets requests", going.Name)
 			}
 			return nil

@@ -113,7 +113,8 @@ var mirrorHeaders = []string{"x-mirror", "x-envoy-internal", "x-forwarded-for"}
 func (x *exchange) checkCall(c call) error {
 	errs := []error{same("path", c.target, x.want.Path), same("Host", c.headers.Get("Host"), x.want.Host)}
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(c.headers)), slices.Collect(maps.Keys(x.want.Headers))) {
-		if name = strings.ToLower(name); x.request.Gateway && slices.Contains(gatewayHeaders, name) {
+		name = strings.ToLower(name)
+		if x.request.Gateway && slices.Contains(gatewayHeaders, name) {
 			continue
 		}
 		if !slices.Contains(proxyHeaders, name) && (!c.isCopy() || !slices.Contains(mirrorHeaders, name)) {

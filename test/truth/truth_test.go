@@ -129,7 +129,8 @@ func (r *round) compare(t *testing.T) {
 		x := &r.exchanges[i]
 		tries, copies := r.of(strconv.Itoa(i))
 		if err := errors.Join(x.check(tries), x.checkMirrors(tries, copies)); err != nil {
-			if disagreements++; disagreements <= *shown {
+			disagreements++
+			if disagreements <= *shown {
 				t.Errorf("DISAGREE %v\n%s", err, r.describe(i))
 			}
 		}

@@ -134,7 +134,8 @@ func (c *client) close() {
 
 func (c *client) send(r explain.Request) (got reply, err error) {
 	if c.conn == nil {
-		if c.conn, err = net.Dial("tcp", c.address); err != nil {
+		c.conn, err = net.Dial("tcp", c.address)
+		if err != nil {
 			return got, err
 		}
 		c.reader = bufio.NewReader(c.conn)

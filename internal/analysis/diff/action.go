@@ -60,7 +60,8 @@ func actionOf(route *mesh.Route, path mesh.Matcher) action {
 	if aborts {
 		// Only a refusal comes ahead of the abort, and only a rule that forwards edits the abort's answer.
 		rule.Respond, rule.Redirect = nil, nil
-		if a.edits = a.edits[:min(len(a.edits), 1)]; len(a.edits) == 0 || !a.edits[0].Refuse {
+		a.edits = a.edits[:min(len(a.edits), 1)]
+		if len(a.edits) == 0 || !a.edits[0].Refuse {
 			a.edits = nil
 		}
 		if !forwards {

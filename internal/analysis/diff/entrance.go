@@ -65,7 +65,8 @@ func (c *comparison) meshEntrance(id mesh.ID, number uint16) entrance {
 	}
 	for side, model := range c.models {
 		var h *mesh.Host
-		if h, e.ports[side] = model.Resolve(mesh.Authority{ID: id, Port: number}); h != nil {
+		h, e.ports[side] = model.Resolve(mesh.Authority{ID: id, Port: number})
+		if h != nil {
 			e.scope = append(e.scope,
 				mesh.Match{Headers: hostAmong(model.Options.Domains(h, number, false), "")},
 				mesh.Match{Headers: hostAmong(model.Options.Domains(h, number, true), ""), From: mesh.Source{Namespace: id.Namespace}})

@@ -25,7 +25,8 @@ type Example struct {
 // Request is the example for explain.Explain.
 func (e Example) Request() (r explain.Request, err error) {
 	r = explain.Request{Caller: explain.Stranger("default"), Gateway: e.Gateway, Method: e.Method, URL: e.URL, Endpoints: explain.Ignored, Brief: true}
-	if r.Headers, err = explain.ParseHeaders(e.Headers); err == nil && e.From != "" {
+	r.Headers, err = explain.ParseHeaders(e.Headers)
+	if err == nil && e.From != "" {
 		r.Caller, err = explain.ParseCaller(e.From)
 	}
 	return r, err
@@ -115,7 +116,8 @@ func Differences(before, after *explain.Result) []Difference {
 			*values = append(*values, fact.Value)
 		}
 	}
-	if all = slices.DeleteFunc(all, func(d Difference) bool { return slices.Equal(d.Before, d.After) }); len(all) == 0 {
+	all = slices.DeleteFunc(all, func(d Difference) bool { return slices.Equal(d.Before, d.After) })
+	if len(all) == 0 {
 		return nil
 	}
 	return all
@@ -128,7 +130,8 @@ func canonical(o explain.Outcome) *explain.Outcome {
 			return cmp.Or(cmp.Compare(a.String(), b.String()), cmp.Compare(a.Percent, b.Percent))
 		})
 	}
-	if o.Mirrors = sorted(o.Mirrors); o.Sticky == (v1beta1.HashKey{}) {
+	o.Mirrors = sorted(o.Mirrors)
+	if o.Sticky == (v1beta1.HashKey{}) {
 		o.Destinations = sorted(o.Destinations)
 	}
 	for _, entries := range []*[]string{

@@ -112,7 +112,8 @@ func (c *comparison) recordNormalization(e entrance) {
 func (s *search) prepare() {
 	s.single = s.read(s.branches, func(m mesh.Match) mesh.Match { return m })
 	conditions := headerConditions(s.branches)
-	if s.readsHost = conditions["host"] != nil; s.readsHost {
+	s.readsHost = conditions["host"] != nil
+	if s.readsHost {
 		s.single.always = []overlap.Set{s.solver.Set(s.scope...)}
 	}
 	if s.gateway {
@@ -171,11 +172,13 @@ func (s *search) probe(must, avoid []overlap.Set, pair both[*branch], repeated b
 	paths := probe{must: []mesh.Match{{}}}
 	for range pathsTried {
 		paths.avoid = append(paths.avoid, mesh.Match{Path: mesh.Matcher{Kind: mesh.Exact, Value: result.Request.Path}})
-		if result = try(paths); shown || result.Verdict != overlap.Found {
+		result = try(paths)
+		if shown || result.Verdict != overlap.Found {
 			break
 		}
 	}
-	if rest.edits = pair[0].action.edits; !shown && harmless && result.Verdict == overlap.None && pair[0].action.equal(rest) && rewritesAlike(pair, paths.avoid) {
+	rest.edits = pair[0].action.edits
+	if !shown && harmless && result.Verdict == overlap.None && pair[0].action.equal(rest) && rewritesAlike(pair, paths.avoid) {
 		return false
 	}
 	for _, p := range unusualRequests {

@@ -31,7 +31,8 @@ func (r *request) whyUnknown(m *mesh.Model) string {
 	}
 	if a.Address.IsValid() {
 		var owned bool
-		if a.ID, owned = m.Owner(a.Address); !owned {
+		a.ID, owned = m.Owner(a.Address)
+		if !owned {
 			return fmt.Sprintf("no Service has the cluster IP %s", a.Address)
 		}
 	}

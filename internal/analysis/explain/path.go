@@ -130,7 +130,8 @@ func (r *request) location(to *mesh.Redirect, edit mesh.PathEdit) string {
 	addressed := r.port
 	if r.gateway {
 		// A gateway cannot tell which port is the scheme's own, so any that is named counts as another.
-		if addressed = mesh.DefaultPort; named != "" {
+		addressed = mesh.DefaultPort
+		if named != "" {
 			addressed = 1
 		}
 	}

@@ -110,7 +110,8 @@ func parse(r Request) (*request, error) {
 func (r *request) setURL(url string) error {
 	rest, _, _ := strings.Cut(url, "#")
 	if scheme, after, found := strings.Cut(rest, "://"); found && !strings.ContainsAny(scheme, "/?") {
-		if r.scheme = strings.ToLower(scheme); r.scheme != "http" && (r.scheme != "https" || !r.gateway) {
+		r.scheme = strings.ToLower(scheme)
+		if r.scheme != "http" && (r.scheme != "https" || !r.gateway) {
 			return fmt.Errorf("URL %q: a sidecar routes only http://, and a gateway https:// too", url)
 		}
 		rest = after

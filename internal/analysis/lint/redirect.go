@@ -146,7 +146,8 @@ func (c *check) hop(request *explain.Request, work *int) *explain.Result {
 	if result.Status == http.StatusSeeOther || result.Status < http.StatusSeeOther && request.Method == http.MethodPost {
 		request.Method = http.MethodGet
 	}
-	if request.URL = result.Location; c.hostAt(request.URL, request.Caller) != here {
+	request.URL = result.Location
+	if c.hostAt(request.URL, request.Caller) != here {
 		request.Headers.Del("Cookie")
 	}
 	return result

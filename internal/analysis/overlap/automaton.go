@@ -61,7 +61,8 @@ func newAutomaton(source string) *automaton {
 func (a *automaton) classify() {
 	mark := func(bounds ...rune) {
 		for i, r := range bounds {
-			if r += rune(i % 2); r < 256 {
+			r += rune(i % 2)
+			if r < 256 {
 				a.starts[r] = true
 			}
 		}
@@ -83,7 +84,8 @@ func (a *automaton) classify() {
 		}
 	}
 	for b := 1; b < 256; b++ {
-		if a.class[b] = a.class[b-1]; a.starts[b] {
+		a.class[b] = a.class[b-1]
+		if a.starts[b] {
 			a.class[b]++
 		}
 	}
@@ -130,7 +132,8 @@ func (a *automaton) follow(s *state, next rune, work *budget, visit func(*syntax
 	context, seen := syntax.EmptyOpContext(s.last, next), map[uint32]bool{}
 	for todo := slices.Clone(s.threads); len(todo) > 0; {
 		pc := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; seen[pc] {
+		todo = todo[:len(todo)-1]
+		if seen[pc] {
 			continue
 		}
 		seen[pc] = true
@@ -226,7 +229,8 @@ func accepted(terms []term, states []int32) bool {
 // advance moves every term by one byte. It reports false if no text can be accepted from there.
 func advance(terms []term, from []int32, b byte, to []int32, work *budget) bool {
 	for i, t := range terms {
-		if to[i] = t.step(from[i], b, work); !work.spend(1) || to[i] == dead && !t.negated {
+		to[i] = t.step(from[i], b, work)
+		if !work.spend(1) || to[i] == dead && !t.negated {
 			return false
 		}
 	}
@@ -237,7 +241,8 @@ func advance(terms []term, from []int32, b byte, to []int32, work *budget) bool 
 func alphabet(terms []term) []byte {
 	var run [256]int
 	for b := 1; b < 256; b++ {
-		if run[b] = run[b-1]; slices.ContainsFunc(terms, func(t term) bool { return t.starts[b] }) {
+		run[b] = run[b-1]
+		if slices.ContainsFunc(terms, func(t term) bool { return t.starts[b] }) {
 			run[b]++
 		}
 	}

@@ -31,7 +31,8 @@ func (d *decoder) flaw(at *yaml.Node, text string) {
 }
 
 func (d *decoder) decode(n *yaml.Node, v reflect.Value) {
-	if d.nodes++; d.nodes > maxNodes {
+	d.nodes++
+	if d.nodes > maxNodes {
 		if d.nodes == maxNodes+1 {
 			d.flaw(n, "the file's aliases expand too far; write the values out")
 		}
@@ -48,7 +49,8 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value) {
 	case kind == reflect.Slice:
 		items := n.Content
 		if n.Kind != yaml.SequenceNode {
-			if items = []*yaml.Node{n}; v.Type().Elem().Kind() == reflect.Struct {
+			items = []*yaml.Node{n}
+			if v.Type().Elem().Kind() == reflect.Struct {
 				d.flaw(n, "expected a list")
 				return
 			}

@@ -85,7 +85,8 @@ func observe(r *explain.Result, want *Expectation) Expectation {
 		Retry: retry{r.Retry.Attempts, r.Retry.On, r.Retry.TimeoutMillis, backoff(r.Retry.Backoff)},
 	}
 	if r.Rule != nil {
-		if got.Rule = strconv.Itoa(r.Rule.Index); want.Rule != got.Rule {
+		got.Rule = strconv.Itoa(r.Rule.Index)
+		if want.Rule != got.Rule {
 			got.Rule = cmp.Or(r.Rule.Name, got.Rule)
 		}
 	}
@@ -125,7 +126,8 @@ func sharesOf(destinations []explain.Destination, want shares) shares {
 	}
 	for name, percent := range got {
 		// People write a third as 33.33.
-		if got[name] = math.Round(percent*1e4) / 1e4; want[name] > 0 && math.Abs(want[name]-percent) < 0.005 {
+		got[name] = math.Round(percent*1e4) / 1e4
+		if want[name] > 0 && math.Abs(want[name]-percent) < 0.005 {
 			got[name] = want[name]
 		}
 	}

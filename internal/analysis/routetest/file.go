@@ -97,7 +97,8 @@ func Parse(path string, data []byte, namespace string) (*File, error) {
 		return nil, fmt.Errorf("%s: it holds a second document; list all tests under one tests key", path)
 	}
 	var doc document
-	if d.decode(top, reflect.ValueOf(&doc).Elem()); d.flaws == nil && len(doc.Tests) == 0 {
+	d.decode(top, reflect.ValueOf(&doc).Elem())
+	if d.flaws == nil && len(doc.Tests) == 0 {
 		d.flaw(top, "it holds no tests; list them under the key tests")
 	}
 	if d.flaws != nil {
@@ -108,7 +109,8 @@ func Parse(path string, data []byte, namespace string) (*File, error) {
 		test := Test{Position: object.Position{File: path, Line: item.Line, Column: item.Column}, expect: w.Expect, node: resolve(item)}
 		test.Name = cmp.Or(w.Name, cmp.Or(w.Request.Method, http.MethodGet)+" "+w.Request.URL)
 		var err error
-		if test.request, err = w.Request.build(doc.From, namespace); err != nil {
+		test.request, err = w.Request.build(doc.From, namespace)
+		if err != nil {
 			d.flaw(cmp.Or(valueOf(test.node, "request"), item), err.Error())
 		}
 		f.Tests = append(f.Tests, test)
@@ -131,7 +133,8 @@ func (r *request) build(from, namespace string) (explain.Request, error) {
 		return out, errors.New("a request to a gateway comes from outside the mesh, so it takes no from")
 	case from != "":
 		var err error
-		if out.Caller, err = explain.ParseCaller(from); err != nil {
+		out.Caller, err = explain.ParseCaller(from)
+		if err != nil {
 			return out, err
 		}
 	}

@@ -88,7 +88,8 @@ func (t *Test) run(m *mesh.Model) Result {
 	if expectsNothing(fields) {
 		result.Mismatches = []Mismatch{{"expect", "at least one key, which --update can record", "none"}}
 	}
-	if result.Passed = result.Mismatches == nil; !result.Passed {
+	result.Passed = result.Mismatches == nil
+	if !result.Passed {
 		result.Explanation = t.explain(m, false)
 	}
 	return result

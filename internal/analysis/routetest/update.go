@@ -88,7 +88,8 @@ func comments(nodes ...*yaml.Node) (all []string) {
 	for _, n := range nodes {
 		all = slices.Concat(all, []string{n.HeadComment, n.LineComment}, comments(n.Content...), []string{n.FootComment})
 	}
-	if all = slices.DeleteFunc(all, func(text string) bool { return text == "" }); len(all) == 0 {
+	all = slices.DeleteFunc(all, func(text string) bool { return text == "" })
+	if len(all) == 0 {
 		return nil
 	}
 	return all

@@ -81,12 +81,14 @@ func (e *Expander) Apply(changes []object.Change) []object.Change {
 func (e *Expander) record(c object.Change) string {
 	switch c.Kind { //nolint:exhaustive // No other kind bears on a Stack.
 	case object.RouteSet, object.RioService:
-		if delete(e.explicit, c.Ref); c.Object != nil {
+		delete(e.explicit, c.Ref)
+		if c.Object != nil {
 			e.explicit[c.Ref] = true
 		}
 		return c.Namespace
 	case object.Namespace:
-		if delete(e.spaces, c.Name); c.Object != nil {
+		delete(e.spaces, c.Name)
+		if c.Object != nil {
 			if namespace, ok := c.Object.Value.(*corev1.Namespace); ok {
 				e.spaces[c.Name] = namespace.Labels[SpaceLabel]
 			}
@@ -105,7 +107,8 @@ func (e *Expander) record(c object.Change) string {
 
 func (t *target) set(c object.Change) {
 	old := t.stacks[c.Ref]
-	if delete(t.stacks, c.Ref); c.Object == nil {
+	delete(t.stacks, c.Ref)
+	if c.Object == nil {
 		return
 	}
 	x := &expansion{stack: c.Object}
@@ -150,7 +153,8 @@ func (e *Expander) reconcile(namespace string, out map[object.Ref]object.Change)
 			out[ref] = object.Change{Ref: ref, Object: o}
 		}
 	}
-	if t.emitted = wanted; disabled {
+	t.emitted = wanted
+	if disabled {
 		e.disabled.Store(namespace, true)
 	} else {
 		e.disabled.Delete(namespace)

@@ -30,7 +30,8 @@ type world map[object.Ref]*object.Object
 
 func (w world) apply(changes []object.Change) {
 	for _, c := range changes {
-		if delete(w, c.Ref); c.Object != nil {
+		delete(w, c.Ref)
+		if c.Object != nil {
 			w[c.Ref] = c.Object
 		}
 	}

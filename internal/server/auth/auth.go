@@ -115,7 +115,8 @@ func (a *Authenticator) Identify(ctx context.Context, claims node.Claims) (ident
 	case p.podUID == "":
 		identity.Caller = p.caller
 	default:
-		if identity.Caller, identity.Stale, err = a.Pods.follow(ctx, p); err != nil {
+		identity.Caller, identity.Stale, err = a.Pods.follow(ctx, p)
+		if err != nil {
 			return identity, err
 		}
 	}

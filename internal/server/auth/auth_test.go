@@ -37,7 +37,8 @@ type reviewer struct {
 func (r *reviewer) TokenReviews() authenticationv1client.TokenReviewInterface { return r }
 
 func (r *reviewer) Create(_ context.Context, review *authenticationv1.TokenReview, _ metav1.CreateOptions) (*authenticationv1.TokenReview, error) {
-	if r.calls++; r.user == "" {
+	r.calls++
+	if r.user == "" {
 		return nil, errors.New("down")
 	}
 	review.Status = authenticationv1.TokenReviewStatus{Authenticated: true, Audiences: review.Spec.Audiences, User: authenticationv1.UserInfo{Username: r.user}}
@@ -118,7 +119,8 @@ func drawChange(t *rapid.T) object.Change {
 	meta := metav1.ObjectMeta{Namespace: "shop", Name: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "name")}
 	labels := rapid.MapOfN(rapid.SampledFrom([]string{"app", "version", "tier"}), rapid.SampledFrom([]string{"a", "b"}), 0, 2).Draw(t, "labels")
 	o := &object.Object{Ref: object.Ref{Kind: object.Service, Namespace: meta.Namespace, Name: meta.Name}}
-	if o.Value = (&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: labels}}); rapid.Bool().Draw(t, "pod") {
+	o.Value = (&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: labels}})
+	if rapid.Bool().Draw(t, "pod") {
 		meta.Labels, meta.UID = labels, rapid.SampledFrom([]types.UID{"uid", "uid", "other"}).Draw(t, "uid")
 		o.Kind, o.Value = object.Pod, &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{NodeName: "n"}}
 	}

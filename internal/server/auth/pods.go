@@ -46,7 +46,8 @@ func (x index[K]) add(key K, f *follower) {
 }
 
 func (x index[K]) remove(key K, f *follower) {
-	if delete(x[key], f); len(x[key]) == 0 {
+	delete(x[key], f)
+	if len(x[key]) == 0 {
 		delete(x, key)
 	}
 }
@@ -84,7 +85,8 @@ func (p *Pods) setZone(node, zone string) {
 	if p.zones[node] == zone {
 		return
 	}
-	if p.zones[node] = zone; zone == "" {
+	p.zones[node] = zone
+	if zone == "" {
 		delete(p.zones, node)
 	}
 	for f := range p.byNode[node] {
@@ -116,7 +118,8 @@ func (p *Pods) add(pr *proof) *follower {
 	defer p.mu.Unlock()
 	f := &follower{proof: pr, stale: make(chan struct{})}
 	p.byPod.add(pr.pod, f)
-	if f.caller, f.found = p.resolve(pr); f.found {
+	f.caller, f.found = p.resolve(pr)
+	if f.found {
 		p.byNamespace.add(pr.pod.Namespace, f)
 		p.byNode.add(f.caller.Node, f)
 	}

@@ -37,7 +37,8 @@ func (s *Store) MutualTLS() *tls.Config {
 		config := s.ServerTLS()
 		// A resumed session would go on with the certificate that the client had before.
 		config.SessionTicketsDisabled = true
-		if config.ClientCAs = s.clientCAs.Load(); config.ClientCAs != nil {
+		config.ClientCAs = s.clientCAs.Load()
+		if config.ClientCAs != nil {
 			config.ClientAuth = tls.VerifyClientCertIfGiven
 		}
 		return config, nil

@@ -88,7 +88,8 @@ func (e *Endpoint) dump(w http.ResponseWriter, r *http.Request) {
 	var dump *cache.Dump
 	switch id, host := r.FormValue("node"), r.FormValue("host"); {
 	case id != "":
-		if dump = e.Server.Dump(id); dump == nil {
+		dump = e.Server.Dump(id)
+		if dump == nil {
 			http.Error(w, "no proxy with this node ID is connected; /debug/proxies lists them", http.StatusNotFound)
 			return
 		}

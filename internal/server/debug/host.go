@@ -74,7 +74,8 @@ func viewHost(model *mesh.Model, h *mesh.Host, port string) hostView {
 	}
 	chosen := &h.Ports[0]
 	for i, p := range h.Ports {
-		if v.Ports = append(v.Ports, p.Number); strconv.Itoa(int(p.Number)) == port {
+		v.Ports = append(v.Ports, p.Number)
+		if strconv.Itoa(int(p.Number)) == port {
 			chosen = &h.Ports[i]
 		}
 	}

@@ -31,7 +31,8 @@ func search[T any](all []T, query string, text func(*T) string) list[T] {
 				continue
 			}
 		}
-		if out.Found++; out.Found <= shown {
+		out.Found++
+		if out.Found <= shown {
 			out.Items = append(out.Items, all[i])
 		}
 	}

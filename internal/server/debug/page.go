@@ -81,11 +81,13 @@ func explainForm(r *http.Request, model *mesh.Model) (_ *explain.Result, err err
 	field := func(name string) string { return strings.TrimSpace(r.FormValue(name)) }
 	request := explain.Request{Caller: explain.Stranger("default"), Method: field("method"), URL: field("url"), Endpoints: explain.Complete}
 	if field("from") != "" {
-		if request.Caller, err = mesh.ParseCaller(field("from")); err != nil {
+		request.Caller, err = mesh.ParseCaller(field("from"))
+		if err != nil {
 			return nil, err
 		}
 	}
-	if request.Headers, err = explain.ParseHeaders(strings.FieldsFunc(field("headers"), func(c rune) bool { return c == '\n' || c == '\r' })); err != nil {
+	request.Headers, err = explain.ParseHeaders(strings.FieldsFunc(field("headers"), func(c rune) bool { return c == '\n' || c == '\r' }))
+	if err != nil {
 		return nil, err
 	}
 	return explain.Explain(model, request)

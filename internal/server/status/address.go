@@ -91,7 +91,8 @@ func (w *writer) reconcileAddress(ctx context.Context, ref object.Ref, h *mesh.H
 			next = addressAttempt{ports: want, retry: time.Now().Add(addressRetry), refusal: refusal.Error()}
 		}
 	}
-	if w.addressing[id] = next; !next.retry.IsZero() {
+	w.addressing[id] = next
+	if !next.retry.IsZero() {
 		w.later[ref] = next.retry
 	}
 	return next.state
@@ -106,7 +107,8 @@ func (c *client) setAddress(ctx context.Context, id mesh.ID, ports []uint16, exi
 		if err := c.services.named(ctx, id.Namespace, id.Name).Into(&found); err != nil || len(found.Items) == 0 {
 			return err
 		}
-		if s = &found.Items[0]; !isOurs(s) {
+		s = &found.Items[0]
+		if !isOurs(s) {
 			return errForeign
 		}
 	}

@@ -37,7 +37,7 @@ func TestBloomFilter(t *testing.T) {
 
 func TestReportHasEveryStreamEvenIfTheListIsCut(t *testing.T) {
 	ids := nodeIDs("web", 5_000)
-	w := witness{proxies: func(wanted func(string) bool) []ads.Proxy {
+	w := ackReporter{proxies: func(wanted func(string) bool) []ads.Proxy {
 		all := []ads.Proxy{{ID: "lagging.shop"}}
 		for _, id := range ids {
 			if wanted(id) {
@@ -46,7 +46,7 @@ func TestReportHasEveryStreamEvenIfTheListIsCut(t *testing.T) {
 		}
 		return all
 	}}
-	streams := w.testify(time.Now(), &mesh.Model{}, nil, true).Streams
+	streams := w.report(time.Now(), &mesh.Model{}, nil, true).Streams
 	assert.False(t, slices.ContainsFunc(append(ids, "lagging.shop"), func(id string) bool { return !streams.mayHave(id) }))
 }
 

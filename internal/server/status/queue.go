@@ -36,7 +36,8 @@ func (q *queue) remove(ref object.Ref) {
 	if element := q.at[ref]; element != nil {
 		q.order.Remove(element)
 		// A map never shrinks, and the first sweep makes this one as large as the mesh.
-		if delete(q.at, ref); len(q.at) == 0 {
+		delete(q.at, ref)
+		if len(q.at) == 0 {
 			q.at = nil
 		}
 	}

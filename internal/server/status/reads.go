@@ -22,8 +22,8 @@ type reads struct {
 	shapes map[mesh.ID]uint64
 	seed   maphash.Seed
 
-	// wary are the RouteSets whose warnings can come or go with any Pod or host.
-	wary     map[object.Ref]struct{}
+	// volatile are the RouteSets whose warnings can come or go with any Pod or host.
+	volatile map[object.Ref]struct{}
 	moved    bool
 	relinted time.Time
 }
@@ -31,24 +31,26 @@ type reads struct {
 func newReads() reads {
 	return reads{
 		services: map[object.Ref][]mesh.ID{}, readers: index[mesh.ID, object.Ref]{}, shapes: map[mesh.ID]uint64{},
-		seed: maphash.MakeSeed(), wary: map[object.Ref]struct{}{},
+		seed: maphash.MakeSeed(), volatile: map[object.Ref]struct{}{},
 	}
 }
 
 // record replaces what a RouteSet reads. Its host is nil once it is gone.
 func (r *reads) record(ref object.Ref, model *mesh.Model, h *mesh.Host, warned bool) {
 	var services []mesh.ID
-	if delete(r.wary, ref); h != nil {
+	delete(r.volatile, ref)
+	if h != nil {
 		services = destinations(h)
 		if warned || len(h.Sources) > 0 || slices.ContainsFunc(h.Rules, func(rule *mesh.Rule) bool { return rule.Redirect != nil }) {
-			r.wary[ref] = struct{}{}
+			r.volatile[ref] = struct{}{}
 		}
 	}
 	if slices.Equal(services, r.services[ref]) {
 		return
 	}
 	for _, id := range r.services[ref] {
-		if r.readers.remove(id, ref); r.readers[id] == nil {
+		r.readers.remove(id, ref)
+		if r.readers[id] == nil {
 			delete(r.shapes, id)
 		}
 	}
@@ -58,7 +60,8 @@ func (r *reads) record(ref object.Ref, model *mesh.Model, h *mesh.Host, warned b
 		}
 		r.readers.add(id, ref)
 	}
-	if r.services[ref] = services; services == nil {
+	r.services[ref] = services
+	if services == nil {
 		delete(r.services, ref)
 	}
 }
@@ -94,7 +97,8 @@ func (r *reads) shape(e *mesh.Endpoints) (sum uint64) {
 		ready[g] = ready[g] || endpoint.Health == mesh.Ready
 	}
 	for g, isReady := range ready {
-		if sum += maphash.Comparable(r.seed, g); isReady {
+		sum += maphash.Comparable(r.seed, g)
+		if isReady {
 			sum += maphash.Comparable(r.seed, [1]group{{^g.port, g.revision}})
 		}
 	}
@@ -110,7 +114,8 @@ func (r *reads) affected(model *mesh.Model, changed mesh.Changed, routed bool) i
 			if !read {
 				continue
 			}
-			if r.shapes[id] = r.shape(model.Endpoints(id)); r.shapes[id] == before {
+			r.shapes[id] = r.shape(model.Endpoints(id))
+			if r.shapes[id] == before {
 				continue
 			}
 			for _, ref := range r.readers[id] {
@@ -128,5 +133,5 @@ func (r *reads) stale(now time.Time) iter.Seq[object.Ref] {
 		return func(func(object.Ref) bool) {}
 	}
 	r.moved, r.relinted = false, now
-	return maps.Keys(r.wary)
+	return maps.Keys(r.volatile)
 }

@@ -51,7 +51,8 @@ func (w *writer) reconcile(ctx context.Context, ref object.Ref) bool {
 	w.reads.record(ref, w.model, h, len(f.diagnostics) > 0)
 	if r == nil || r.uid == "" {
 		// The Stack waits for the next turn, so that its entries cost one look between them.
-		if w.inquiry.forget(id); r != nil {
+		w.ackPoll.forget(id)
+		if r != nil {
 			w.later[r.stack] = time.Time{}
 		}
 		return true
@@ -85,12 +86,12 @@ func (w *writer) examine(r *record, h *mesh.Host) (f findings) {
 
 func (w *writer) programmed(r *record, h *mesh.Host, old v1beta1.RouteSetStatus) verdict {
 	if len(r.problems) > 0 || h == nil {
-		w.inquiry.forget(idOf(r.Ref))
+		w.ackPoll.forget(idOf(r.Ref))
 		return verdict{false, reasonInvalid, "It is not served as written; see the Accepted condition."}
 	}
 	c := meta.FindStatusCondition(old.Conditions, Programmed)
 	stored := c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration == r.generation
-	return w.inquiry.verdict(h.ID, digest(h), stored, w.isFresh(r.Ref))
+	return w.ackPoll.verdict(h.ID, digest(h), stored, w.isFresh(r.Ref))
 }
 
 // reconcileStack reports on a Stack's template and on the RouteSets in it, which have no status of their own.
@@ -100,7 +101,8 @@ func (w *writer) reconcileStack(ctx context.Context, r *record) bool {
 		entry := w.examine(w.records[routeSetRef(id)], w.model.Host(id))
 		for _, d := range entry.diagnostics {
 			// What is invalid is among the Stack's own problems, with its line.
-			if d.Field = d.Object.String() + ": " + d.Field; d.Level != diag.Invalid {
+			d.Field = d.Object.String() + ": " + d.Field
+			if d.Level != diag.Invalid {
 				f.diagnostics = append(f.diagnostics, d)
 			}
 		}

@@ -22,18 +22,18 @@ import (
 // replica keeps this process's Lease, answers the leader and stands for election.
 type replica struct {
 	Options
-	api     *client
-	trouble *trouble
-	inbox   *inbox
-	board   *board
-	wake    signal
+	api        *client
+	trouble    *trouble
+	inbox      *inbox
+	leaseStore *leaseStore
+	wake       signal
 	// asking holds the writer's questions.
 	asking atomic.Pointer[[]question]
 
 	// spoken says that a proxy has sent something since the writer last asked.
 	spoken flag
 
-	witness      witness
+	ackReporter  ackReporter
 	disconnected disconnectedFinder
 	// lease is nil until it has been written, and after a failure.
 	lease     *coordinationv1.Lease
@@ -43,7 +43,7 @@ type replica struct {
 
 func (r *replica) view() view {
 	model := r.inbox.model()
-	return r.board.view(time.Now(), func(name string) bool {
+	return r.leaseStore.view(time.Now(), func(name string) bool {
 		return model != nil && model.Pod(mesh.ID{Namespace: r.Namespace, Name: name}) != nil
 	})
 }
@@ -60,7 +60,7 @@ func (r *replica) run(ctx context.Context) {
 		if v.leading {
 			questions = ptr.Deref(r.asking.Load(), nil)
 		}
-		next := r.witness.testify(time.Now(), model, questions, due)
+		next := r.ackReporter.report(time.Now(), model, questions, due)
 		switch {
 		case !v.leading || model == nil:
 			r.disconnected.stop()
@@ -78,14 +78,14 @@ func (r *replica) run(ctx context.Context) {
 			working = r.campaign(ctx, v.leader) && working
 		}
 		if v.leading && due {
-			r.bury(ctx, v.dead)
+			r.deleteExpiredLeases(ctx, v.dead)
 		}
-		rest, patience := r.witness.pause(), time.Until(r.renewed.Add(renewal))
+		rest, patience := r.ackReporter.pause(), time.Until(r.renewed.Add(renewal))
 		if !working {
 			rest = time.Second
 		}
 		if len(questions) > 0 {
-			patience = min(patience, r.witness.interval(time.Now()))
+			patience = min(patience, r.ackReporter.interval(time.Now()))
 		}
 		if !sleep(ctx, rest) || !r.wake.wait(ctx, patience-rest) {
 			return
@@ -114,7 +114,7 @@ func (r *replica) publish(ctx context.Context, next report) bool {
 	if r.lease != nil {
 		lease.UID, lease.ResourceVersion = r.lease.UID, r.lease.ResourceVersion
 	}
-	lease.Annotations = next.annotations(r.witness.roster())
+	lease.Annotations = next.annotations(r.ackReporter.proxyList())
 	lease.Spec = coordinationv1.LeaseSpec{
 		HolderIdentity: new(r.Name), LeaseDurationSeconds: new(int32(r.LeaseDuration / time.Second)), RenewTime: new(metav1.NowMicro()),
 	}
@@ -140,7 +140,7 @@ func (r *replica) campaign(ctx context.Context, seen *coordinationv1.Lease) bool
 	return err == nil || lostRace(err)
 }
 
-func (r *replica) bury(ctx context.Context, dead []peer) {
+func (r *replica) deleteExpiredLeases(ctx context.Context, dead []peer) {
 	for _, p := range dead {
 		if err := r.api.leases.remove(ctx, &p.lease); !apierrors.IsNotFound(err) {
 			r.trouble.note(ctx, keepLeases, err)
@@ -156,7 +156,7 @@ func (r *replica) leave(ctx context.Context) {
 	}
 }
 
-// watch keeps the board current until ctx ends.
+// watch keeps the store of Leases current until ctx ends.
 func (r *replica) watch(ctx context.Context) {
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -175,6 +175,6 @@ func (r *replica) watch(ctx context.Context) {
 		},
 	}
 	retries := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 1, Cap: time.Second, Steps: math.MaxInt32}
-	cache.NewReflectorWithOptions(source, &coordinationv1.Lease{}, r.board, cache.ReflectorOptions{Name: "leases", Backoff: &retries}).
+	cache.NewReflectorWithOptions(source, &coordinationv1.Lease{}, r.leaseStore, cache.ReflectorOptions{Name: "leases", Backoff: &retries}).
 		RunWithContext(klog.NewContext(ctx, klog.Logger{}))
 }

@@ -22,17 +22,17 @@ const (
 	leaderLease  = "xds-leader"
 	replicaLease = "xds-replica-"
 	reportKey    = "rio.cattle.io/report"
-	rosterKey    = "rio.cattle.io/proxies"
+	proxyListKey = "rio.cattle.io/proxies"
 )
 
 // These bounds keep a Lease within the API server's 256 KiB of annotations, even if JSON doubles every text.
 const (
-	maxQuestions   = 100
-	maxRejected    = 100
-	maxNames       = 3
-	maxName        = 80
-	maxRejection   = 400
-	maxRosterBytes = 48 << 10
+	maxQuestions      = 100
+	maxRejected       = 100
+	maxNames          = 3
+	maxName           = 80
+	maxRejection      = 400
+	maxProxyListBytes = 48 << 10
 )
 
 // report is what a replica tells the others.
@@ -52,8 +52,8 @@ type report struct {
 }
 
 // annotations are those of the replica's Lease. What finds disconnected sidecars gives way if they would be too large.
-func (r report) annotations(roster string) map[string]string {
-	all := map[string]string{reportKey: encode(r), rosterKey: roster}
+func (r report) annotations(proxyList string) map[string]string {
+	all := map[string]string{reportKey: encode(r), proxyListKey: proxyList}
 	if validation.ValidateAnnotationsSize(all) != nil {
 		r.Streams, r.Disconnected = nil, nil
 		all[reportKey] = encode(r)
@@ -110,7 +110,8 @@ func digest(h *mesh.Host) uint64 {
 	ports := slices.Clone(h.Ports)
 	for _, public := range h.Public {
 		fmt.Fprintln(sum, public.Name, public.Domains, public.Port)
-		if ports = append(ports, public.Routes); public.Secure != nil {
+		ports = append(ports, public.Routes)
+		if public.Secure != nil {
 			ports = append(ports, *public.Secure)
 		}
 	}

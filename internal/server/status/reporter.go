@@ -54,9 +54,9 @@ func New(o Options) (*Reporter, error) {
 		return nil, err
 	}
 	in, trouble := &inbox{wake: newSignal()}, &trouble{log: o.Log, logged: map[string]time.Time{}}
-	r := &replica{Options: o, api: api, trouble: trouble, inbox: in, wake: newSignal(), witness: witness{proxies: o.Proxies}}
+	r := &replica{Options: o, api: api, trouble: trouble, inbox: in, wake: newSignal(), ackReporter: ackReporter{proxies: o.Proxies}}
 	r.disconnected.log, r.disconnected.patience = o.Log, reconnectGrace+o.LeaseDuration
-	r.board = &board{self: o.Name, peers: map[string]*peer{}, changed: func() { r.wake.raise(); in.wake.raise() }}
+	r.leaseStore = &leaseStore{self: o.Name, peers: map[string]*peer{}, changed: func() { r.wake.raise(); in.wake.raise() }}
 	return &Reporter{inbox: in, replica: r, writer: newWriter(r)}, nil
 }
 
@@ -82,14 +82,15 @@ func (r *Reporter) Run(ctx context.Context) error {
 func (r *Reporter) Observe(u pipeline.Update) {
 	first := r.inbox.model() == nil
 	r.inbox.put(u)
-	if r.replica.witness.stirred.raise(); first {
+	r.replica.ackReporter.dirty.raise()
+	if first {
 		r.replica.wake.raise()
 	}
 }
 
 // Intercept is a gRPC interceptor that notes when proxies do anything, so that idle ones are not polled and the backlog yields to busy ones.
 func (r *Reporter) Intercept(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	defer r.replica.witness.stirred.raise()
+	defer r.replica.ackReporter.dirty.raise()
 	return handle(server, noticed{stream, r.replica})
 }
 
@@ -99,7 +100,7 @@ type noticed struct {
 }
 
 func (n noticed) RecvMsg(message any) error {
-	defer n.replica.witness.stirred.raise()
+	defer n.replica.ackReporter.dirty.raise()
 	defer n.replica.spoken.raise()
 	return n.ServerStream.RecvMsg(message)
 }

@@ -26,7 +26,7 @@ const (
 // writer follows the cluster and, while this replica leads, brings it up to date. One goroutine owns it.
 type writer struct {
 	replica *replica
-	ledger
+	storedState
 	model  *mesh.Model
 	linter *lint.Linter
 	// routed is when proxies last had something to take.
@@ -45,14 +45,14 @@ type term struct {
 	sent map[object.Ref]sentStatus
 	// addressing has the Services that were just written, could not be, or are someone else's.
 	addressing map[mesh.ID]addressAttempt
-	inquiry    inquiry
+	ackPoll    ackPoll
 	reads      reads
 }
 
 func newWriter(r *replica) *writer {
 	return &writer{
 		replica: r, fresh: rate.NewLimiter(freshRate, freshRate), backlog: rate.NewLimiter(backlogRate, backlogRate/yieldingRate),
-		ledger: ledger{records: map[object.Ref]*record{}, addresses: map[mesh.ID][]uint16{}, members: index[object.Ref, mesh.ID]{}},
+		storedState: storedState{records: map[object.Ref]*record{}, addresses: map[mesh.ID][]uint16{}, members: index[object.Ref, mesh.ID]{}},
 	}
 }
 
@@ -72,7 +72,8 @@ func (w *writer) turn(ctx context.Context) {
 		w.routed = now
 	}
 	v := w.replica.view()
-	if w.elect(v.leading && w.model != nil); w.term == nil {
+	w.elect(v.leading && w.model != nil)
+	if w.term == nil {
 		return
 	}
 	for ref, at := range w.later {
@@ -84,13 +85,13 @@ func (w *writer) turn(ctx context.Context) {
 	for ref := range w.reads.stale(now) {
 		w.todo.add(ref, false)
 	}
-	for _, id := range w.inquiry.hear(now, v.live) {
+	for _, id := range w.ackPoll.hear(now, v.live) {
 		w.todo.add(routeSetRef(id), w.isFresh(routeSetRef(id)))
 	}
 	for ref, ok := w.todo.first(); ok && time.Since(now) < turnLimit && w.reconcile(ctx, ref); ref, ok = w.todo.first() {
 		w.todo.remove(ref)
 	}
-	if questions, changed := w.inquiry.pose(time.Now(), w.isFresh); changed {
+	if questions, changed := w.ackPoll.publish(time.Now(), w.isFresh); changed {
 		w.replica.ask(questions)
 	}
 }
@@ -102,12 +103,13 @@ func (w *writer) elect(leading bool) {
 	}
 	w.replica.Log.Info("writing status", "leader", leading, "replica", w.replica.Name)
 	w.replica.ask(nil)
-	if w.term = nil; !leading {
+	w.term = nil
+	if !leading {
 		return
 	}
 	w.term = &term{
 		later: map[object.Ref]time.Time{}, sent: map[object.Ref]sentStatus{}, addressing: map[mesh.ID]addressAttempt{},
-		inquiry: newInquiry(w.replica.LeaseDuration), reads: newReads(),
+		ackPoll: newAckPoll(w.replica.LeaseDuration), reads: newReads(),
 	}
 	for ref, r := range w.records {
 		// Someone may be waiting for an edit that the last leader did not get to.
@@ -134,7 +136,7 @@ func (w *writer) mayWrite(ref object.Ref) bool {
 	return w.backlog.Allow()
 }
 
-// absorb brings the ledger up to date, and queues the objects that the news bears on.
+// absorb brings the stored state up to date, and queues the objects that the news bears on.
 func (w *writer) absorb(n news, now time.Time) {
 	if n.model == nil {
 		return
@@ -178,12 +180,14 @@ func (w *writer) absorbChange(c object.Change, now time.Time) (echo bool) {
 		if w.term != nil {
 			delete(w.addressing, idOf(ref))
 		}
-		if ref, echo = routeSetRef(idOf(ref)), w.noteService(c); !echo {
+		ref, echo = routeSetRef(idOf(ref)), w.noteService(c)
+		if !echo {
 			return false
 		}
 	case object.RouteSet, object.Stack:
 		before, after := w.noteObject(c)
-		if echo = sameSpec(before, after); echo {
+		echo = sameSpec(before, after)
+		if echo {
 			after.edited = before.edited
 			break
 		}

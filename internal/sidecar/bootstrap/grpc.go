@@ -52,7 +52,8 @@ func GRPC(o Options) ([]byte, error) {
 			continue
 		}
 		var err error
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return nil, err
 		}
 	}

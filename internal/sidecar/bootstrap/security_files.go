@@ -37,7 +37,8 @@ func (s Security) sdsFiles() (sdsFiles, error) {
 			continue
 		}
 		var err error
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return sdsFiles{}, err
 		}
 	}

@@ -102,7 +102,8 @@ func (c Config) change(p pod) (change, *refusal) {
 	skipped := c.reasonToSkip(p)
 	if skipped == "" {
 		settings, refused := c.readSettings(p)
-		if refused = cmp.Or(refused, conflict(p.Spec, containers.drop, volumes.drop)); refused != nil {
+		refused = cmp.Or(refused, conflict(p.Spec, containers.drop, volumes.drop))
+		if refused != nil {
 			return change{}, refused
 		}
 		s := sidecar{

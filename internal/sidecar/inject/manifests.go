@@ -205,7 +205,8 @@ func decodePod(d manifest.Document, path []string) (pod, *refusal) {
 	}
 	if template := child(expand(d.Node), path...); template != nil {
 		text, err := manifest.Document{Node: template}.JSON()
-		if err = cmp.Or(err, kubejson.Unmarshal(text, &p.PodTemplateSpec)); err != nil {
+		err = cmp.Or(err, kubejson.Unmarshal(text, &p.PodTemplateSpec))
+		if err != nil {
 			return p, &refusal{"spec", "the API server would not take this pod: " + err.Error(), "correct that field"}
 		}
 	}

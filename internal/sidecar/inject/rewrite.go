@@ -30,7 +30,8 @@ func (s section) rewrite(targets []target) (string, error) {
 	wanted := make([]*yaml.Node, len(targets))
 	for i, t := range targets {
 		var err error
-		if wanted[i], err = t.edited(); err != nil {
+		wanted[i], err = t.edited()
+		if err != nil {
 			return "", err
 		}
 	}
@@ -53,7 +54,8 @@ func (s section) rewrite(targets []target) (string, error) {
 	for i, n := range wanted {
 		targets[i].addType(n)
 		var err error
-		if documents[i], err = encode(n); err != nil {
+		documents[i], err = encode(n)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -112,7 +114,8 @@ func (s section) patches(specKey, spec *yaml.Node, e edit) ([]patch, error) {
 	}
 	text := ""
 	if len(e.add) > 0 {
-		if text, err = encode(items); err != nil {
+		text, err = encode(items)
+		if err != nil {
 			return nil, err
 		}
 	}

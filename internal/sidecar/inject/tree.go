@@ -72,7 +72,8 @@ func restyle(n *yaml.Node) {
 		n.Style = 0
 	}
 	for i, c := range n.Content {
-		if restyle(c); n.Kind == yaml.MappingNode && i%2 == 0 {
+		restyle(c)
+		if n.Kind == yaml.MappingNode && i%2 == 0 {
 			c.Style = 0
 		}
 	}

@@ -41,7 +41,8 @@ func Webhook(config func() (Config, error)) http.Handler {
 			return
 		}
 		response := &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
-		if response.Patch, err = c.patch(review.Request); err != nil {
+		response.Patch, err = c.patch(review.Request)
+		if err != nil {
 			response.Allowed, response.Result = false, &metav1.Status{Code: http.StatusBadRequest, Message: err.Error()}
 		} else if response.Patch != nil {
 			response.PatchType = new(admissionv1.PatchTypeJSONPatch)

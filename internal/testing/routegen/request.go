@@ -45,7 +45,8 @@ func (g Gen) Request(caller mesh.Caller, host string) explain.Request {
 // PublicRequest returns a plain HTTP request to a gateway, for a host's domain or a near miss of it.
 func (g Gen) PublicRequest(host string) explain.Request {
 	r := g.request(host + Pick(g, ".example", ".example", ".example", ".example", ".example", ".example", ".example.", ".shop"))
-	if r.Gateway = true; g.Chance(2) {
+	r.Gateway = true
+	if g.Chance(2) {
 		r.Headers.Set("X_a", "1")
 	}
 	return r

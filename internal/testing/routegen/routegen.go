@@ -67,7 +67,8 @@ func Compile(yaml string) (*mesh.Model, error) {
 	options := mesh.DefaultOptions()
 	options.Gateway.Grants = []mesh.Grant{{Namespace: "*", Domain: "*.example"}}
 	model := mesh.Compile(options, objects)
-	if findings = append(findings, model.Invalid()...); len(findings) > 0 {
+	findings = append(findings, model.Invalid()...)
+	if len(findings) > 0 {
 		return nil, errors.New(findings[0].String())
 	}
 	return model, err
@@ -93,7 +94,8 @@ func (g Gen) Rule() v1beta1.RouteSpec {
 			rule.Matches = append(several(g, 1, g.Match), g.Match())
 		}
 		set := v1beta1.RouteSet{Spec: v1beta1.RouteSetSpec{Routes: []v1beta1.RouteSpec{rule}}}
-		if set.Name = "probe"; len(set.Validate()) == 0 {
+		set.Name = "probe"
+		if len(set.Validate()) == 0 {
 			return rule
 		}
 	}

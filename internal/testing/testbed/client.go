@@ -186,7 +186,8 @@ func (c *Client) send(ctx context.Context, req Request, id string, body io.Reade
 	if err != nil {
 		return Reply{}, nil, err
 	}
-	if out.URL, err = verbatimURL(req); err != nil {
+	out.URL, err = verbatimURL(req)
+	if err != nil {
 		return Reply{}, nil, err
 	}
 	out.GetBody = nil // or net/http could hide a failure by trying again

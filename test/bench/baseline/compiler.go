@@ -53,7 +53,8 @@ func (c *compiler) all() ([]byte, error) {
 }
 
 func (c *compiler) change(change workload.Change) ([]byte, error) {
-	if c.apply(change.Object()); change.Kind == workload.Weight {
+	c.apply(change.Object())
+	if change.Kind == workload.Weight {
 		return table(c.dump())
 	}
 	return c.snapshot.Assignment(fleet.XDS.Cluster(change.Service), anyone.Caller).SotW, nil

@@ -124,7 +124,8 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	n, err := c.in.Read(p[:min(len(p), c.unread)])
 	c.unread -= n
-	if c.consumed += n; c.consumed >= window/2 {
+	c.consumed += n
+	if c.consumed >= window/2 {
 		_ = c.framer.WriteWindowUpdate(0, uint32(c.consumed))
 		_ = c.framer.WriteWindowUpdate(streamID, uint32(c.consumed))
 		c.consumed = 0

@@ -63,7 +63,8 @@ func New(options Options) (*Fleet, error) {
 			return nil, err
 		}
 		p := &proxy{fleet: f, index: i, node: node, called: f.Called(i), otherClusters: map[string]bool{}}
-		if p.missing = p.needed(); f.Calls > 0 {
+		p.missing = p.needed()
+		if f.Calls > 0 {
 			for k := range p.held {
 				p.held[k] = map[string]string{}
 			}
@@ -121,7 +122,8 @@ func (f *Fleet) Expect(c workload.Change) *Arrival {
 	}
 	concerned := 0
 	for i, p := range f.proxies {
-		if a.waiting[i] = p.needs(a.kind, c.Service); a.waiting[i] {
+		a.waiting[i] = p.needs(a.kind, c.Service)
+		if a.waiting[i] {
 			concerned++
 		}
 	}

@@ -20,7 +20,8 @@ func (s *services) set(service workload.Service, in bool) bool {
 	if s.words[word]&bit != 0 == in {
 		return false
 	}
-	if s.words[word] ^= bit; in {
+	s.words[word] ^= bit
+	if in {
 		s.count++
 	} else {
 		s.count--
@@ -115,7 +116,8 @@ func (p *proxy) request(e envelope, rest []byte) {
 
 // subscribe adds encoded names, whose field has one number in both protocols.
 func (p *proxy) subscribe(k kind, names []byte) {
-	if p.subscribed[k] = true; p.fleet.SotW || p.fleet.Calls > 0 {
+	p.subscribed[k] = true
+	if p.fleet.SotW || p.fleet.Calls > 0 {
 		p.names[k] = append(p.names[k], names...)
 	}
 	p.request(envelope{kind: k}, names)
@@ -154,7 +156,8 @@ func (p *proxy) take(response []byte) error {
 	}
 	if p.clusterAck != nil && p.warming.count == 0 {
 		p.request(*p.clusterAck, nil)
-		if p.clusterAck = nil; !p.subscribed[listeners] {
+		p.clusterAck = nil
+		if !p.subscribed[listeners] {
 			p.subscribe(listeners, nil)
 		}
 	}
@@ -189,7 +192,8 @@ func (p *proxy) takeResources(k kind, response []byte) (newClusters []byte, vhds
 			p.takeHost(name, body)
 		case routes:
 			for number, host := range fields(body) {
-				if vhds = vhds || number == tableVHDS; number == tableHosts {
+				vhds = vhds || number == tableVHDS
+				if number == tableHosts {
 					p.takeHost(field(host, resourceName), host)
 				}
 			}
@@ -215,7 +219,8 @@ func (p *proxy) takeCluster(name, cluster []byte) bool {
 
 func (p *proxy) takeAssignment(name, assignment []byte) {
 	if s, found := p.fleet.clusters[string(name)]; found {
-		if p.warming.set(s, false); field(assignment, assignmentLocalities) != nil {
+		p.warming.set(s, false)
+		if field(assignment, assignmentLocalities) != nil {
 			p.note(endpoints, s, assignment)
 		}
 	}
@@ -230,7 +235,8 @@ func (p *proxy) takeHost(name, host []byte) {
 // note counts a resource towards the first sync, and towards the change that is waited for if it holds that.
 func (p *proxy) note(k kind, s workload.Service, body []byte) {
 	if p.missing > 0 && p.needs(k, s) && p.got[k].set(s, true) {
-		if p.missing--; p.missing == 0 {
+		p.missing--
+		if p.missing == 0 {
 			p.fleet.synced.arrive()
 		}
 	}

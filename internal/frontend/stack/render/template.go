@@ -125,7 +125,8 @@ func (m *meter) Write(p []byte) (int, error) {
 }
 
 func (m *meter) spend(bytes int) error {
-	if m.spent += bytes; m.spent > maxOutputBytes {
+	m.spent += bytes
+	if m.spent > maxOutputBytes {
 		return tooLarge()
 	}
 	if m.steps > maxSteps || time.Now().After(m.deadline) {
@@ -140,7 +141,8 @@ var wideVerb = regexp.MustCompile(`%[^a-zA-Z%]*(\*|\d{3})`)
 func (m *meter) functions() template.FuncMap {
 	size := func(args []any) (total int) {
 		for _, arg := range args {
-			if total += len(fmt.Sprint(arg)); total > maxOutputBytes {
+			total += len(fmt.Sprint(arg))
+			if total > maxOutputBytes {
 				break
 			}
 		}

@@ -72,7 +72,8 @@ func Render(source string, values map[string]string) (Output, *Error) {
 			filled.lines = append(filled.lines, i+1)
 		}
 	}
-	if filled.Text = text.String(); !strings.Contains(filled.Text, "{{") {
+	filled.Text = text.String()
+	if !strings.Contains(filled.Text, "{{") {
 		return filled, nil
 	}
 	return execute(filled, values)
@@ -100,7 +101,8 @@ func (s *substitution) until(brace bool, depth int) (string, *Error) {
 			if err != nil {
 				return "", err
 			}
-			if s.spent += len(value); s.spent > maxOutputBytes {
+			s.spent += len(value)
+			if s.spent > maxOutputBytes {
 				return "", tooLarge()
 			}
 			out.WriteString(value)

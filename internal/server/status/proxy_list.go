@@ -43,13 +43,13 @@ type Replica struct {
 	// Reported is when it last spoke. Silent says that its Lease has run out since, by the reader's clock.
 	Reported time.Time `json:"reported"`
 	Silent   bool      `json:"silent,omitempty"`
-	Roster
+	ProxyList
 	// Disconnected is set only for the leader, and covers all replicas.
 	Disconnected *Disconnected `json:"disconnected,omitempty"`
 }
 
-// Roster is the proxies of one server.
-type Roster struct {
+// ProxyList is the proxies of one server.
+type ProxyList struct {
 	Connected int `json:"connected"`
 	InSync    int `json:"inSync"`
 	// Proxies has the worst first. Omitted counts those that did not fit.
@@ -92,9 +92,9 @@ func stateOf(p *ads.Proxy) State {
 	return Lagging
 }
 
-// newRoster lists as many proxies as fit in budget bytes of JSON. It only counts the others, which are in sync.
-func newRoster(all []ads.Proxy, others, budget int) Roster {
-	r := Roster{Connected: len(all) + others, InSync: others, Proxies: []Proxy{}}
+// newProxyList lists as many proxies as fit in budget bytes of JSON. It only counts the others, which are in sync.
+func newProxyList(all []ads.Proxy, others, budget int) ProxyList {
+	r := ProxyList{Connected: len(all) + others, InSync: others, Proxies: []Proxy{}}
 	for _, state := range worstFirst {
 		for i := range all {
 			if stateOf(&all[i]) != state {
@@ -107,7 +107,8 @@ func newRoster(all []ads.Proxy, others, budget int) Roster {
 				continue
 			}
 			p := brief(&all[i])
-			if budget -= len(encode(p)) + 1; budget > 0 {
+			budget -= len(encode(p)) + 1
+			if budget > 0 {
 				r.Proxies = append(r.Proxies, p)
 			}
 		}
@@ -126,7 +127,8 @@ func brief(p *ads.Proxy) Proxy {
 		b.Workload = clip(p.Caller.String(), maxText)
 	}
 	reject := func(of, message string) {
-		if b.RejectionCount++; len(b.Rejections) < maxNames {
+		b.RejectionCount++
+		if len(b.Rejections) < maxNames {
 			b.Rejections = append(b.Rejections, Rejection{of, clip(message, maxRejection)})
 		}
 	}
@@ -169,8 +171,8 @@ func ReadCluster(ctx context.Context, config *rest.Config, namespace string) ([]
 		}
 		r := Replica{Name: holder(&l), Namespace: l.Namespace, Leader: leaders[l.Namespace] == holder(&l), Reported: l.Spec.RenewTime.UTC()}
 		r.Silent = time.Since(r.Reported) > duration(&l)
-		if err := json.Unmarshal([]byte(l.Annotations[rosterKey]), &r.Roster); err != nil {
-			return nil, fmt.Errorf("cannot read the annotation %s of Lease %s/%s: %w", rosterKey, l.Namespace, l.Name, err)
+		if err := json.Unmarshal([]byte(l.Annotations[proxyListKey]), &r.ProxyList); err != nil {
+			return nil, fmt.Errorf("cannot read the annotation %s of Lease %s/%s: %w", proxyListKey, l.Namespace, l.Name, err)
 		}
 		var said report
 		if r.Leader && json.Unmarshal([]byte(l.Annotations[reportKey]), &said) == nil {
@@ -203,5 +205,5 @@ func ReadServer(ctx context.Context, address string) (Replica, error) {
 	if err := json.NewDecoder(response.Body).Decode(&all); err != nil {
 		return Replica{}, fmt.Errorf("%s is not a list of proxies: %w", request.URL, err)
 	}
-	return Replica{Name: address, Reported: time.Now().UTC(), Roster: newRoster(all, 0, math.MaxInt)}, nil
+	return Replica{Name: address, Reported: time.Now().UTC(), ProxyList: newProxyList(all, 0, math.MaxInt)}, nil
 }

@@ -10,14 +10,14 @@ import (
 // maxHold is how long a stream may keep others waiting, so slow clients cannot starve the rest.
 const maxHold = 500 * time.Millisecond
 
-// turnstile bounds the streams that are loading their first routes, and so the memory
+// syncLimiter bounds the streams that are loading their first routes, and so the memory
 // that it takes when thousands connect at once. A narrower one costs throughput.
-type turnstile chan struct{}
+type syncLimiter chan struct{}
 
-func newTurnstile() turnstile { return make(turnstile, 64*runtime.GOMAXPROCS(0)) }
+func newSyncLimiter() syncLimiter { return make(syncLimiter, 64*runtime.GOMAXPROCS(0)) }
 
 // enter waits for a place. Leave may be called more than once.
-func (t turnstile) enter(ctx context.Context) (leave func(), err error) {
+func (t syncLimiter) enter(ctx context.Context) (leave func(), err error) {
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)

@@ -23,24 +23,24 @@ const (
 	backlogQuestions = maxQuestions * 3 / 4
 )
 
-// inquiry finds out from all replicas whether RouteSets are Programmed.
+// ackPoll finds out from all replicas whether RouteSets are Programmed.
 //
 // A yes stands until the RouteSet compiles to something else or a proxy rejects it. A proxy that
 // connects later is sent that state or a newer one, and must not unsettle every status in the mesh.
-type inquiry struct {
+type ackPoll struct {
 	// settled has the digest that each RouteSet was last found Programmed with.
 	settled map[mesh.ID]uint64
-	open    map[mesh.ID]*matter
-	// posed is the part of open that is being asked, and waiting the rest.
-	posed   map[mesh.ID]*matter
-	waiting queue
-	changed bool
+	open    map[mesh.ID]*poll
+	// published is the part of open that is being asked, and waiting the rest.
+	published map[mesh.ID]*poll
+	waiting   queue
+	changed   bool
 	// giveUp is how long a question waits for a silent replica before it makes room.
 	giveUp time.Duration
 }
 
-// matter is a RouteSet that is not known to be Programmed.
-type matter struct {
+// poll is a RouteSet that is not known to be Programmed.
+type poll struct {
 	question
 	patience time.Duration
 	// first and last are when it was asked. answered says that every replica has spoken since last.
@@ -58,13 +58,13 @@ type verdict struct {
 
 var programmed = verdict{true, "Programmed", "Every proxy that holds this host has acknowledged it."}
 
-func newInquiry(giveUp time.Duration) inquiry {
-	return inquiry{settled: map[mesh.ID]uint64{}, open: map[mesh.ID]*matter{}, posed: map[mesh.ID]*matter{}, giveUp: giveUp}
+func newAckPoll(giveUp time.Duration) ackPoll {
+	return ackPoll{settled: map[mesh.ID]uint64{}, open: map[mesh.ID]*poll{}, published: map[mesh.ID]*poll{}, giveUp: giveUp}
 }
 
 // verdict says what is known about one state of a RouteSet, and starts to ask if that is nothing.
 // stored says that the cluster already calls this generation Programmed.
-func (q *inquiry) verdict(id mesh.ID, digest uint64, stored, fresh bool) verdict {
+func (q *ackPoll) verdict(id mesh.ID, digest uint64, stored, fresh bool) verdict {
 	m, last := q.open[id], q.settled[id]
 	switch {
 	case m != nil && m.Digest == digest:
@@ -77,8 +77,8 @@ func (q *inquiry) verdict(id mesh.ID, digest uint64, stored, fresh bool) verdict
 	return verdict{}
 }
 
-func (q *inquiry) begin(id mesh.ID, digest uint64, stored, fresh bool) {
-	next := &matter{question: question{Host: id, Digest: digest}, patience: patience}
+func (q *ackPoll) begin(id mesh.ID, digest uint64, stored, fresh bool) {
+	next := &poll{question: question{Host: id, Digest: digest}, patience: patience}
 	if stored {
 		next.patience = recheckPatience
 	}
@@ -87,16 +87,16 @@ func (q *inquiry) begin(id mesh.ID, digest uint64, stored, fresh bool) {
 	q.waiting.add(routeSetRef(id), fresh)
 }
 
-func (q *inquiry) forget(id mesh.ID) {
-	q.changed = q.changed || q.posed[id] != nil
+func (q *ackPoll) forget(id mesh.ID) {
+	q.changed = q.changed || q.published[id] != nil
 	delete(q.settled, id)
 	delete(q.open, id)
-	delete(q.posed, id)
+	delete(q.published, id)
 	q.waiting.remove(routeSetRef(id))
 }
 
 // hear takes in the replicas' reports, and lists the RouteSets whose verdict is new.
-func (q *inquiry) hear(now time.Time, replicas []peer) (decided []mesh.ID) {
+func (q *ackPoll) hear(now time.Time, replicas []peer) (decided []mesh.ID) {
 	answers := make([]map[uint64]answer, len(replicas))
 	for i, p := range replicas {
 		answers[i] = make(map[uint64]answer, len(p.report.Answers))
@@ -109,7 +109,7 @@ func (q *inquiry) hear(now time.Time, replicas []peer) (decided []mesh.ID) {
 			}
 		}
 	}
-	for id, m := range q.posed {
+	for id, m := range q.published {
 		var t tally
 		for i, p := range replicas {
 			a, spoke := answers[i][m.Token]
@@ -128,39 +128,40 @@ func (q *inquiry) hear(now time.Time, replicas []peer) (decided []mesh.ID) {
 	return decided
 }
 
-// pose fills the Lease's room for questions, and reports whether they are other than last time.
-func (q *inquiry) pose(now time.Time, isFresh func(object.Ref) bool) ([]question, bool) {
+// publish fills the Lease's room for questions, and reports whether they are other than last time.
+func (q *ackPoll) publish(now time.Time, isFresh func(object.Ref) bool) ([]question, bool) {
 	for ref, ok := q.waiting.first(); ok; ref, ok = q.waiting.first() {
 		room := backlogQuestions
 		if isFresh(ref) {
 			room = maxQuestions
 		}
-		if len(q.posed) >= room && !q.makeRoom(now) {
+		if len(q.published) >= room && !q.makeRoom(now) {
 			break
 		}
 		m := q.open[idOf(ref)]
-		if m.Token, m.last, m.answered = rand.Uint64(), now, false; m.first.IsZero() {
+		m.Token, m.last, m.answered = rand.Uint64(), now, false
+		if m.first.IsZero() {
 			m.first = now
 		}
 		q.waiting.remove(ref)
-		q.posed[m.Host], q.changed = m, true
+		q.published[m.Host], q.changed = m, true
 	}
 	if !q.changed {
 		return nil, false
 	}
 	q.changed = false
-	questions := make([]question, 0, len(q.posed))
-	for m := range maps.Values(q.posed) {
+	questions := make([]question, 0, len(q.published))
+	for m := range maps.Values(q.published) {
 		questions = append(questions, m.question)
 	}
 	return questions, true
 }
 
 // makeRoom sends a question that has had its turn to the back, so that stuck RouteSets cannot keep others out.
-func (q *inquiry) makeRoom(now time.Time) bool {
-	for id, m := range q.posed {
+func (q *ackPoll) makeRoom(now time.Time) bool {
+	for id, m := range q.published {
 		if age := now.Sub(m.last); m.answered && age > turnTime || age > max(turnTime, q.giveUp) {
-			delete(q.posed, id)
+			delete(q.published, id)
 			q.waiting.add(routeSetRef(id), false)
 			return true
 		}
@@ -190,7 +191,8 @@ func (t *tally) count(replica string, a answer, spoke bool) {
 func (t *tally) verdict() verdict {
 	var parts []string
 	list := func(label string, names []string, total int) {
-		if slices.Sort(names); total > 0 {
+		slices.Sort(names)
+		if total > 0 {
 			parts = append(parts, label+": "+some(names[:min(len(names), 2*maxNames)], total)+".")
 		}
 	}

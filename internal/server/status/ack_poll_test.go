@@ -19,15 +19,15 @@ func never(object.Ref) bool { return false }
 // Replicas compile, answer and are heard in any order, and the leader's RouteSet keeps changing.
 func TestProgrammedNeedsAYesToThisStateFromEveryReplica(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		q, now, state := newInquiry(time.Minute), time.Unix(1e9, 0), uint64(1)
+		q, now, state := newAckPoll(time.Minute), time.Unix(1e9, 0), uint64(1)
 		replicas, compiled := make([]peer, 3), make([]uint64, 3)
 		var questions []question
 		lead := func() verdict {
 			now = now.Add(time.Second)
 			q.hear(now, replicas)
 			v := q.verdict(web, state, false, true)
-			if posed, changed := q.pose(now, never); changed {
-				questions = posed
+			if published, changed := q.publish(now, never); changed {
+				questions = published
 			}
 			return v
 		}
@@ -42,7 +42,7 @@ func TestProgrammedNeedsAYesToThisStateFromEveryReplica(t *testing.T) {
 			"edit":    func(*rapid.T) { state++ },
 			"compile": func(t *rapid.T) { compiled[one.Draw(t, "replica")] = state },
 			"answer":  func(t *rapid.T) { reply(one.Draw(t, "replica")) },
-			"elect":   func(*rapid.T) { q = newInquiry(time.Minute) },
+			"elect":   func(*rapid.T) { q = newAckPoll(time.Minute) },
 			"lead": func(t *rapid.T) {
 				if lead().ok {
 					require.Equal(t, state, slices.Min(compiled))
@@ -59,7 +59,7 @@ func TestProgrammedNeedsAYesToThisStateFromEveryReplica(t *testing.T) {
 }
 
 func TestStuckRouteSetsKeepNoOtherFromItsTurn(t *testing.T) {
-	q, now := newInquiry(time.Minute), time.Unix(1e9, 0)
+	q, now := newAckPoll(time.Minute), time.Unix(1e9, 0)
 	for i := range 5 * maxQuestions {
 		q.verdict(mesh.ID{Name: strconv.Itoa(i)}, 1, false, false)
 	}
@@ -68,7 +68,7 @@ func TestStuckRouteSetsKeepNoOtherFromItsTurn(t *testing.T) {
 	for range 10 {
 		now = now.Add(turnTime + 1)
 		q.hear(now, []peer{{report: r}})
-		questions, _ := q.pose(now, never)
+		questions, _ := q.publish(now, never)
 		require.LessOrEqual(t, len(questions), maxQuestions)
 		r.Answers = nil
 		for _, asked := range questions {

@@ -10,16 +10,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// scene is the board of the replica "self", on a clock that the test moves.
+// scene is the leaseStore of the replica "self", on a clock that the test moves.
 type scene struct {
-	*board
+	*leaseStore
 	now     time.Time
 	version int
 	pods    bool
 }
 
 func newScene(leader string) *scene {
-	s := &scene{board: &board{self: "self", peers: map[string]*peer{}}, now: time.Unix(1e9, 0)}
+	s := &scene{leaseStore: &leaseStore{self: "self", peers: map[string]*peer{}}, now: time.Unix(1e9, 0)}
 	s.renew("self", report{})
 	s.renew("other", report{Serving: true})
 	s.set(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: leaderLease}, Spec: coordinationv1.LeaseSpec{HolderIdentity: &leader}}, s.now)

@@ -47,8 +47,8 @@ func TestAReplicaIsBehindUntilItHasTheGenerationAndItsServices(t *testing.T) {
 	}
 	questions := []question{about(compile(routeSet(web, 2), service), web)}
 	behind := func(model *mesh.Model) bool {
-		w := witness{proxies: selecting(func() []ads.Proxy { return nil })}
-		return w.testify(time.Now(), model, questions, false).Answers[0].Behind
+		w := ackReporter{proxies: selecting(func() []ads.Proxy { return nil })}
+		return w.report(time.Now(), model, questions, false).Answers[0].Behind
 	}
 	assert.True(t, behind(nil))
 	assert.True(t, behind(compile(service)))
@@ -60,11 +60,11 @@ func TestAReplicaIsBehindUntilItHasTheGenerationAndItsServices(t *testing.T) {
 func TestWhichProxiesHoldAnAnswerBack(t *testing.T) {
 	model, asked := compile(routeSet(web, 1)), time.Unix(1e9, 0)
 	var proxies []ads.Proxy
-	w := witness{proxies: selecting(func() []ads.Proxy { return proxies })}
+	w := ackReporter{proxies: selecting(func() []ads.Proxy { return proxies })}
 	at := func(second int, connected ...ads.Proxy) []string {
 		proxies = connected
-		w.stirred.raise()
-		return w.testify(asked.Add(time.Duration(second)*time.Second), model, []question{about(model, web)}, false).Answers[0].Names
+		w.dirty.raise()
+		return w.report(asked.Add(time.Duration(second)*time.Second), model, []question{about(model, web)}, false).Answers[0].Names
 	}
 	assert.Equal(t, []string{"p"}, at(0, ads.Proxy{ID: "p", Lagging: []mesh.ID{web}}, ads.Proxy{ID: "q", Lagging: []mesh.ID{{Name: "other"}}}))
 	assert.Equal(t, []string{"p"}, at(4), "it may be moving to another replica")
@@ -79,16 +79,16 @@ func TestWhichProxiesHoldAnAnswerBack(t *testing.T) {
 
 func TestIdleProxiesAreNotPolled(t *testing.T) {
 	model, looks, now := compile(routeSet(web, 1)), 0, time.Now()
-	w := witness{proxies: selecting(func() []ads.Proxy { looks++; return []ads.Proxy{{ID: "p", InSync: true}} })}
+	w := ackReporter{proxies: selecting(func() []ads.Proxy { looks++; return []ads.Proxy{{ID: "p", InSync: true}} })}
 	for range 10 {
 		now = now.Add(time.Minute)
-		w.testify(now, model, nil, true)
+		w.report(now, model, nil, true)
 	}
 	assert.Equal(t, 1, looks)
-	w.stirred.raise()
-	w.testify(now, model, nil, false)
+	w.dirty.raise()
+	w.report(now, model, nil, false)
 	assert.Equal(t, 1, looks, "nothing is pending, and no renewal is due")
-	w.testify(now, model, nil, true)
+	w.report(now, model, nil, true)
 	assert.Equal(t, 2, looks)
 }
 
@@ -107,12 +107,12 @@ func TestALeaseFitsWhateverTheMeshHolds(t *testing.T) {
 	for i := range maxQuestions {
 		questions = append(questions, about(model, proxies[4*i].Lagging[0]))
 	}
-	w := witness{proxies: selecting(func() []ads.Proxy { return proxies })}
-	r := w.testify(time.Now(), model, questions, true)
+	w := ackReporter{proxies: selecting(func() []ads.Proxy { return proxies })}
+	r := w.report(time.Now(), model, questions, true)
 	r.Questions = questions
 	require.NotEmpty(t, r.Answers[0].Rejection)
 	require.Len(t, r.Rejected, maxRejected)
-	require.NoError(t, validation.ValidateAnnotationsSize(r.annotations(w.roster())))
+	require.NoError(t, validation.ValidateAnnotationsSize(r.annotations(w.proxyList())))
 }
 
 func TestACutListKeepsTheWorstAndSaysSo(t *testing.T) {
@@ -122,9 +122,9 @@ func TestACutListKeepsTheWorstAndSaysSo(t *testing.T) {
 	}
 	proxies[9999] = ads.Proxy{ID: "last\x1b[2J", Lagging: []mesh.ID{web}, Rejected: map[mesh.ID]string{web: "too\nlarge"}}
 	var replica Replica
-	w := witness{proxies: selecting(func() []ads.Proxy { return proxies })}
+	w := ackReporter{proxies: selecting(func() []ads.Proxy { return proxies })}
 	w.look(time.Now(), nil)
-	require.NoError(t, json.Unmarshal([]byte(w.roster()), &replica.Roster))
+	require.NoError(t, json.Unmarshal([]byte(w.proxyList()), &replica.ProxyList))
 	assert.Equal(t, 9999, replica.InSync)
 	assert.Equal(t, Rejected, replica.Proxies[0].State)
 
@@ -152,9 +152,9 @@ func BenchmarkTestify(b *testing.B) {
 	for i := range proxies {
 		proxies[i] = ads.Proxy{ID: fmt.Sprint("p", i), Lagging: []mesh.ID{web}}
 	}
-	w := witness{proxies: selecting(func() []ads.Proxy { return proxies })}
+	w := ackReporter{proxies: selecting(func() []ads.Proxy { return proxies })}
 	for b.Loop() {
-		w.testify(time.Now(), model, []question{about(model, web)}, true)
+		w.report(time.Now(), model, []question{about(model, web)}, true)
 	}
 }
 

@@ -21,11 +21,11 @@ const (
 	cutOffFactor = 20
 )
 
-// board is a reflector's store of the Leases. It is safe for concurrent use.
+// leaseStore is a reflector's store of the Leases. It is safe for concurrent use.
 //
 // It trusts no clock but its own, and that only while the replica's own renewals come back
 // through the watch: silence from the others means nothing while this one is cut off itself.
-type board struct {
+type leaseStore struct {
 	self    string
 	changed func()
 
@@ -52,7 +52,7 @@ func duration(l *coordinationv1.Lease) time.Duration {
 	return time.Duration(ptr.Deref(l.Spec.LeaseDurationSeconds, 0)) * time.Second
 }
 
-func (b *board) edit(change func(now time.Time)) error {
+func (b *leaseStore) edit(change func(now time.Time)) error {
 	defer b.changed()
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -60,19 +60,19 @@ func (b *board) edit(change func(now time.Time)) error {
 	return nil
 }
 
-func (b *board) Add(item any) error { return b.Update(item) }
+func (b *leaseStore) Add(item any) error { return b.Update(item) }
 
-func (b *board) Update(item any) error {
+func (b *leaseStore) Update(item any) error {
 	return b.edit(func(now time.Time) { b.set(item.(*coordinationv1.Lease), now) })
 }
 
-func (b *board) Delete(item any) error {
+func (b *leaseStore) Delete(item any) error {
 	return b.edit(func(now time.Time) { b.drop(item.(*coordinationv1.Lease).Name, now) })
 }
 
-func (b *board) Resync() error { return nil }
+func (b *leaseStore) Resync() error { return nil }
 
-func (b *board) Replace(items []any, _ string) error {
+func (b *leaseStore) Replace(items []any, _ string) error {
 	return b.edit(func(now time.Time) {
 		b.leader = nil
 		listed := map[string]bool{}
@@ -89,7 +89,7 @@ func (b *board) Replace(items []any, _ string) error {
 	})
 }
 
-func (b *board) set(l *coordinationv1.Lease, now time.Time) {
+func (b *leaseStore) set(l *coordinationv1.Lease, now time.Time) {
 	if l.Name == leaderLease {
 		b.leader = l
 		return
@@ -117,7 +117,7 @@ func (b *board) set(l *coordinationv1.Lease, now time.Time) {
 	b.peers[name] = p
 }
 
-func (b *board) drop(lease string, now time.Time) {
+func (b *leaseStore) drop(lease string, now time.Time) {
 	if lease == leaderLease {
 		b.leader = nil
 	} else if p := b.peers[strings.TrimPrefix(lease, replicaLease)]; p != nil && p.left.IsZero() {
@@ -126,12 +126,12 @@ func (b *board) drop(lease string, now time.Time) {
 }
 
 // inTouch reports whether the replica's last renewal came back recently enough that no other would replace it.
-func (b *board) inTouch(now time.Time) bool {
+func (b *leaseStore) inTouch(now time.Time) bool {
 	self := b.peers[b.self]
 	return self != nil && self.left.IsZero() && now.Sub(b.echo) < self.duration*3/4
 }
 
-// view is the board at one moment.
+// view is the Leases at one moment.
 type view struct {
 	leading bool
 	// vacant says that the replica should try to lead. leader is the Lease to take, or nil.
@@ -144,7 +144,7 @@ type view struct {
 }
 
 // view judges the replicas. hasPod says whether the Pod of one still exists.
-func (b *board) view(now time.Time, hasPod func(name string) bool) view {
+func (b *leaseStore) view(now time.Time, hasPod func(name string) bool) view {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	v := view{leader: b.leader, vacant: b.inTouch(now)}

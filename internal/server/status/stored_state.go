@@ -16,8 +16,8 @@ import (
 	"github.com/routeset/xds/pkg/object"
 )
 
-// ledger is what the cluster holds of the things that the leader writes. Every replica keeps one, ready to lead.
-type ledger struct {
+// storedState is what the cluster holds of the things that the leader writes. Every replica keeps one, ready to lead.
+type storedState struct {
 	records map[object.Ref]*record
 	// addresses has the ports of each Service that is marked as only an address.
 	addresses map[mesh.ID][]uint16
@@ -51,7 +51,8 @@ func (x index[K, V]) add(key K, value V) {
 }
 
 func (x index[K, V]) remove(key K, value V) {
-	if x[key] = slices.DeleteFunc(x[key], func(v V) bool { return v == value }); len(x[key]) == 0 {
+	x[key] = slices.DeleteFunc(x[key], func(v V) bool { return v == value })
+	if len(x[key]) == 0 {
 		delete(x, key)
 	}
 }
@@ -63,7 +64,7 @@ func routeSetRef(id mesh.ID) object.Ref {
 }
 
 // noteService takes in a change to a Service, and reports whether it is or was an address.
-func (l *ledger) noteService(c object.Change) bool {
+func (l *storedState) noteService(c object.Change) bool {
 	id := idOf(c.Ref)
 	_, was := l.addresses[id]
 	if c.Object != nil {
@@ -77,8 +78,9 @@ func (l *ledger) noteService(c object.Change) bool {
 }
 
 // noteObject takes in a change to a RouteSet or a Stack. It returns the records from before and after, which may be nil.
-func (l *ledger) noteObject(c object.Change) (before, after *record) {
-	if before = l.records[c.Ref]; before != nil {
+func (l *storedState) noteObject(c object.Change) (before, after *record) {
+	before = l.records[c.Ref]
+	if before != nil {
 		l.members.remove(before.stack, idOf(c.Ref))
 		delete(l.records, c.Ref)
 	}
@@ -91,7 +93,8 @@ func (l *ledger) noteObject(c object.Change) (before, after *record) {
 	case *v1beta1.Stack:
 		after.stored = fromStack(value.Status)
 	case *v1beta1.RouteSet:
-		if after.stored = value.Status; after.uid == "" {
+		after.stored = value.Status
+		if after.uid == "" {
 			after.stack = object.Ref{Kind: object.Stack, Namespace: c.Namespace, Name: c.Namespace}
 			if space, name, scoped := strings.Cut(value.Spec.StackName, ":"); scoped {
 				after.stack.Namespace, after.stack.Name = space, name

@@ -10,11 +10,11 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// witness answers questions about this replica's proxies. Only stirred is safe for concurrent use.
-type witness struct {
+// ackReporter answers questions about this replica's proxies. Only dirty is safe for concurrent use.
+type ackReporter struct {
 	proxies func(wanted func(id string) bool) []ads.Proxy
-	// stirred says that a proxy or the snapshot may have changed since the last look.
-	stirred flag
+	// dirty says that a proxy or the snapshot may have changed since the last look.
+	dirty flag
 
 	// heard says when each open question was first heard, and lastHeard is the latest of those times.
 	heard     map[uint64]time.Time
@@ -29,14 +29,14 @@ type witness struct {
 	// connected waits to replace streams, which is rebuilt only for a renewal.
 	connected []string
 	streams   bloomFilter
-	// unlisted waits to replace listed, the roster as JSON. It lacks passedOver proxies that were in sync.
+	// unlisted waits to replace listed, the list of proxies as JSON. It lacks passedOver proxies that were in sync.
 	unlisted   []ads.Proxy
 	passedOver int
 	listed     string
 }
 
-// minRosterEntry is less than the bytes that any proxy takes in a roster.
-const minRosterEntry = 90
+// minProxyListEntry is less than the bytes that any proxy takes in that list.
+const minProxyListEntry = 90
 
 type suspect struct {
 	ads.Proxy
@@ -44,15 +44,17 @@ type suspect struct {
 }
 
 // pause is the least time between two looks. It keeps them to a twentieth of a core.
-func (w *witness) pause() time.Duration { return min(max(50*time.Millisecond, 20*w.cost), time.Second) }
+func (w *ackReporter) pause() time.Duration {
+	return min(max(50*time.Millisecond, 20*w.cost), time.Second)
+}
 
 // interval is the time between two looks while questions are open. It grows as they get old.
-func (w *witness) interval(now time.Time) time.Duration {
+func (w *ackReporter) interval(now time.Time) time.Duration {
 	return max(w.pause(), min(now.Sub(w.lastHeard)/4, time.Second))
 }
 
-// testify answers questions. The model, which may be nil, must have been published to the proxies.
-func (w *witness) testify(now time.Time, model *mesh.Model, questions []question, renewing bool) report {
+// report answers questions. The model, which may be nil, must have been published to the proxies.
+func (w *ackReporter) report(now time.Time, model *mesh.Model, questions []question, renewing bool) report {
 	heard, fresh := make(map[uint64]time.Time, len(questions)), false
 	for _, q := range questions {
 		at, known := w.heard[q.Token]
@@ -63,7 +65,7 @@ func (w *witness) testify(now time.Time, model *mesh.Model, questions []question
 	}
 	w.heard = heard
 	wanted := renewing || fresh || len(questions) > 0 && now.Sub(w.looked) >= w.interval(now)
-	if wanted && (w.stirred.Swap(false) || len(w.unsettled) > 0 || model != w.model) {
+	if wanted && (w.dirty.Swap(false) || len(w.unsettled) > 0 || model != w.model) {
 		w.look(now, model)
 	}
 
@@ -88,7 +90,7 @@ func (w *witness) testify(now time.Time, model *mesh.Model, questions []question
 	return r
 }
 
-func (w *witness) look(now time.Time, model *mesh.Model) {
+func (w *ackReporter) look(now time.Time, model *mesh.Model) {
 	start := time.Now()
 	// A proxy that left while it lagged is probably on its way to a replica that has already answered.
 	left := map[string]suspect{}
@@ -97,7 +99,7 @@ func (w *witness) look(now time.Time, model *mesh.Model) {
 			left[s.ID] = s
 		}
 	}
-	const room = maxRosterBytes / minRosterEntry
+	const room = maxProxyListBytes / minProxyListEntry
 	inSync, connected := 0, []string{}
 	all := w.proxies(func(id string) bool {
 		delete(left, id)
@@ -122,7 +124,7 @@ func (w *witness) look(now time.Time, model *mesh.Model) {
 }
 
 // blame enters in each open answer the proxies that hold it back, and lists the rejected RouteSets.
-func (w *witness) blame(now time.Time, open map[mesh.ID]*answer) []mesh.ID {
+func (w *ackReporter) blame(now time.Time, open map[mesh.ID]*answer) []mesh.ID {
 	rejected := map[mesh.ID]struct{}{}
 	for _, s := range w.unsettled {
 		held := map[*answer]string{}
@@ -152,7 +154,7 @@ func (w *witness) blame(now time.Time, open map[mesh.ID]*answer) []mesh.ID {
 }
 
 // owner is the RouteSet whose rules a host has: its own, or the one that it borrows as an alias.
-func (w *witness) owner(id mesh.ID) mesh.ID {
+func (w *ackReporter) owner(id mesh.ID) mesh.ID {
 	if h := w.model.Host(id); h != nil && h.RouteSet != nil {
 		return idOf(h.RouteSet.Ref)
 	}
@@ -180,7 +182,8 @@ func typeRejection(p ads.Proxy) string {
 }
 
 func (a *answer) add(proxy, rejection string) {
-	if a.Lagging++; len(a.Names) < maxNames {
+	a.Lagging++
+	if len(a.Names) < maxNames {
 		a.Names = append(a.Names, clip(proxy, maxName))
 	}
 	if rejection != "" && a.Rejection == "" {
@@ -188,10 +191,10 @@ func (a *answer) add(proxy, rejection string) {
 	}
 }
 
-// roster lists the proxies of the last look, as JSON.
-func (w *witness) roster() string {
+// proxyList lists the proxies of the last look, as JSON.
+func (w *ackReporter) proxyList() string {
 	if w.unlisted != nil || w.listed == "" {
-		w.listed, w.unlisted = encode(newRoster(w.unlisted, w.passedOver, maxRosterBytes)), nil
+		w.listed, w.unlisted = encode(newProxyList(w.unlisted, w.passedOver, maxProxyListBytes)), nil
 	}
 	return w.listed
 }
