@@ -33,7 +33,8 @@ func TestAPIServer(t *testing.T) {
 	kube.Apply(t, old.yaml())
 	kube.Kubectl(t, "apply", "-f", testbed.RepoPath(t, "charts/xds/templates/policy.yaml"))
 	testbed.Eventually(t, func() error {
-		if admit(t, kube, routeSet("", "{route: []}")) == nil || admit(t, kube, example{kind: "Service", name: "a", spec: "{revisions: {/: {}}}"}) == nil {
+		service := example{kind: "Service", name: "a", spec: "{revisions: {/: {}}}"}
+		if admit(t, kube, routeSet("", "{route: []}")) == nil || admit(t, kube, service) == nil {
 			return errors.New("the policies are not in force")
 		}
 		return errors.Join(admit(t, kube, routeSet("", "{}")), admit(t, kube, example{kind: "Service", name: "a", spec: "{}"}))
@@ -69,9 +70,11 @@ func TestAPIServer(t *testing.T) {
 	})
 
 	t.Run("kubectl", func(t *testing.T) {
-		require.ErrorContains(t, kube.TryApply(t, routeSet("", "{routes: [{matches: [{pth: {}}]}]}").yaml()), "spec.routes[0].matches[0].pth: unknown field")
+		require.ErrorContains(t, kube.TryApply(t, routeSet("", "{routes: [{matches: [{pth: {}}]}]}").yaml()),
+			"spec.routes[0].matches[0].pth: unknown field")
 		kube.Kubectl(t, "patch", "routeset", "old", "--subresource=status", "--type=merge", "-p",
-			`{"status":{"conditions":[{"type":"Accepted","status":"False","reason":"Invalid","message":"","lastTransitionTime":"2020-01-01T00:00:00Z"}]}}`)
+			`{"status":{"conditions":[{"type":"Accepted","status":"False","reason":"Invalid","message":"",`+
+				`"lastTransitionTime":"2020-01-01T00:00:00Z"}]}}`)
 		assert.Regexp(t, `^NAME +ACCEPTED +RESOLVEDREFS +BACKENDSREADY +PROGRAMMED +AGE\nold +False `, kube.Kubectl(t, "get", "routesets"))
 		var explained string
 		testbed.Eventually(t, func() (err error) {

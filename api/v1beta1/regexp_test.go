@@ -18,8 +18,10 @@ import (
 )
 
 // regexpPieces are where Go's syntax and RE2's are most likely to part.
-var regexpPieces = strings.Fields(`a é Ā ſ . * + ? *? | ( ) (?: (?i) (?s) (?-i) (?U) (?P<n> (?<n> (?P<1> (?P<n>a) [ ] [^ - ^ $ { } , {2} {0} {2,} {,3} {1,1000} {999}
-	\ \\ \d \W \s \b \B \A \z \Z \C \Q \E \_ \- \é \0 \1 \7 \40 \377 \400 \xe0 \x{ff} \x{100} \x{0000041} \pL \PL \pl \pC \p{Lu} \p{^N} \p{Cn} \p{Cs} \p{LC}
+var regexpPieces = strings.Fields(`a é Ā ſ . * + ? *? | ( ) (?: (?i) (?s) (?-i) (?U) (?P<n> (?<n> (?P<1> (?P<n>a)
+	[ ] [^ - ^ $ { } , {2} {0} {2,} {,3} {1,1000} {999}
+	\ \\ \d \W \s \b \B \A \z \Z \C \Q \E \_ \- \é \0 \1 \7 \40 \377 \400 \xe0 \x{ff} \x{100} \x{0000041}
+	\pL \PL \pl \pC \p{Lu} \p{^N} \p{Cn} \p{Cs} \p{LC}
 	\p{Any} \P{Any} \p{Latin} \p{Common} \p{Greek} \p{ASCII} [:alpha:] [[:^word:]] [: :] [a-z] [\w.-] [^/]`)
 
 func acceptsRegexp(pattern string) bool {
@@ -40,8 +42,10 @@ func validateInEnvoy(t *testing.T, envoy testbed.Tool, patterns ...string) error
 	config := filepath.Join(t.TempDir(), "envoy.json")
 	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, `{
 "layered_runtime": {"layers": [{"name": "static", "static_layer": {"re2.max_program_size.error_level": %d}}]},
-"static_resources": {"listeners": [{"address": {"socket_address": {"address": "127.0.0.1", "port_value": 0}}, "filter_chains": [{"filters": [{
-  "name": "http", "typed_config": {"@type": "type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
+"static_resources": {"listeners": [{"address": {"socket_address": {"address": "127.0.0.1", "port_value": 0}},
+  "filter_chains": [{"filters": [{
+  "name": "http", "typed_config": {
+  "@type": "type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
   "stat_prefix": "test", "route_config": {"virtual_hosts": [{"name": "all", "domains": ["*"], "routes": [%s]}]}}}]}]}]}}`,
 		v1beta1.MaxRegexpProgram, strings.Join(routes, ",")), 0o600))
 	_, err := testbed.Output(exec.CommandContext(t.Context(), envoy.Path(t), "--mode", "validate", "--log-level", "critical", "-c", config))
@@ -52,7 +56,10 @@ func TestEnvoyTakesEveryValidRegexp(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	valid := []string{strings.Repeat("a", v1beta1.MaxRegexpLength), `\w{1000}\w{1000}`, `(?P<n>a)(?P<n>b)`}
 	// The largest valid repeat of each of these tests the estimate of a program's size.
-	for _, unit := range []string{`.`, `(?s:.)`, `[^/]`, `\W`, `\pL`, `\PL`, `\pC`, `\p{Latin}`, `(?i:k)`, `(?i:[a-z])`, `[é-😀]`, `(?i:é)`, `(a|b*)`, `(a?b?c?)`, `\b`} {
+	for _, unit := range []string{
+		`.`, `(?s:.)`, `[^/]`, `\W`, `\pL`, `\PL`, `\pC`, `\p{Latin}`, `(?i:k)`, `(?i:[a-z])`,
+		`[é-😀]`, `(?i:é)`, `(a|b*)`, `(a?b?c?)`, `\b`,
+	} {
 		repeated := func(n int) string { return strings.Repeat(fmt.Sprintf("%s{1,%d}", unit, n), 4) }
 		valid = append(valid, repeated(sort.Search(1000, func(n int) bool { return !acceptsRegexp(repeated(n + 1)) })))
 	}

@@ -38,10 +38,12 @@ func validate(name, namespace string, s *shape.Struct, spec reflect.Value) []Pro
 	c.path = append(c.path[:0], "spec"...)
 	c.object(s, spec)
 	if c.entries > MaxEntries {
-		c.report("", "too-many", fmt.Sprintf("its lists and maps hold %d entries, and the limit is %d", c.entries, MaxEntries), "merge or remove some")
+		c.report("", "too-many", fmt.Sprintf("its lists and maps hold %d entries, and the limit is %d", c.entries, MaxEntries),
+			"merge or remove some")
 	}
 	if c.instructions > MaxTotalRegexpProgram {
-		c.report("", "regexp-too-large", fmt.Sprintf("its regexps need %d instructions, and the limit is %d", c.instructions, MaxTotalRegexpProgram), lowerRepeats)
+		c.report("", "regexp-too-large",
+			fmt.Sprintf("its regexps need %d instructions, and the limit is %d", c.instructions, MaxTotalRegexpProgram), lowerRepeats)
 	}
 	return c.problems
 }
@@ -74,7 +76,8 @@ func (c *checker) object(s *shape.Struct, v reflect.Value) {
 		}
 		c.path = append(append(c.path, '.'), f.Key...)
 		if f.Exclusive && chosen != "" {
-			c.report("", "conflicting-fields", fmt.Sprintf("%s and %s are both set", chosen, f.Key), "set only one of "+strings.Join(s.Exclusive(), ", "))
+			c.report("", "conflicting-fields", fmt.Sprintf("%s and %s are both set", chosen, f.Key),
+				"set only one of "+strings.Join(s.Exclusive(), ", "))
 		} else if f.Exclusive {
 			chosen = f.Key
 		}

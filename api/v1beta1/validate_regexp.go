@@ -22,7 +22,8 @@ func (c *checker) regexp(f *shape.Format, pattern string) {
 		asBytes, err = syntax.Parse(asLatin1(pattern), syntax.Perl)
 	}
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
-		c.report("", "bad-regexp", fmt.Sprintf("%s in %#.80q", bad.Code, bad.Expr), `use RE2 syntax, which has no lookaround or backreferences, and put \ before a literal ( [ * + or ?`)
+		c.report("", "bad-regexp", fmt.Sprintf("%s in %#.80q", bad.Code, bad.Expr),
+			`use RE2 syntax, which has no lookaround or backreferences, and put \ before a literal ( [ * + or ?`)
 		return
 	}
 	if strings.ContainsAny(pattern, "\\\x00\r\n") && !f.Allow.Matches(pattern) {

@@ -26,7 +26,8 @@ func (c *checker) relations(v reflect.Value) {
 		}
 	case *Backoff:
 		if base := cmp.Or(x.BaseMillis, DefaultBackoffMillis); x.MaxMillis > 0 && x.MaxMillis < base {
-			c.report(".maxMillis", "out-of-range", fmt.Sprintf("%d is below baseMillis, which is %d", x.MaxMillis, base), "raise it, or lower baseMillis")
+			c.report(".maxMillis", "out-of-range", fmt.Sprintf("%d is below baseMillis, which is %d", x.MaxMillis, base),
+				"raise it, or lower baseMillis")
 		}
 	case *CORS:
 		for i, origin := range x.AllowOrigins {
@@ -44,7 +45,8 @@ func (c *checker) ruleNames(rules []RouteSpec) {
 	for i := range rules {
 		name := rules[i].Name
 		if j, taken := first[name]; taken {
-			c.report(fmt.Sprintf(".routes[%d].name", i), "duplicate-rule-name", fmt.Sprintf("spec.routes[%d] has the same name", j), "rename one of them")
+			c.report(fmt.Sprintf(".routes[%d].name", i), "duplicate-rule-name",
+				fmt.Sprintf("spec.routes[%d] has the same name", j), "rename one of them")
 		} else if name != "" {
 			first[name] = i
 		}
@@ -62,7 +64,8 @@ func (c *checker) groups(r *RegexpRewrite) {
 	groups, s := re.MaxCap(), r.Substitution
 	for i := range len(s) - 1 {
 		if s[i] == '\\' && s[i+1] <= '9' && int(s[i+1])-'0' > groups {
-			c.report(".substitution", "bad-substitution", fmt.Sprintf("the pattern has no group %c", s[i+1]), "put that part of the pattern in parentheses")
+			c.report(".substitution", "bad-substitution", fmt.Sprintf("the pattern has no group %c", s[i+1]),
+				"put that part of the pattern in parentheses")
 			return
 		}
 	}

@@ -81,7 +81,8 @@ func examples(t *testing.T) []example {
 	return append(all,
 		example{"a dotted name", "RouteSet", "web.shop", "{}", []string{"bad-name metadata.name"}},
 		example{"a service", "Service", "web", "{image: a, expose: [{targetPort: 80}], revisions: {v1.2: {weight: 5}}}", nil},
-		example{"a sidekick's port", "Service", "web", "{sidekicks: {a: {ports: [{port: 70000}]}}}", []string{"out-of-range spec.sidekicks[a].ports[0].port"}},
+		example{"a sidekick's port", "Service", "web", "{sidekicks: {a: {ports: [{port: 70000}]}}}",
+			[]string{"out-of-range spec.sidekicks[a].ports[0].port"}},
 		example{"a revision's name", "Service", "web", "{revisions: {a/b: {}}}", []string{"bad-name spec.revisions[a/b]"}},
 		example{"a revision's weight", "Service", "web", "{revisions: {v2: {weight: -1}}}", []string{"out-of-range spec.revisions[v2].weight"}},
 	)
@@ -91,17 +92,23 @@ func largeExamples() []example {
 	regexp := func(length int) string { return "{matches: [{path: {regexp: " + strings.Repeat("a", length) + "}}]}" }
 	body := func(text string) string { return rules(1, "{respond: {status: 200, body: "+text+"}}") }
 	// Each of these rules is ten entries.
-	const busy = `{name: r#, matches: [{path: {regexp: '/r#/[0-9]+'}, method: {exact: GET}, from: {service: a}, headers: {a: {exact: b}, c: {regexp: 'd.*'}}, cookies: {e: {}}}],
-  to: [{service: a, revision: v1, port: 80, weight: 9}, {service: b, weight: 1}], addHeaders: [a=b, c=d], rewrite: {regexp: {pattern: '/(r)', substitution: '/\1'}},
-  mirror: {service: c}, retry: {attempts: 2, conditions: [5xx], backoff: {maxMillis: 99}}, fault: {percentage: 1, abort: {httpStatus: 503}}, timeoutMillis: 9}`
+	const busy = `{name: r#, matches: [{path: {regexp: '/r#/[0-9]+'}, method: {exact: GET}, from: {service: a},
+    headers: {a: {exact: b}, c: {regexp: 'd.*'}}, cookies: {e: {}}}],
+  to: [{service: a, revision: v1, port: 80, weight: 9}, {service: b, weight: 1}], addHeaders: [a=b, c=d],
+  rewrite: {regexp: {pattern: '/(r)', substitution: '/\1'}},
+  mirror: {service: c}, retry: {attempts: 2, conditions: [5xx], backoff: {maxMillis: 99}},
+  fault: {percentage: 1, abort: {httpStatus: 503}}, timeoutMillis: 9}`
 	headers := "{matches: [{headers: {" + repeat(98, "x-some-header-#: {regexp: a}") + "}}]}"
+	matches := "{matches: [" +
+		repeat(99, "{path: {prefix: /#}, method: {exact: GET}, scheme: {exact: http}, port: 80, from: {stack: a}}") + "]}"
 	return []example{
 		routeSet("500 rules with the longest regexp", rules(500, regexp(v1beta1.MaxRegexpLength))),
 		routeSet("the most rules and entries", rules(v1beta1.MaxRules, busy)),
 		routeSet("the most entries, as headers", rules(v1beta1.MaxEntries/100, headers)),
-		routeSet("the most entries, as matches", rules(v1beta1.MaxEntries/100, "{matches: ["+repeat(99, "{path: {prefix: /#}, method: {exact: GET}, scheme: {exact: http}, port: 80, from: {stack: a}}")+"]}")),
+		routeSet("the most entries, as matches", rules(v1beta1.MaxEntries/100, matches)),
 		routeSet("too many entries", rules(v1beta1.MaxEntries/100+1, headers), "too-many spec"),
-		routeSet("a fault in the last of 500 rules", "{routes: ["+repeat(499, busy)+", {addHeaders: [host=a]}]}", "reserved-header spec.routes[499].addHeaders[0]"),
+		routeSet("a fault in the last of 500 rules", "{routes: ["+repeat(499, busy)+", {addHeaders: [host=a]}]}",
+			"reserved-header spec.routes[499].addHeaders[0]"),
 		routeSet("too many rules", rules(v1beta1.MaxRules+1, "{}"), "too-many spec.routes"),
 		routeSet("too many destinations", rules(1, "{to: ["+repeat(v1beta1.MaxItems+1, "{}")+"]}"), "too-many spec.routes[0].to"),
 		routeSet("too many mirrors", rules(1, "{mirrors: ["+repeat(v1beta1.MaxMirrors+1, "{}")+"]}"), "too-many spec.routes[0].mirrors"),
@@ -115,7 +122,8 @@ func largeExamples() []example {
 func beyondCEL() []example {
 	regexp := func(pattern string) string { return "{matches: [{path: {regexp: '" + pattern + "'}}]}" }
 	return []example{
-		routeSet("too large a program", rules(1, regexp(strings.Repeat(`\w{1000}`, 3))), "regexp-too-large spec.routes[0].matches[0].path.regexp"),
+		routeSet("too large a program", rules(1, regexp(strings.Repeat(`\w{1000}`, 3))),
+			"regexp-too-large spec.routes[0].matches[0].path.regexp"),
 		routeSet("too large a sum of programs", rules(600, regexp(`\w{1000}\w{1000}`)), "regexp-too-large spec"),
 		routeSet("a range that is reversed as bytes", rules(1, regexp(`[\xe0-é]`)), "bad-regexp spec.routes[0].matches[0].path.regexp"),
 	}

@@ -73,7 +73,8 @@ Checked 1 RouteSet: 1 error
 `, stdout)
 
 	stdout, _ = runCheck(t, "", "-f", "a,b.yaml", "-o", "github")
-	assert.Equal(t, "::error file=deploy/a%2Cb.yaml,line=6,col=10,title=unknown-service::"+message+"; did you mean \"web\"?\nChecked 1 RouteSet: 1 error\n", stdout)
+	assert.Equal(t, "::error file=deploy/a%2Cb.yaml,line=6,col=10,title=unknown-service::"+message+"; did you mean \"web\"?\n"+
+		"Checked 1 RouteSet: 1 error\n", stdout)
 
 	stdout, _ = runCheck(t, checkedRules("  - {}\n  - {}"), "-f", "-", "-o", "github")
 	assert.True(t, strings.HasPrefix(stdout, "::warning title=unreachable-rule::"), stdout)
@@ -91,7 +92,8 @@ Checked 1 RouteSet: 1 error
 func TestCheckReadsACluster(t *testing.T) {
 	kube := testbed.StartKube(t)
 	kube.CreateNamespace(t, "shop")
-	kube.Apply(t, testbed.ServiceYAML("shop/web", "ports: [{name: http, port: 80}]")+testbed.RouteSetYAML("shop/web", "routes: [{to: [{service: wbe}]}, {}]"))
+	kube.Apply(t, testbed.ServiceYAML("shop/web", "ports: [{name: http, port: 80}]")+
+		testbed.RouteSetYAML("shop/web", "routes: [{to: [{service: wbe}]}, {}]"))
 	stdout, code := runCheck(t, "", "--kubeconfig", kube.Kubeconfig)
 	assert.Equal(t, 1, code)
 	assert.Equal(t, `error[unknown-service]: RouteSet shop/web: spec.routes[0].to[0]: there is no Service or Rio Service shop/wbe

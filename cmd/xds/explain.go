@@ -34,7 +34,8 @@ func newExplainCommand() *cobra.Command {
 	}
 	in.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&from, "from", "", "the caller, as NAMESPACE/SERVICE[:REVISION] (default a workload that no rule names, in the namespace of -n)")
+	flags.StringVar(&from, "from", "",
+		"the caller, as NAMESPACE/SERVICE[:REVISION] (default a workload that no rule names, in the namespace of -n)")
 	flags.StringVar(&pod, "from-pod", "", "the caller, as NAMESPACE/POD, with all the names and the place that the pod has")
 	flags.StringVarP(&method, "method", "X", "GET", "the request's method")
 	flags.StringArrayVarP(&headers, "header", "H", nil, "a request header, as 'Name: value'; repeats")

@@ -49,7 +49,8 @@ func TestExplainCommand(t *testing.T) {
 			Port, Percent                int
 		}
 	}
-	require.NoError(t, json.Unmarshal([]byte(explainExample(0, "--from", "shop/front", "-H", "X-Tester: yes", "-o", "json", "http://web/a?b")), &got))
+	printed := explainExample(0, "--from", "shop/front", "-H", "X-Tester: yes", "-o", "json", "http://web/a?b")
+	require.NoError(t, json.Unmarshal([]byte(printed), &got))
 	assert.Equal(t, "{<nil> /a?b web [{shop web v2 80 100}]}", fmt.Sprint(got))
 	assert.Contains(t, explainExample(0, "-n", "shop", "web/basket"), "location          http://web/cart\n")
 	assert.Contains(t, explainExample(2, "-H", "x-tester", "web"), "is not 'Name: value'")
@@ -67,7 +68,8 @@ func TestExplainTestAndDiffOnACluster(t *testing.T) {
 	kube.CreateNamespace(t, "shop")
 	// kubectl must pass over the tests.
 	kube.Kubectl(t, "apply", "-f", dir)
-	kube.Apply(t, "{apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: p, labels: {app: front}}, spec: {containers: [{name: c, image: c}]}}")
+	kube.Apply(t, "{apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: p, labels: {app: front}}, "+
+		"spec: {containers: [{name: c, image: c}]}}")
 	onCluster := func(code int, args ...string) string {
 		return expectXDS(t, code, append(args, "--kubeconfig", kube.Kubeconfig)...)
 	}

@@ -26,7 +26,8 @@ on standard error and makes the exit code 1.`,
 	in.addFileFlags(cmd)
 	flags, defaults := cmd.Flags(), mesh.DefaultOptions()
 	flags.StringVar(&in.options.ClusterDomain, "cluster-domain", defaults.ClusterDomain, "the cluster's DNS domain")
-	flags.StringSliceVar(&in.options.RevisionLabels, "revision-labels", defaults.RevisionLabels, "the labels that give a pod's revision, in order")
+	flags.StringSliceVar(&in.options.RevisionLabels, "revision-labels", defaults.RevisionLabels,
+		"the labels that give a pod's revision, in order")
 	format := addOutputFlag(cmd, "yaml", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if in.fromCluster() {

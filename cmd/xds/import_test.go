@@ -23,10 +23,16 @@ spec:
 		code           int
 		stdout, stderr string
 	}{
-		"yaml":         {args: append(usual, "-n", "qa"), stdin: route, stdout: "    - service: cart\n      stack: qa\n"},
-		"json":         {args: append(usual, "-o", "json"), stdin: route, stdout: `"kind": "RouteSet"`},
-		"a loss":       {args: usual, stdin: route + "  tcp: [{}]\n", code: 1, stdout: "kind: RouteSet", stderr: "<stdin>:7:3: error[import-unsupported]: VirtualService default/web: spec.tcp: "},
-		"a warning":    {args: usual, stdin: strings.Replace(route, "{name: web}", "{name: web, labels: {a: b}}", 1), stdout: "kind: RouteSet", stderr: "warning[import-ignored]"},
+		"yaml": {args: append(usual, "-n", "qa"), stdin: route, stdout: "    - service: cart\n      stack: qa\n"},
+		"json": {args: append(usual, "-o", "json"), stdin: route, stdout: `"kind": "RouteSet"`},
+		"a loss": {
+			args: usual, stdin: route + "  tcp: [{}]\n", code: 1, stdout: "kind: RouteSet",
+			stderr: "<stdin>:7:3: error[import-unsupported]: VirtualService default/web: spec.tcp: ",
+		},
+		"a warning": {
+			args: usual, stdin: strings.Replace(route, "{name: web}", "{name: web, labels: {a: b}}", 1),
+			stdout: "kind: RouteSet", stderr: "warning[import-ignored]",
+		},
 		"bad YAML":     {args: usual, stdin: route + "---\n[", code: 1, stdout: "kind: RouteSet", stderr: "invalid["},
 		"no routes":    {args: usual, stderr: "no route"},
 		"no -f":        {code: 2, stderr: "give -f"},

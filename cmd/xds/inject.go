@@ -72,9 +72,11 @@ installed in your cluster, unless flags give them.`,
 	flags.Lookup("namespace").Usage = `the namespace of objects that name none (default "default")`
 	flags.Lookup("kubeconfig").Usage = "the cluster to read the installed release from (default $KUBECONFIG or ~/.kube/config)"
 	in.sidecar.addFlags(flags, "")
-	flags.StringVar(&in.caFile, "ca", "", "the PEM `file` that vouches for the server (default the ConfigMap xds-ca in the server's namespace)")
+	flags.StringVar(&in.caFile, "ca", "",
+		"the PEM `file` that vouches for the server (default the ConfigMap xds-ca in the server's namespace)")
 	flags.BoolVar(&in.sidecar.Plaintext, "insecure", false, "reach the server without TLS, and send it no token")
-	flags.StringSliceVar(&in.sidecar.Mesh.RevisionLabels, "revision-labels", mesh.DefaultOptions().RevisionLabels, "the labels that give a pod's revision, in order")
+	flags.StringSliceVar(&in.sidecar.Mesh.RevisionLabels, "revision-labels", mesh.DefaultOptions().RevisionLabels,
+		"the labels that give a pod's revision, in order")
 	cmd.MarkFlagsMutuallyExclusive("ca", "insecure")
 	cmd.AddCommand(newPodCommands()...)
 	return cmd

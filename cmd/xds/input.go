@@ -44,16 +44,20 @@ func (in *input) addFlags(cmd *cobra.Command) {
 	flags, defaults := cmd.Flags(), mesh.DefaultOptions()
 	flags.StringArrayVar(&in.answers, "answer", nil, "KEY=VALUE for the questions of a stack file; repeats")
 	flags.StringVar(&in.options.ClusterDomain, "cluster-domain", defaults.ClusterDomain, "the cluster's DNS domain")
-	flags.StringSliceVar(&in.options.RevisionLabels, "revision-labels", defaults.RevisionLabels, "the labels that give a pod's revision, in order")
+	flags.StringSliceVar(&in.options.RevisionLabels, "revision-labels", defaults.RevisionLabels,
+		"the labels that give a pod's revision, in order")
 	flags.BoolVar(&in.options.ExternalNames, "external-names", false, "let ExternalName Services send traffic outside the mesh")
-	flags.StringSliceVar(&in.ranges, "service-cidr", nil, "the ranges of cluster IPs, if every Service in them is read (default the cluster's own)")
+	flags.StringSliceVar(&in.ranges, "service-cidr", nil,
+		"the ranges of cluster IPs, if every Service in them is read (default the cluster's own)")
 	flags.StringVar(&in.options.Gateway.Domain, "gateway-domain", "", "publish Rio Services' ports as SERVICE.NAMESPACE.DOMAIN")
-	flags.StringSliceVar(&in.grants, "gateway-allow", nil, "NAMESPACE=DOMAIN lets RouteSets there claim a domain, or with *.SUFFIX all below one; repeats")
+	flags.StringSliceVar(&in.grants, "gateway-allow", nil,
+		"NAMESPACE=DOMAIN lets RouteSets there claim a domain, or with *.SUFFIX all below one; repeats")
 	flags.StringVar(&in.options.Gateway.Secrets, "gateway-secrets", "", "the namespace whose TLS Secrets gateways present")
 }
 
 func (in *input) addClusterFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&in.kubeconfig, "kubeconfig", "", "the cluster to read when there is no -f (default $KUBECONFIG, ~/.kube/config or the pod's own)")
+	cmd.Flags().StringVar(&in.kubeconfig, "kubeconfig", "",
+		"the cluster to read when there is no -f (default $KUBECONFIG, ~/.kube/config or the pod's own)")
 	cmd.Flags().StringVar(&in.kubeContext, "context", "", "the kubeconfig context to use")
 }
 
@@ -115,7 +119,8 @@ func (in *input) meshOptions() (mesh.Options, error) {
 func (in *input) restConfig() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = in.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: in.kubeContext}).ClientConfig()
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: in.kubeContext}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("nothing to read: give -f PATH for files, or --kubeconfig FILE for a cluster")
 	}

@@ -75,7 +75,8 @@ func (in *input) routeTests(paths []string) ([]*routetest.File, error) {
 		return nil, err
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("no tests found; put them in files named *%s beside the manifests of -f, or name them as arguments", routetest.Extension)
+		return nil, fmt.Errorf("no tests found; put them in files named *%s beside the manifests of -f, or name them as arguments",
+			routetest.Extension)
 	}
 	manifests := slices.DeleteFunc(slices.Clone(in.paths), func(path string) bool { return filepath.Ext(path) == routetest.Extension })
 	if len(manifests) == 0 && len(in.paths) > 0 {

@@ -16,9 +16,11 @@ func TestTheExamplesPassTheirRouteTests(t *testing.T) {
 }
 
 func TestTestCommand(t *testing.T) {
-	routes := testbed.RouteSetYAML("default/web", "routes: [{matches: [{path: {exact: /a}}], respond: {status: 204}}, {respond: {status: 410}}]")
+	routes := testbed.RouteSetYAML("default/web",
+		"routes: [{matches: [{path: {exact: /a}}], respond: {status: 204}}, {respond: {status: 410}}]")
 	assert.Contains(t, expectXDS(t, 2, "test", "-f", folderOf(t, "web.yaml", routes)), "no tests found")
-	assert.Contains(t, expectXDS(t, 2, "test", "-f", folderOf(t, "web.yaml", routes, "web.routetest", "test: []")), `web.routetest:1:1: unknown key "test"`)
+	assert.Contains(t, expectXDS(t, 2, "test", "-f", folderOf(t, "web.yaml", routes, "web.routetest", "test: []")),
+		`web.routetest:1:1: unknown key "test"`)
 
 	dir := folderOf(t, "web.yaml", routes, "web.routetest", "tests:\n- request: {url: web/a}\n")
 	tests, junit := filepath.Join(dir, "web.routetest"), filepath.Join(t.TempDir(), "junit.xml")
@@ -40,7 +42,10 @@ func TestTestCommand(t *testing.T) {
 
 // TestReleasedFiles reads objects of version 0.1, with route tests that it passed or recorded.
 func TestReleasedFiles(t *testing.T) {
-	for commandLine, want := range map[string]string{"check -f testdata/release-0.1": "no findings", "test -f testdata/release-0.1": "13 passed"} {
+	for commandLine, want := range map[string]string{
+		"check -f testdata/release-0.1": "no findings",
+		"test -f testdata/release-0.1":  "13 passed",
+	} {
 		stdout, stderr, code := runXDS(t, "", commandLine)
 		assert.Zero(t, code, stderr)
 		assert.Contains(t, stdout, want)

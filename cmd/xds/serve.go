@@ -80,7 +80,8 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&s.pprof, "pprof", false, "serve Go's profiles under /debug/pprof/ at the debug address")
 	flags.DurationVar(&s.drain, "drain", 0, "how long to spread the closing of streams over at shutdown")
 	flags.DurationVar(&s.adsOptions.AckTimeout, "ack-timeout", time.Minute, "how long a proxy may leave a response unanswered")
-	flags.DurationVar(&s.adsOptions.Grace, "cluster-grace", 15*time.Second, "how long a cluster outlives its last route, on top of that route's delays and retries")
+	flags.DurationVar(&s.adsOptions.Grace, "cluster-grace", 15*time.Second,
+		"how long a cluster outlives its last route, on top of that route's delays and retries")
 	flags.TextVar(&s.level, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	s.security.addFlags(flags)
 	s.reporting.addFlags(flags)
@@ -142,7 +143,8 @@ func (s *server) run(cmd *cobra.Command) error {
 // setUp checks the flags and builds every part, starting none.
 func (s *server) setUp(cmd *cobra.Command) (watch.Source, error) {
 	if !s.insecure && !debug.IsLoopback(s.debugAddress) {
-		return nil, fmt.Errorf("--debug-address %s would show the whole mesh to the network; keep it on loopback and use --probe-address, or pass --insecure", s.debugAddress)
+		return nil, fmt.Errorf("--debug-address %s would show the whole mesh to the network; "+
+			"keep it on loopback and use --probe-address, or pass --insecure", s.debugAddress)
 	}
 	if s.adsOptions.Grace < time.Millisecond || s.adsOptions.AckTimeout < time.Millisecond {
 		return nil, errors.New("--cluster-grace and --ack-timeout must be at least 1ms")

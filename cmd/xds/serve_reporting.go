@@ -26,7 +26,8 @@ type reportingFlags struct {
 }
 
 func (f *reportingFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.namespace, "lease-namespace", "", "where the replicas keep their Leases (default $POD_NAMESPACE, else the kubeconfig's namespace)")
+	flags.StringVar(&f.namespace, "lease-namespace", "",
+		"where the replicas keep their Leases (default $POD_NAMESPACE, else the kubeconfig's namespace)")
 	flags.StringVar(&f.name, "replica-name", "", "this replica's own name (default $POD_NAME, else the host name and a random part)")
 	flags.DurationVar(&f.leaseDuration, "lease-duration", 15*time.Second, "how long a silent replica still leads, and holds back Programmed")
 	flags.BoolVar(&f.readOnly, "read-only", false, "write nothing to the cluster: no status, Events, Services or Leases")
@@ -65,7 +66,8 @@ func (f *reportingFlags) leaseNamespace(in *input) (namespace string, err error)
 	if namespace == "" {
 		rules := clientcmd.NewDefaultClientConfigLoadingRules()
 		rules.ExplicitPath = in.kubeconfig
-		namespace, _, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: in.kubeContext}).Namespace()
+		overrides := &clientcmd.ConfigOverrides{CurrentContext: in.kubeContext}
+		namespace, _, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).Namespace()
 	}
 	if err == nil && len(validation.IsDNS1123Label(namespace)) > 0 {
 		err = fmt.Errorf("--lease-namespace %q is not a DNS label", namespace)

@@ -44,13 +44,17 @@ type securityFlags struct {
 }
 
 func (f *securityFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.secret, "tls-secret", "", "use TLS, with an authority and a certificate that the server makes and renews in this Secret, as `NAMESPACE/NAME`")
-	flags.StringSliceVar(&f.names, "tls-name", nil, "a DNS `name` or address of that certificate; repeats (default those of the Service xds beside the Secret)")
+	flags.StringVar(&f.secret, "tls-secret", "",
+		"use TLS, with an authority and a certificate that the server makes and renews in this Secret, as `NAMESPACE/NAME`")
+	flags.StringSliceVar(&f.names, "tls-name", nil,
+		"a DNS `name` or address of that certificate; repeats (default those of the Service xds beside the Secret)")
 	flags.StringVar(&f.files.Cert, "tls-cert", "", "use TLS, with the certificate in this PEM `file`, which reloads")
 	flags.StringVar(&f.files.Key, "tls-key", "", "the PEM `file` with the key of --tls-cert")
-	flags.StringVar(&f.files.CA, "tls-ca", "", "the PEM `file` that injected proxies and the API server are told to trust (default --tls-cert)")
+	flags.StringVar(&f.files.CA, "tls-ca", "",
+		"the PEM `file` that injected proxies and the API server are told to trust (default --tls-cert)")
 	flags.StringVar(&f.clientCA, "client-ca", "", "accept client certificates from the authorities in this PEM `file`, which reloads")
-	flags.StringSliceVar(&f.gateways, "gateway-account", nil, "a service account that may act as a gateway and be sent TLS keys, as `NAMESPACE/NAME`; repeats")
+	flags.StringSliceVar(&f.gateways, "gateway-account", nil,
+		"a service account that may act as a gateway and be sent TLS keys, as `NAMESPACE/NAME`; repeats")
 }
 
 // serverTLS returns a new configuration that presents the newest certificate, or nil if TLS is off.
@@ -129,7 +133,8 @@ func (f *securityFlags) check(s *server) error {
 	case f.gateways != nil:
 		return errors.New("--gateway-account needs proxies to prove who they are: " + remedy)
 	case !s.insecure && !debug.IsLoopback(s.xdsAddress):
-		return fmt.Errorf("--xds-address %s would show the whole mesh to the network; %s; or keep it on loopback, or pass --insecure", s.xdsAddress, remedy)
+		return fmt.Errorf("--xds-address %s would show the whole mesh to the network; %s; or keep it on loopback, or pass --insecure",
+			s.xdsAddress, remedy)
 	}
 	return nil
 }
@@ -185,7 +190,8 @@ func awaitAPIServer(ctx context.Context, step func(context.Context) error) error
 	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		err := step(ctx)
 		_, unanswered := errors.AsType[*url.Error](err)
-		if !unanswered && !apierrors.IsInternalError(err) && !apierrors.IsServiceUnavailable(err) && !apierrors.IsTooManyRequests(err) && !apierrors.IsTimeout(err) {
+		if !unanswered && !apierrors.IsInternalError(err) && !apierrors.IsServiceUnavailable(err) &&
+			!apierrors.IsTooManyRequests(err) && !apierrors.IsTimeout(err) {
 			return true, err
 		}
 		reminder.Do(func() { slog.Warn("waiting for the API server", "cause", err) })

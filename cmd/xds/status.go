@@ -29,7 +29,8 @@ func newStatusCommand() *cobra.Command {
 	}
 	c.addClusterFlags(cmd)
 	cmd.Flags().StringVarP(&c.namespace, "lease-namespace", "n", "", "the namespace that the server runs in (default all)")
-	cmd.Flags().StringVar(&c.debugAddress, "debug-address", "", "ask the one server with this debug address, such as a server on files, instead of a cluster")
+	cmd.Flags().StringVar(&c.debugAddress, "debug-address", "",
+		"ask the one server with this debug address, such as a server on files, instead of a cluster")
 	for _, flag := range []string{"lease-namespace", "kubeconfig", "context"} {
 		cmd.MarkFlagsMutuallyExclusive("debug-address", flag)
 	}

@@ -83,9 +83,12 @@ func (c *converter) convertDestinationRules() {
 		switch {
 		case in == nil:
 		case dr.distance == 2:
-			f.reject(codeUnsupported, "its namespace, exportTo or workloadSelector confines this policy to some callers and that of a RouteSet holds for all", "it is left out", "move it to an unrestricted DestinationRule in "+dr.service.namespace)
+			f.reject(codeUnsupported,
+				"its namespace, exportTo or workloadSelector confines this policy to some callers and that of a RouteSet holds for all",
+				"it is left out", "move it to an unrestricted DestinationRule in "+dr.service.namespace)
 		case owner[dr.service] != nil:
-			f.reject(codeConflict, fmt.Sprintf("%s takes precedence for this host", owner[dr.service].Ref), "this policy is left out", "keep one traffic policy for a host")
+			f.reject(codeConflict, fmt.Sprintf("%s takes precedence for this host", owner[dr.service].Ref),
+				"this policy is left out", "keep one traffic policy for a host")
 		default:
 			owner[dr.service] = dr.source
 			c.setPolicy(f, dr.service, trafficPolicy(f, in))
@@ -96,18 +99,21 @@ func (c *converter) convertDestinationRules() {
 func (c *converter) addSubset(f *field, service name, in *networking.Subset) {
 	key, selector := subsetName{service, use(f, "name", in.GetName())}, use(f, "labels", in.GetLabels())
 	if in.GetTrafficPolicy() != nil {
-		f.get("trafficPolicy").reject(codeUnsupported, "a RouteSet has one policy for all revisions", "this one is left out", "move it to spec.trafficPolicy")
+		f.get("trafficPolicy").reject(codeUnsupported, "a RouteSet has one policy for all revisions",
+			"this one is left out", "move it to spec.trafficPolicy")
 	}
 	if earlier, ok := c.subsets[key]; ok {
 		if !maps.Equal(earlier.selector, selector) {
-			f.reject(codeConflict, fmt.Sprintf("%s gives this subset other labels and takes precedence", earlier.at.source.Ref), "this definition is left out", "define the subset once")
+			f.reject(codeConflict, fmt.Sprintf("%s gives this subset other labels and takes precedence", earlier.at.source.Ref),
+				"this definition is left out", "define the subset once")
 		}
 		return
 	}
 	const outcome = "the subset is left out"
 	revision, err := c.revision(service, selector)
 	if err != nil {
-		f.get("labels").reject(codeUnsupported, err.Error(), outcome, "select by one of "+strings.Join(c.RevisionLabels, ", ")+", or add the Service with -f")
+		f.get("labels").reject(codeUnsupported, err.Error(), outcome,
+			"select by one of "+strings.Join(c.RevisionLabels, ", ")+", or add the Service with -f")
 	}
 	c.subsets[key] = subset{at: f, selector: selector, revision: revision, carries: f.familiar(outcome) && err == nil}
 }
@@ -145,7 +151,8 @@ func trafficPolicy(f *field, in *networking.TrafficPolicy) v1beta1.Policy {
 	usualValue(atHTTP, "h2UpgradePolicy", http.GetH2UpgradePolicy() != networking.ConnectionPoolSettings_HTTPSettings_UPGRADE)
 	usualValue(f.get("tls"), "mode", in.GetTls().GetMode() == networking.ClientTLSSettings_DISABLE)
 	if in.GetTls().GetMode() != networking.ClientTLSSettings_DISABLE {
-		f.get("tls").reject(codeUnsupported, "proxies do not speak TLS to a backend", "requests go in plain text", "encrypt in the application or in the network")
+		f.get("tls").reject(codeUnsupported, "proxies do not speak TLS to a backend",
+			"requests go in plain text", "encrypt in the application or in the network")
 	}
 	if in.GetOutlierDetection() != nil {
 		out.Outliers = outliers(f.get("outlierDetection"), in.GetOutlierDetection())
@@ -155,7 +162,8 @@ func trafficPolicy(f *field, in *networking.TrafficPolicy) v1beta1.Policy {
 		if percent := use(at, "percent", budget.GetPercent()); percent != nil {
 			out.RetryBudget.Percentage = int(max(1, min(100, math.Round(percent.GetValue()))))
 			if float64(out.RetryBudget.Percentage) != percent.GetValue() {
-				at.get("percent").differs(fmt.Sprintf("a budget is a whole percentage from 1 to 100, so this becomes %d", out.RetryBudget.Percentage), "use such a number")
+				cause := fmt.Sprintf("a budget is a whole percentage from 1 to 100, so this becomes %d", out.RetryBudget.Percentage)
+				at.get("percent").differs(cause, "use such a number")
 			}
 		}
 	}
@@ -169,7 +177,8 @@ func loadBalancer(f *field, in *networking.LoadBalancerSettings) (string, v1beta
 			key.Cookie = use(at, "name", cookie.GetName())
 			usualValue(at, "path", cookie.GetPath() == "/")
 			if ttl := use(at, "ttl", cookie.GetTtl()); ttl == nil || ttl.AsDuration() != 0 {
-				at.get("ttl").differs("a RouteSet gives a caller without the cookie a session cookie, which Istio does only for ttl: 0s", "set ttl: 0s, or hash on a header")
+				at.get("ttl").differs("a RouteSet gives a caller without the cookie a session cookie, which Istio does only for ttl: 0s",
+					"set ttl: 0s, or hash on a header")
 			}
 		}
 		return "", key

@@ -149,7 +149,8 @@ func (f *field) complete(outcome string) bool {
 	}
 	if !f.seen || f.members == nil && f.items == nil {
 		if !f.reported {
-			f.report(diag.Error, codeUnsupported, "this field is unknown or has no counterpart in a RouteSet, so "+outcome, "correct it if it is misspelt, or do without it")
+			f.report(diag.Error, codeUnsupported, "this field is unknown or has no counterpart in a RouteSet, so "+outcome,
+				"correct it if it is misspelt, or do without it")
 		}
 		f.reported = true
 		return false

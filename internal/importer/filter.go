@@ -43,7 +43,8 @@ func (c *converter) filters(a *action, list *field, in []gateway.HTTPRouteFilter
 
 // refuseFilter fails the rule, as the API demands: a filter that is skipped may be the one that checks who is calling.
 func (a *action) refuseFilter(f *field, kind gateway.HTTPRouteFilterType) {
-	a.fail(f, codeUnsupported, fmt.Sprintf("this %s filter has no counterpart in a RouteSet or lacks its settings", kind), "do its work in the backend, then remove it")
+	a.fail(f, codeUnsupported, fmt.Sprintf("this %s filter has no counterpart in a RouteSet or lacks its settings", kind),
+		"do its work in the backend, then remove it")
 }
 
 // backendFilters reads the filters of one backend, of which only header edits can move to the rule.
@@ -77,7 +78,11 @@ func (a *action) headerFilter(f *field, in gateway.HTTPRouteFilter, edits *heade
 			}
 			return out
 		}
-		return v1beta1.HeaderEdits{Remove: use(f, "remove", in.Remove), Set: list(f.get("set"), in.Set, host), Add: list(f.get("add"), in.Add, nil)}
+		return v1beta1.HeaderEdits{
+			Remove: use(f, "remove", in.Remove),
+			Set:    list(f.get("set"), in.Set, host),
+			Add:    list(f.get("add"), in.Add, nil),
+		}
 	}
 	switch kind := use(f, "type", in.Type); {
 	case kind == gateway.HTTPRouteFilterRequestHeaderModifier && in.RequestHeaderModifier != nil:

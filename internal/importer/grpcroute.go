@@ -84,7 +84,8 @@ func segmentPattern(f *field, re string) (string, bool) {
 		inner = strings.TrimSuffix(inner, "$")
 	}
 	if strings.ContainsAny(strings.NewReplacer(`\\`, "", `\$`, "", `\^`, "", "[^", "").Replace(inner), "^$") {
-		f.reject(codeUnsupported, "an anchor inside the pattern cannot become part of one for the path", matchLost, "remove ^ and $: the pattern covers the whole name")
+		f.reject(codeUnsupported, "an anchor inside the pattern cannot become part of one for the path",
+			matchLost, "remove ^ and $: the pattern covers the whole name")
 		return "", false
 	}
 	if re == "" {

@@ -68,7 +68,8 @@ func (a *action) editDestinationHeaders(all []destinationEdits) {
 	}
 	for _, d := range all {
 		if !reflect.ValueOf(d.edits).IsZero() {
-			d.at.reject(codeUnsupported, "a RouteSet cannot edit headers for one side of a split", "these edits are left out", "make the same edits for every destination of the rule")
+			d.at.reject(codeUnsupported, "a RouteSet cannot edit headers for one side of a split",
+				"these edits are left out", "make the same edits for every destination of the rule")
 		}
 	}
 }

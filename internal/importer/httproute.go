@@ -153,16 +153,19 @@ func (c *converter) routeAction(rule *field, in gateway.HTTPRouteRule, needsGran
 func (a *action) sticky(f *field, in *gateway.SessionPersistence) {
 	key := cmp.Or(ptr.Deref(use(f, "sessionName", in.SessionName), ""), "session")
 	if in.CookieConfig != nil {
-		usualValue(f.get("cookieConfig"), "lifetimeType", ptr.Deref(in.CookieConfig.LifetimeType, gateway.SessionCookieLifetimeType) == gateway.SessionCookieLifetimeType)
+		lifetime := ptr.Deref(in.CookieConfig.LifetimeType, gateway.SessionCookieLifetimeType)
+		usualValue(f.get("cookieConfig"), "lifetimeType", lifetime == gateway.SessionCookieLifetimeType)
 	}
 	a.origins["sticky"] = f
 	switch ptr.Deref(in.Type, gateway.CookieBasedSessionPersistence) {
 	case gateway.CookieBasedSessionPersistence:
 		a.Sticky.Cookie = use(f, "type", key)
-		f.differs("sticky keeps a session on one backend of the rule, not on one of its pods", fmt.Sprintf("set policy.hash.cookie to %q in the RouteSet of each backend", key))
+		f.differs("sticky keeps a session on one backend of the rule, not on one of its pods",
+			fmt.Sprintf("set policy.hash.cookie to %q in the RouteSet of each backend", key))
 	case gateway.HeaderBasedSessionPersistence:
 		a.Sticky.Header = use(f, "type", key)
-		f.differs("sticky keeps a session on one backend of the rule, not on one of its pods, and the proxy does not hand out the header", fmt.Sprintf("have callers send it, and set policy.hash.header to %q in the RouteSet of each backend", key))
+		f.differs("sticky keeps a session on one backend of the rule, not on one of its pods, and the proxy does not hand out the header",
+			fmt.Sprintf("have callers send it, and set policy.hash.header to %q in the RouteSet of each backend", key))
 	}
 }
 
@@ -187,7 +190,8 @@ func (a *action) timeouts(rule *field, in *gateway.HTTPRouteTimeouts, retry *gat
 	a.Retry.Conditions = append(a.Retry.Conditions, "reset")
 	a.Retry.Backoff.BaseMillis = a.duration(f.get("backoff"), retry.Backoff)
 	if a.Retry.Backoff.BaseMillis != 0 {
-		f.get("backoff").differs("here this is the least wait before a retry, and in a RouteSet the most", "check that the backend can take earlier retries")
+		f.get("backoff").differs("here this is the least wait before a retry, and in a RouteSet the most",
+			"check that the backend can take earlier retries")
 	}
 }
 

@@ -105,7 +105,8 @@ func eachObject(path string, value any, visit func(path string, object map[strin
 	case map[string]any:
 		visit(path, value)
 		for key, member := range value {
-			if _, isObject := member.(map[string]any); isObject && slices.Contains([]string{"labels", "sourceLabels", "matchLabels", "set", "add", "withoutHeaders", "queryParams"}, key) ||
+			freeForm := []string{"labels", "sourceLabels", "matchLabels", "set", "add", "withoutHeaders", "queryParams"}
+			if _, isObject := member.(map[string]any); isObject && slices.Contains(freeForm, key) ||
 				key == "headers" && strings.Contains(path, ".match[") || path+"."+key == "spec.selector" {
 				continue
 			}
@@ -137,7 +138,8 @@ func TestNoUnknownFieldGoesUnreported(t *testing.T) {
 				delete(object, "novel")
 				_, found := importer.Import(changed, mesh.DefaultOptions())
 				assert.True(t, slices.ContainsFunc(found, func(d diag.Diagnostic) bool {
-					return d.Object.Name == doc.Name && string(d.Object.Kind) == doc.Kind && d.Code != "import-differs" && d.Code != "import-assumed" && strings.HasPrefix(path+".novel", d.Field)
+					return d.Object.Name == doc.Name && string(d.Object.Kind) == doc.Kind &&
+						d.Code != "import-differs" && d.Code != "import-assumed" && strings.HasPrefix(path+".novel", d.Field)
 				}), "%s: %s %s: %s.novel", dir, doc.Kind, doc.Name, path)
 			})
 		}
@@ -149,9 +151,11 @@ func TestUnknownConditionNeverWidens(t *testing.T) {
 	for _, source := range []string{
 		`{apiVersion: networking.istio.io/v1, kind: VirtualService, metadata: {name: web}, spec: {@hosts: [web], http: [
 		  {@match: [{@uri: {@prefix: /a}, headers: {x: {@exact: b}}}], route: [{destination: {@host: guarded}}]}]}}`,
-		`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: web}, spec: {@parentRefs: [{@group: "", kind: Service, name: web}], rules: [
+		`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: web},
+		  spec: {@parentRefs: [{@group: "", kind: Service, name: web}], rules: [
 		  {@matches: [{@path: {@value: /a}, headers: [{@name: x, value: b}]}], backendRefs: [{@name: guarded, port: 80}]}]}}`,
-		`{apiVersion: gateway.networking.k8s.io/v1, kind: GRPCRoute, metadata: {name: web}, spec: {@parentRefs: [{@name: edge}], hostnames: [a.example.com], rules: [
+		`{apiVersion: gateway.networking.k8s.io/v1, kind: GRPCRoute, metadata: {name: web},
+		  spec: {@parentRefs: [{@name: edge}], hostnames: [a.example.com], rules: [
 		  {@matches: [{@method: {@service: a}}], backendRefs: [{name: guarded, port: 80}]}]}}`,
 	} {
 		parts := strings.Split(strings.ReplaceAll(source, "\t", ""), "@")
@@ -196,7 +200,11 @@ func FuzzImport(f *testing.F) {
 // Byte-level fuzzing mostly breaks the YAML, so this swaps well-formed values into the sources instead.
 func TestOddValuesGiveValidRouteSets(t *testing.T) {
 	all := inputs(t)
-	odd := []any{nil, "", "*", "/", "//", "a=b", "%", "(", "yes", "<<", "a\nb ", "\x7f", "é", "-1s", "1ns", "mesh", -1, 0, 1 << 20, 0.5, true, []any{}, []any{nil}, []any{""}, []any{map[string]any{}}, map[string]any{}}
+	odd := []any{
+		nil, "", "*", "/", "//", "a=b", "%", "(", "yes", "<<", "a\nb ", "\x7f", "é", "-1s", "1ns", "mesh",
+		-1, 0, 1 << 20, 0.5, true,
+		[]any{}, []any{nil}, []any{""}, []any{map[string]any{}}, map[string]any{},
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		var text strings.Builder
 		for _, doc := range documents(t, all[rapid.SampledFrom(slices.Sorted(maps.Keys(all))).Draw(t, "case")]) {

@@ -40,7 +40,8 @@ func (s *source) spec() *field { return s.root.get("spec") }
 // compare gives the order in which both APIs settle ties: oldest first, then by namespace and name.
 // An object without a timestamp has yet to be created, so it is the youngest.
 func (s *source) compare(o *source) int {
-	return cmp.Or(compareBool(s.created.IsZero(), o.created.IsZero()), s.created.Compare(o.created), cmp.Compare(s.name().String(), o.name().String()))
+	return cmp.Or(compareBool(s.created.IsZero(), o.created.IsZero()), s.created.Compare(o.created),
+		cmp.Compare(s.name().String(), o.name().String()))
 }
 
 // compareBool puts false first.
@@ -91,7 +92,12 @@ type input struct {
 }
 
 func read(docs []manifest.Document) *input {
-	in := &input{services: map[name]*corev1.Service{}, namespaceLabels: map[string]map[string]string{}, pods: map[string][]pod{}, unread: map[gatewayName]bool{}}
+	in := &input{
+		services:        map[name]*corev1.Service{},
+		namespaceLabels: map[string]map[string]string{},
+		pods:            map[string][]pod{},
+		unread:          map[gatewayName]bool{},
+	}
 	type identity struct {
 		group string
 		object.Ref
@@ -99,7 +105,11 @@ func read(docs []manifest.Document) *input {
 	first := map[identity]*source{}
 	for i := range docs {
 		doc := &docs[i]
-		s := &source{Ref: object.Ref{Kind: object.Kind(doc.Kind), Namespace: doc.Namespace, Name: doc.Name}, locate: doc.Locate, findings: map[diag.Diagnostic]bool{}}
+		s := &source{
+			Ref:      object.Ref{Kind: object.Kind(doc.Kind), Namespace: doc.Namespace, Name: doc.Name},
+			locate:   doc.Locate,
+			findings: map[diag.Diagnostic]bool{},
+		}
 		s.root = newField(s, nil, "", nil)
 		in.sources = append(in.sources, s)
 		group, _, _ := strings.Cut(doc.APIVersion, "/")
@@ -108,7 +118,8 @@ func read(docs []manifest.Document) *input {
 			continue
 		}
 		if earlier := first[identity{group, s.Ref}]; earlier != nil {
-			s.root.get("metadata").get("name").reject(codeConflict, fmt.Sprintf("%s defines this object too", earlier.locate("metadata.name")), "this one is left out", "import one of them at a time")
+			s.root.get("metadata").get("name").reject(codeConflict, fmt.Sprintf("%s defines this object too", earlier.locate("metadata.name")),
+				"this one is left out", "import one of them at a time")
 			continue
 		}
 		first[identity{group, s.Ref}] = s
@@ -146,7 +157,8 @@ func (in *input) add(s *source, doc *manifest.Document, group string) {
 	case gateway.GroupName + "/ReferenceGrant":
 		add(&in.grants, s, doc)
 	default:
-		s.root.get("kind").reject(codeUnsupported, fmt.Sprintf("a RouteSet has no counterpart for this kind of %q", doc.APIVersion), objectLost, "do without it, or keep it out of the input")
+		s.root.get("kind").reject(codeUnsupported, fmt.Sprintf("a RouteSet has no counterpart for this kind of %q", doc.APIVersion),
+			objectLost, "do without it, or keep it out of the input")
 	}
 }
 
@@ -193,7 +205,8 @@ func add[T any, P interface {
 	}
 	for key := range P(value).GetAnnotations() {
 		if key != corev1.LastAppliedConfigAnnotation {
-			metadata.get("annotations").key(key).report(diag.Warning, codeIgnored, "annotations are not copied or acted on", "check whether your present implementation routes by this one")
+			metadata.get("annotations").key(key).report(diag.Warning, codeIgnored, "annotations are not copied or acted on",
+				"check whether your present implementation routes by this one")
 		}
 	}
 	*list = append(*list, decoded[T]{s, value})

@@ -88,21 +88,25 @@ func (c *converter) istioDestinations(a *action, f *field, in []*networking.HTTP
 	}
 	for _, d := range all {
 		if service := (name{d.Stack, d.Service}); d.Revision == "" && revised[service] && len(in) > 0 {
-			f.differs(fmt.Sprintf("to Istio %s without a subset is all its pods, and a RouteSet leaves out the revisions that the same rule names", service), "give each destination and mirror a subset")
+			const cause = "to Istio %s without a subset is all its pods, and a RouteSet leaves out the revisions that the same rule names"
+			f.differs(fmt.Sprintf(cause, service), "give each destination and mirror a subset")
 		}
 	}
 }
 
 func (c *converter) istioDestination(f *field, in *networking.Destination, outcome string) (v1beta1.Destination, bool) {
 	service, ok := c.istioService(f.get("host"), in.GetHost(), outcome)
-	d := v1beta1.Destination{Service: service.name, Stack: service.namespace, Port: int64(use(f.get("port"), "number", in.GetPort().GetNumber()))}
+	port := use(f.get("port"), "number", in.GetPort().GetNumber())
+	d := v1beta1.Destination{Service: service.name, Stack: service.namespace, Port: int64(port)}
 	if wanted := use(f, "subset", in.GetSubset()); ok && wanted != "" {
 		s, defined := c.subsets[subsetName{service, wanted}]
 		switch {
 		case !defined:
-			f.get("subset").reject(codeUnresolved, fmt.Sprintf("no DestinationRule in the input defines subset %q of %s", wanted, service), outcome, "add the DestinationRule with -f")
+			f.get("subset").reject(codeUnresolved, fmt.Sprintf("no DestinationRule in the input defines subset %q of %s", wanted, service),
+				outcome, "add the DestinationRule with -f")
 		case !s.carries:
-			f.get("subset").reject(codeUnsupported, fmt.Sprintf("subset %q of %s is not a revision", wanted, service), outcome, "see the finding about its DestinationRule")
+			f.get("subset").reject(codeUnsupported, fmt.Sprintf("subset %q of %s is not a revision", wanted, service),
+				outcome, "see the finding about its DestinationRule")
 		}
 		d.Revision, ok = s.revision, s.carries
 	}
@@ -171,9 +175,11 @@ func (a action) after(m istioMatch) action {
 	switch replacement := a.Redirect.Prefix; {
 	case replacement == "":
 	case folded:
-		a.fail(a.origins["redirect"].get("prefixRewrite"), codeUnsupported, "a redirect cannot replace a prefix that ignores case", "remove ignoreUriCase")
+		a.fail(a.origins["redirect"].get("prefixRewrite"), codeUnsupported,
+			"a redirect cannot replace a prefix that ignores case", "remove ignoreUriCase")
 	case mends(replacement):
-		a.origins["redirect"].get("prefixRewrite").differs(fmt.Sprintf("Istio swaps %q for %q as text, and a RouteSet keeps one slash at the joint", prefix, replacement), "end both with a slash, or neither")
+		cause := fmt.Sprintf("Istio swaps %q for %q as text, and a RouteSet keeps one slash at the joint", prefix, replacement)
+		a.origins["redirect"].get("prefixRewrite").differs(cause, "end both with a slash, or neither")
 	}
 	return a
 }
@@ -223,14 +229,19 @@ func (a *action) istioHeaders(f *field, in *networking.Headers) headerEdits {
 				case isHost(header) || strings.HasPrefix(header, ":") || value == "":
 					at.ignore("Istio sends neither empty values nor changes to this kind of header")
 				case strings.Contains(strings.ReplaceAll(value, "%%", ""), "%"):
-					at.reject(codeUnsupported, "Istio expands %NAME% in a value and a RouteSet sends plain text", "the edit is left out", "use a fixed value, with %% for a percent sign")
+					at.reject(codeUnsupported, "Istio expands %NAME% in a value and a RouteSet sends plain text",
+						"the edit is left out", "use a fixed value, with %% for a percent sign")
 				default:
 					edits = append(edits, a.headerEdit(at, header, strings.ReplaceAll(value, "%%", "%")))
 				}
 			}
 			return edits
 		}
-		return v1beta1.HeaderEdits{Remove: slices.Concat(use(f, "remove", in.GetRemove())), Set: list(f.get("set"), in.GetSet()), Add: list(f.get("add"), in.GetAdd())}
+		return v1beta1.HeaderEdits{
+			Remove: slices.Concat(use(f, "remove", in.GetRemove())),
+			Set:    list(f.get("set"), in.GetSet()),
+			Add:    list(f.get("add"), in.GetAdd()),
+		}
 	}
 	out.request = convert(f.get("request"), in.GetRequest(), &out.host)
 	out.response = convert(f.get("response"), in.GetResponse(), nil)

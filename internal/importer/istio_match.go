@@ -42,7 +42,8 @@ func (c *converter) istioMatch(f *field, in *networking.HTTPMatchRequest) istioM
 		f.get("name").ignore("a RouteSet names rules, not matches")
 	}
 	if use(f, "statPrefix", in.GetStatPrefix()) != "" {
-		f.get("statPrefix").reject(codeUnsupported, "a RouteSet keeps no statistics for a match", "the prefix is left out", "name the rule instead")
+		f.get("statPrefix").reject(codeUnsupported, "a RouteSet keeps no statistics for a match",
+			"the prefix is left out", "name the rule instead")
 	}
 	m.Port = int(use(f, "port", in.GetPort()))
 	m.Path.StringMatch = istioString(f.get("uri"), in.GetUri())
@@ -75,10 +76,12 @@ func (m *istioMatch) callers(c *converter, in *networking.HTTPMatchRequest) {
 		m.lost, m.anonymous = true, true
 		return
 	case from.Stack != namespace:
-		f.get("sourceLabels").differs("Istio takes callers with these labels in any namespace, and the RouteSet only those in "+from.Stack, "set sourceNamespace, with one match for each namespace")
+		f.get("sourceLabels").differs("Istio takes callers with these labels in any namespace, and the RouteSet only those in "+from.Stack,
+			"set sourceNamespace, with one match for each namespace")
 	}
 	if len(m.gateways) > 0 && from != (v1beta1.ServiceSource{}) {
-		f.get("gateways").differs("Istio skips sourceLabels and sourceNamespace in a match that names gateways, and the RouteSet keeps them", "remove one or the other")
+		f.get("gateways").differs("Istio skips sourceLabels and sourceNamespace in a match that names gateways, and the RouteSet keeps them",
+			"remove one or the other")
 	}
 	m.From = from
 }
@@ -243,7 +246,9 @@ func delegated(roots, leaves []istioMatch) []istioMatch {
 			}
 		}
 		if len(out) == before {
-			leaf.at.report(diag.Error, codeConflict, fmt.Sprintf("this match does not lie within those of %s, so Istio skips the rule and it is left out", roots[0].at.source.Ref), "narrow the match")
+			leaf.at.report(diag.Error, codeConflict,
+				fmt.Sprintf("this match does not lie within those of %s, so Istio skips the rule and it is left out", roots[0].at.source.Ref),
+				"narrow the match")
 			return nil
 		}
 	}

@@ -43,7 +43,8 @@ func istioRetry(f *field, in *networking.HTTPRetry) v1beta1.Retry {
 	}
 	// Without conditions a retry block would also repeat requests that the backend has seen. Only a rule without one does not.
 	if attempts != 2 || out.TimeoutMillis != 0 || out.Backoff.BaseMillis != 0 {
-		f.differs("a RouteSet that retries only requests which never reached the backend does so twice, with no limit on a try and the default back-off", "add a condition such as 503 or reset to retryOn")
+		f.differs("a RouteSet that retries only requests which never reached the backend does so twice, "+
+			"with no limit on a try and the default back-off", "add a condition such as 503 or reset to retryOn")
 	}
 	return v1beta1.Retry{}
 }
@@ -74,7 +75,8 @@ func retryConditions(f *field, retryOn string) []string {
 			if status, err := strconv.Atoi(word); err == nil && status >= 100 && status <= 599 {
 				add(strconv.Itoa(status))
 			} else {
-				f.reject(codeUnsupported, fmt.Sprintf("a RouteSet cannot retry on %q", word), "that condition is left out", "use HTTP codes, 5xx, reset or gRPC statuses")
+				f.reject(codeUnsupported, fmt.Sprintf("a RouteSet cannot retry on %q", word),
+					"that condition is left out", "use HTTP codes, 5xx, reset or gRPC statuses")
 			}
 		}
 	}
@@ -85,7 +87,8 @@ func istioFault(f *field, in *networking.HTTPFaultInjection) v1beta1.Fault {
 	var out v1beta1.Fault
 	const never = "Istio injects nothing when the percentage is 0 or omitted"
 	if delay, at := in.GetDelay(), f.get("delay"); delay != nil {
-		percentage := istioPercent(at.get("percentage"), delay.GetPercentage(), float64(use(at, "percent", delay.GetPercent()))) //nolint:staticcheck // Still accepted by Istio.
+		//nolint:staticcheck // Still accepted by Istio.
+		percentage := istioPercent(at.get("percentage"), delay.GetPercentage(), float64(use(at, "percent", delay.GetPercent())))
 		if length := millis(use(at, "fixedDelay", delay.GetFixedDelay()).AsDuration()); percentage != 0 && length != 0 {
 			out.DelayMillis, out.DelayPercentage = length, &percentage
 		} else if at.complete("the delay is left out") {
@@ -94,7 +97,10 @@ func istioFault(f *field, in *networking.HTTPFaultInjection) v1beta1.Fault {
 	}
 	if abort, at := in.GetAbort(), f.get("abort"); abort != nil {
 		percentage := istioPercent(at.get("percentage"), abort.GetPercentage(), 0)
-		answer := v1beta1.Abort{HTTPStatus: int(use(at, "httpStatus", abort.GetHttpStatus())), GRPCStatus: use(at, "grpcStatus", abort.GetGrpcStatus())}
+		answer := v1beta1.Abort{
+			HTTPStatus: int(use(at, "httpStatus", abort.GetHttpStatus())),
+			GRPCStatus: use(at, "grpcStatus", abort.GetGrpcStatus()),
+		}
 		if percentage != 0 && answer != (v1beta1.Abort{}) {
 			out.Abort, out.AbortPercentage = answer, &percentage
 		} else if at.complete("the abort is left out") {
@@ -125,7 +131,8 @@ func istioCORS(f *field, in *networking.CorsPolicy) v1beta1.CORS {
 		if m := istioString(f.get("allowOrigins").at(i), origin); m != (v1beta1.StringMatch{}) {
 			out.AllowOrigins = append(out.AllowOrigins, m)
 		} else {
-			f.get("allowOrigins").at(i).reject(codeInvalid, "this is not an exact, prefix or regex origin", "it is left out", `write exact: "*" for any origin`)
+			f.get("allowOrigins").at(i).reject(codeInvalid, "this is not an exact, prefix or regex origin",
+				"it is left out", `write exact: "*" for any origin`)
 		}
 	}
 	if len(in.GetAllowOrigins()) == 0 {

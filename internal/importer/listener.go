@@ -81,16 +81,23 @@ func listenerScheme(f, tls *field, protocol string, terminates bool) (string, bo
 	case protocol != "HTTPS":
 		f.reject(codeUnsupported, fmt.Sprintf("the protocol is %q and a RouteSet routes HTTP only", protocol), listenerLost, "do without it")
 	case !terminates:
-		f.reject(codeUnsupported, "the listener passes TLS through or asks for client certificates", listenerLost, "keep your present gateway for it")
+		f.reject(codeUnsupported, "the listener passes TLS through or asks for client certificates",
+			listenerLost, "keep your present gateway for it")
 	default:
-		tls.reject(codeUnsupported, "a RouteSet holds no certificates or TLS settings", "they are left out", "give the gateway the TLS Secret for the domain")
+		tls.reject(codeUnsupported, "a RouteSet holds no certificates or TLS settings",
+			"they are left out", "give the gateway the TLS Secret for the domain")
 		return "https", true
 	}
 	return "", false
 }
 
 func (c *converter) addListener(f *field, key gatewayName, in gateway.Listener, mutual bool) {
-	l := &listener{gateway: key, section: string(use(f, "name", in.Name)), port: int(use(f, "port", in.Port)), hostname: strings.ToLower(string(ptr.Deref(use(f, "hostname", in.Hostname), "*")))}
+	l := &listener{
+		gateway:  key,
+		section:  string(use(f, "name", in.Name)),
+		port:     int(use(f, "port", in.Port)),
+		hostname: strings.ToLower(string(ptr.Deref(use(f, "hostname", in.Hostname), "*"))),
+	}
 	allowed, at := ptr.Deref(in.AllowedRoutes, gateway.AllowedRoutes{}), f.get("allowedRoutes")
 	namespaces := ptr.Deref(allowed.Namespaces, gateway.RouteNamespaces{})
 	selector := at.get("namespaces").get("selector")
@@ -129,8 +136,9 @@ func (c *converter) addServer(f *field, key gatewayName, in *networking.Server) 
 	f.get("name").done, port.get("name").done = true, true
 	base := listener{gateway: key, port: int(use(port, "number", in.GetPort().GetNumber()))}
 	hosts := use(f, "hosts", in.GetHosts())
+	terminates := in.GetTls().GetMode() == networking.ServerTLSSettings_SIMPLE
 	var ok bool
-	base.scheme, ok = listenerScheme(f, f.get("tls"), use(port, "protocol", in.GetPort().GetProtocol()), in.GetTls().GetMode() == networking.ServerTLSSettings_SIMPLE)
+	base.scheme, ok = listenerScheme(f, f.get("tls"), use(port, "protocol", in.GetPort().GetProtocol()), terminates)
 	if !ok || !f.familiar(listenerLost) {
 		return
 	}
@@ -156,7 +164,9 @@ func (c *converter) listenersOf(f *field, key gatewayName) []*listener {
 	if listeners, ok := c.listeners[key]; ok || c.unread[key] {
 		return listeners
 	}
-	f.report(diag.Warning, codeAssumed, fmt.Sprintf("Gateway %s is not in the input, so the rules are published for all their host names, over HTTP and HTTPS", key.name), "add the Gateway with -f to keep its limits")
+	f.report(diag.Warning, codeAssumed,
+		fmt.Sprintf("Gateway %s is not in the input, so the rules are published for all their host names, over HTTP and HTTPS", key.name),
+		"add the Gateway with -f to keep its limits")
 	return []*listener{{gateway: key, hostname: "*", admits: func(*source) bool { return true }}}
 }
 
@@ -171,7 +181,8 @@ func (c *converter) serveIstioGateway(f *field, n name, hosts []string, entries 
 func (c *converter) serveGateway(f *field, r route, n name, section string, port int) {
 	key := gatewayName{gateway.GroupName, n}
 	if _, ok := c.listeners[key]; !ok && (section != "" || port != 0) {
-		f.reject(codeUnresolved, fmt.Sprintf("the route is for some listeners of Gateway %s, which is not in the input", n), "it is not published", "add the Gateway with -f")
+		f.reject(codeUnresolved, fmt.Sprintf("the route is for some listeners of Gateway %s, which is not in the input", n),
+			"it is not published", "add the Gateway with -f")
 		return
 	}
 	listeners := slices.DeleteFunc(slices.Clone(c.listenersOf(f, key)), func(l *listener) bool {
@@ -221,7 +232,8 @@ func (c *converter) serve(parent *field, listeners []*listener, claims []hostCla
 		}
 	}
 	if len(unserved) == len(claims) {
-		parent.reject(codeUnresolved, "no listener of the Gateway that carries over admits this route's namespace, kind and host names", "it is not published", "check the listeners, and add with -f any Namespace that they select by label")
+		parent.reject(codeUnresolved, "no listener of the Gateway that carries over admits this route's namespace, kind and host names",
+			"it is not published", "check the listeners, and add with -f any Namespace that they select by label")
 		return
 	}
 	for _, claim := range unserved {

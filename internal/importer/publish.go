@@ -47,7 +47,8 @@ func (c *converter) publish() {
 		for _, a := range attached {
 			gateways[a.listener.gateway] = true
 			if !usable {
-				a.claim.at.reject(codeUnsupported, fmt.Sprintf("a RouteSet is published under whole host names and %q is not one", domain), "the RouteSet for it is not published", "list the names, here or in the RouteSet's annotation "+publicDomain)
+				a.claim.at.reject(codeUnsupported, fmt.Sprintf("a RouteSet is published under whole host names and %q is not one", domain),
+					"the RouteSet for it is not published", "list the names, here or in the RouteSet's annotation "+publicDomain)
 			}
 		}
 		// The wildcards of another Gateway, which may be an internal one, must not come out under this name.
@@ -118,7 +119,8 @@ func (c *converter) warnForeign(namespace string, h *host) {
 		for _, e := range t.entries {
 			for _, d := range destinations(&e.action) {
 				if d.Stack != namespace {
-					e.rule.differs(fmt.Sprintf("a RouteSet published from %s reaches %s/%s only if that opts in", namespace, d.Stack, d.Service), "make it opt in before you switch")
+					e.rule.differs(fmt.Sprintf("a RouteSet published from %s reaches %s/%s only if that opts in", namespace, d.Stack, d.Service),
+						"make it opt in before you switch")
 				}
 			}
 		}
@@ -189,7 +191,8 @@ func merge(attached []attachment) table {
 		}
 		seen[route] = true
 		if route.Kind != first.Kind {
-			a.claim.at.reject(codeConflict, fmt.Sprintf("%s takes precedence for this host and the two kinds do not merge", first.Ref), "these rules are left out of it", "give gRPC a host name of its own")
+			a.claim.at.reject(codeConflict, fmt.Sprintf("%s takes precedence for this host and the two kinds do not merge", first.Ref),
+				"these rules are left out of it", "give gRPC a host name of its own")
 			continue
 		}
 		t.claims = append(t.claims, a.claim.at)

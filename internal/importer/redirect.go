@@ -54,7 +54,8 @@ func (c *converter) redirectPorts(n name, h *host, entries []entry) []entry {
 				out = append(out, addressed(narrowed, port))
 			}
 		default:
-			e.rule.differs("the redirect keeps the port that the caller addressed, but the ports of Service "+n.String()+" are not known, so the Location has no port", "add the Service with -f, or give the redirect a port")
+			e.rule.differs("the redirect keeps the port that the caller addressed, but the ports of Service "+n.String()+" are not known, "+
+				"so the Location has no port", "add the Service with -f, or give the redirect a port")
 			out = append(out, e)
 		}
 	}

@@ -31,10 +31,12 @@ type meshTable struct {
 func (c *converter) convertRoutes() {
 	var routes []route
 	for _, r := range c.grpcRoutes {
-		routes = append(routes, route{r.source, r.value.Spec.CommonRouteSpec, r.value.Spec.Hostnames, func(needsGrant bool) []entry { return c.grpcEntries(r, needsGrant) }})
+		entries := func(needsGrant bool) []entry { return c.grpcEntries(r, needsGrant) }
+		routes = append(routes, route{r.source, r.value.Spec.CommonRouteSpec, r.value.Spec.Hostnames, entries})
 	}
 	for _, r := range c.httpRoutes {
-		routes = append(routes, route{r.source, r.value.Spec.CommonRouteSpec, r.value.Spec.Hostnames, func(needsGrant bool) []entry { return c.httpEntries(r, needsGrant) }})
+		entries := func(needsGrant bool) []entry { return c.httpEntries(r, needsGrant) }
+		routes = append(routes, route{r.source, r.value.Spec.CommonRouteSpec, r.value.Spec.Hostnames, entries})
 	}
 	slices.SortStableFunc(routes, func(a, b route) int { return a.compare(b.source) })
 
@@ -111,7 +113,8 @@ func (c *converter) attach(r route) []serviceParent {
 				services = append(services, p)
 			}
 		default:
-			f.reject(codeUnsupported, fmt.Sprintf("the parent is a %s of group %q", kind, group), outcome, `name a Gateway, or a Service with group: ""`)
+			f.reject(codeUnsupported, fmt.Sprintf("the parent is a %s of group %q", kind, group),
+				outcome, `name a Gateway, or a Service with group: ""`)
 		}
 	}
 	if len(r.hostnames) > 0 && len(services) > 0 && !published {
@@ -150,7 +153,8 @@ func (c *converter) servicePort(f *field, service name, section string, port int
 	if ports == nil && port != 0 {
 		return port, true
 	}
-	f.get("sectionName").reject(codeUnresolved, fmt.Sprintf("the input has no Service %s with such a port", service), outcome, "add the Service with -f, or give the port's number")
+	f.get("sectionName").reject(codeUnresolved, fmt.Sprintf("the input has no Service %s with such a port", service),
+		outcome, "add the Service with -f, or give the port's number")
 	return 0, false
 }
 
@@ -169,7 +173,8 @@ func (c *converter) backend(f *field, ref gateway.BackendObjectReference, needsG
 	case d.Service == "":
 		f.reject(codeInvalid, "the backend has no name", outcome, "name a Service")
 	case needsGrant && !c.granted(f.source, d):
-		f.get("namespace").reject(codeUnresolved, fmt.Sprintf("no ReferenceGrant in the input lets a Gateway's route reach %s/%s", d.Stack, d.Service), outcome, "add the ReferenceGrant with -f")
+		cause := fmt.Sprintf("no ReferenceGrant in the input lets a Gateway's route reach %s/%s", d.Stack, d.Service)
+		f.get("namespace").reject(codeUnresolved, cause, outcome, "add the ReferenceGrant with -f")
 	default:
 		return d, true
 	}
@@ -188,7 +193,9 @@ func (c *converter) readGrants() {
 func (c *converter) granted(from *source, to v1beta1.Destination) bool {
 	return to.Stack == from.Namespace || slices.ContainsFunc(c.grants, func(g decoded[gateway.ReferenceGrant]) bool {
 		return g.Namespace == to.Stack && !g.failed &&
-			slices.Contains(g.value.Spec.From, gateway.ReferenceGrantFrom{Group: gateway.GroupName, Kind: gateway.Kind(from.Kind), Namespace: gateway.Namespace(from.Namespace)}) &&
+			slices.Contains(g.value.Spec.From, gateway.ReferenceGrantFrom{
+				Group: gateway.GroupName, Kind: gateway.Kind(from.Kind), Namespace: gateway.Namespace(from.Namespace),
+			}) &&
 			slices.ContainsFunc(g.value.Spec.To, func(t gateway.ReferenceGrantTo) bool {
 				return t.Group == "" && t.Kind == "Service" && (t.Name == nil || string(*t.Name) == to.Service)
 			})

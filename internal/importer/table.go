@@ -38,7 +38,8 @@ func agree[T comparable](condition *T, other T) bool {
 
 // narrow confines m to the scope, and says whether any request is left.
 func (s scope) narrow(m v1beta1.Match) (v1beta1.Match, bool) {
-	ok := agree(&m.Port, s.port) && agree(&m.From.Stack, s.from.Stack) && agree(&m.From.Service, s.from.Service) && agree(&m.From.Revision, s.from.Revision)
+	ok := agree(&m.Port, s.port) &&
+		agree(&m.From.Stack, s.from.Stack) && agree(&m.From.Service, s.from.Service) && agree(&m.From.Revision, s.from.Revision)
 	if s.scheme != "" {
 		ok = ok && accepts(m.Scheme, s.scheme)
 		m.Scheme = exact(s.scheme)
@@ -120,7 +121,9 @@ func (c *converter) stack(tables []table) []entry {
 			tables[i].beaten = true
 			winner := tables[slices.IndexFunc(tables, func(o table) bool { return covered(o.scopes, t.scopes[0]) })]
 			for _, claim := range t.claims {
-				claim.reject(codeConflict, fmt.Sprintf("%s takes precedence for this host and the two do not merge", winner.claims[0].source.Ref), "these rules are left out of it", "join the rules in one object, or import one at a time")
+				claim.reject(codeConflict,
+					fmt.Sprintf("%s takes precedence for this host and the two do not merge", winner.claims[0].source.Ref),
+					"these rules are left out of it", "join the rules in one object, or import one at a time")
 			}
 			continue
 		}
@@ -213,7 +216,8 @@ func (c *converter) routeSet(n name, h *host) (Imported, bool) {
 	}
 	if found := rs.Validate(); len(found) > 0 {
 		for _, claim := range claims {
-			claim.report(diag.Error, codeUnsupported, fmt.Sprintf("RouteSet %s would be invalid at %s (%s), so it is left out", n, found[0].Field, found[0].Cause), found[0].Fix)
+			cause := fmt.Sprintf("RouteSet %s would be invalid at %s (%s), so it is left out", n, found[0].Field, found[0].Cause)
+			claim.report(diag.Error, codeUnsupported, cause, found[0].Fix)
 		}
 		return Imported{}, false
 	}

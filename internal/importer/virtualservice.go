@@ -69,7 +69,8 @@ func (c *converter) convertVirtualServices() {
 	}
 	for _, vs := range delegates {
 		if !c.delegated[vs.source] {
-			vs.spec().reject(codeUnresolved, "there are no hosts and nothing in the input that can see this object delegates to it", objectLost, "add the root VirtualService with -f")
+			vs.spec().reject(codeUnresolved, "there are no hosts and nothing in the input that can see this object delegates to it",
+				objectLost, "add the root VirtualService with -f")
 		}
 	}
 }
@@ -93,7 +94,8 @@ func (c *converter) convertVirtualService(vs virtualService, delegates map[name]
 		case public || slices.Contains(namespaces, gateway.namespace):
 			c.serveIstioGateway(spec.get("gateways").at(i), gateway, hosts, entriesAt(gateway, entries))
 		default:
-			spec.get("gateways").at(i).reject(codeUnresolved, "exportTo hides the rules from this Gateway's namespace", "they are not published", "export them to "+gateway.namespace)
+			spec.get("gateways").at(i).reject(codeUnresolved, "exportTo hides the rules from this Gateway's namespace",
+				"they are not published", "export them to "+gateway.namespace)
 		}
 	}
 }
@@ -102,7 +104,8 @@ func (c *converter) convertVirtualService(vs virtualService, delegates map[name]
 func istioFamiliar(spec *field) bool {
 	for _, member := range []string{"tcp", "tls"} {
 		if f := spec.get(member); !f.done {
-			f.reject(codeUnsupported, "a RouteSet routes HTTP only", "these routes are left out", "let such traffic go to the Service that it addresses")
+			f.reject(codeUnsupported, "a RouteSet routes HTTP only",
+				"these routes are left out", "let such traffic go to the Service that it addresses")
 		}
 	}
 	return spec.familiar(objectLost)
@@ -117,7 +120,8 @@ func entriesAt(gateway name, entries []entry) []entry {
 		}
 		// At a gateway, Istio compares sourceLabels with the gateway's own pod.
 		if gateway != sidecars && e.match.From != (v1beta1.ServiceSource{}) {
-			e.rule.differs("a published RouteSet cannot match on the labels or namespace of the gateway, so that match is left out of it", "add gateways: [mesh] to the match")
+			e.rule.differs("a published RouteSet cannot match on the labels or namespace of the gateway, so that match is left out of it",
+				"add gateways: [mesh] to the match")
 			continue
 		}
 		out = append(out, e)
@@ -154,7 +158,8 @@ func (c *converter) serveSidecars(spec *field, hosts []string, entries []entry, 
 			t.claims = []*field{claim}
 			h := c.host(service)
 			if len(h.tables) > 0 && h.tables[0].claims[0].source.Kind != claim.source.Kind {
-				claim.report(diag.Error, codeConflict, fmt.Sprintf("%s is for this host too and neither API says which wins, so one of them loses the ports and callers that they share", h.tables[0].claims[0].source.Ref), "import one of them")
+				claim.report(diag.Error, codeConflict, fmt.Sprintf("%s is for this host too and neither API says which wins, "+
+					"so one of them loses the ports and callers that they share", h.tables[0].claims[0].source.Ref), "import one of them")
 			}
 			h.tables = append(h.tables, t)
 		}
@@ -184,9 +189,11 @@ func (c *converter) istioEntries(vs virtualService, delegates map[name]virtualSe
 			}
 			switch {
 			case !visible:
-				a.fail(rule.get("delegate"), codeUnresolved, fmt.Sprintf("the input has no VirtualService %s without hosts that is exported to %s", target, vs.Namespace), "add it with -f")
+				cause := fmt.Sprintf("the input has no VirtualService %s without hosts that is exported to %s", target, vs.Namespace)
+				a.fail(rule.get("delegate"), codeUnresolved, cause, "add it with -f")
 			case budget < 0:
-				a.fail(rule.get("delegate"), codeUnsupported, fmt.Sprintf("delegation makes more than %d matches", maxDelegated), "spread the rules over several hosts")
+				a.fail(rule.get("delegate"), codeUnsupported, fmt.Sprintf("delegation makes more than %d matches", maxDelegated),
+					"spread the rules over several hosts")
 			default:
 				entries = append(entries, c.delegateEntries(delegate, found, a)...)
 				continue

@@ -62,7 +62,8 @@ func (c *converter) istioService(f *field, host, outcome string) (name, bool) {
 	case strings.Contains(host, "*"):
 		f.reject(codeUnsupported, fmt.Sprintf("%q is a wildcard and a RouteSet is for one Service", host), outcome, "name each Service")
 	default:
-		f.reject(codeUnsupported, fmt.Sprintf("Istio does not read %q as a Service of the cluster", host), outcome, "if it is one, write NAME or NAME.NAMESPACE.svc."+c.ClusterDomain)
+		f.reject(codeUnsupported, fmt.Sprintf("Istio does not read %q as a Service of the cluster", host),
+			outcome, "if it is one, write NAME or NAME.NAMESPACE.svc."+c.ClusterDomain)
 	}
 	return name{}, false
 }
@@ -111,7 +112,8 @@ func (c *converter) caller(namespace, home string, selector map[string]string) (
 			continue
 		}
 		for _, p := range c.pods[ns] {
-			named := from.Service == "" || len(own) > 0 && p.has(own) || slices.ContainsFunc(mesh.NameLabels, func(label string) bool { return p.labels[label] == from.Service })
+			named := from.Service == "" || len(own) > 0 && p.has(own) ||
+				slices.ContainsFunc(mesh.NameLabels, func(label string) bool { return p.labels[label] == from.Service })
 			if taken := named && (from.Revision == "" || from.Revision == c.RevisionOf(p.labels)); taken != p.has(selector) {
 				return from, fmt.Errorf("these labels and the nearest from condition disagree about %s", p.Ref)
 			}

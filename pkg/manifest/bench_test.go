@@ -79,7 +79,11 @@ func BenchmarkLoad(b *testing.B) {
 		list.WriteString(strings.NewReplacer("---\n", "\n- ", "\n", "\n  ").Replace(meshObjects(i)))
 		many[fmt.Sprintf("%d.yaml", i)] = meshObjects(i)
 	}
-	for name, files := range map[string]map[string]string{"one file": {"all.yaml": whole.String()}, "one list": {"all.yaml": list.String()}, "many files": many} {
+	for name, files := range map[string]map[string]string{
+		"one file":   {"all.yaml": whole.String()},
+		"one list":   {"all.yaml": list.String()},
+		"many files": many,
+	} {
 		b.Run(name, func(b *testing.B) {
 			dir := writeFiles(b, files)
 			b.SetBytes(int64(whole.Len()))

@@ -34,7 +34,9 @@ func (r *reporter) report(code, cause, fix string) {
 		r.problems = append(r.problems, v1beta1.Problem{Code: code, Field: strings.TrimPrefix(string(r.path), "."), Cause: cause, Fix: fix})
 	case len(r.problems) == maxProblems:
 		// A problem with the whole spec keeps the rules whose faults go unreported from being served as valid.
-		r.problems = append(r.problems, v1beta1.Problem{Code: "too-many", Field: "spec", Cause: "there are more problems than are listed", Fix: "fix these and check again"})
+		r.problems = append(r.problems, v1beta1.Problem{
+			Code: "too-many", Field: "spec", Cause: "there are more problems than are listed", Fix: "fix these and check again",
+		})
 	}
 }
 

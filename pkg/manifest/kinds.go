@@ -151,8 +151,10 @@ func misspeltType(d Document) *flaw {
 	case d.APIVersion == rioVersion:
 		return flawAt(d.Node, "kind", code, fmt.Sprintf("%s has no kind %q", rioVersion, d.Kind),
 			diag.DidYouMean(d.Kind, rioKinds, "set kind to one of: "+strings.Join(rioKinds, ", ")))
-	case group == v1beta1.GroupName, strings.EqualFold(d.Kind, "RouteSet"), diag.DidYouMean(group, []string{v1beta1.GroupName}, "") != "" && slices.Contains(rioKinds, d.Kind):
-		return flawAt(d.Node, "apiVersion", code, fmt.Sprintf("there is no kind %q in apiVersion %q", d.Kind, d.APIVersion), "write apiVersion: "+rioVersion)
+	case group == v1beta1.GroupName, strings.EqualFold(d.Kind, "RouteSet"),
+		diag.DidYouMean(group, []string{v1beta1.GroupName}, "") != "" && slices.Contains(rioKinds, d.Kind):
+		return flawAt(d.Node, "apiVersion", code, fmt.Sprintf("there is no kind %q in apiVersion %q", d.Kind, d.APIVersion),
+			"write apiVersion: "+rioVersion)
 	}
 	return nil
 }

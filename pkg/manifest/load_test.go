@@ -85,22 +85,28 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(canary)
 	require.NoError(t, err)
 	for name, text := range map[string]string{
-		"plain":        canary,
-		"crlf":         strings.ReplaceAll("---\n"+canary+"---\n", "\n", "\r\n"),
-		"bom":          "\uFEFF" + canary,
-		"utf-16":       utf16,
-		"empty":        "# a\n---\n---\n\n--- # b\n" + canary + "...\n---\nnull\n---",
-		"directive":    "%YAML 1.1\n---\n" + canary,
-		"unrelated":    "replicas: 3\n---\n- a\n---\napiVersion: v1\nkind: ConfigMap\n---\n" + canary,
-		"yaml 1.1":     strings.Replace(canary, "false", "no", 1),
-		"merge":        strings.NewReplacer("{service: web, weight", "&web {service: web, weight", "{service: web, rev", "{<<: *web, rev").Replace(canary),
-		"list":         "apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(canary, "\n", "\n  "),
-		"exported":     strings.Replace(canary, "web}", `web, clusterName: "", creationTimestamp: 2018-08-01T00:00:00Z, managedFields: [{fieldsV1: {"f:spec": {}}}]}`, 1) + "status: {other: 1}\n",
+		"plain":     canary,
+		"crlf":      strings.ReplaceAll("---\n"+canary+"---\n", "\n", "\r\n"),
+		"bom":       "\uFEFF" + canary,
+		"utf-16":    utf16,
+		"empty":     "# a\n---\n---\n\n--- # b\n" + canary + "...\n---\nnull\n---",
+		"directive": "%YAML 1.1\n---\n" + canary,
+		"unrelated": "replicas: 3\n---\n- a\n---\napiVersion: v1\nkind: ConfigMap\n---\n" + canary,
+		"yaml 1.1":  strings.Replace(canary, "false", "no", 1),
+		"merge": strings.NewReplacer(
+			"{service: web, weight", "&web {service: web, weight",
+			"{service: web, rev", "{<<: *web, rev",
+		).Replace(canary),
+		"list": "apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(canary, "\n", "\n  "),
+		"exported": strings.Replace(canary, "web}",
+			`web, clusterName: "", creationTimestamp: 2018-08-01T00:00:00Z, managedFields: [{fieldsV1: {"f:spec": {}}}]}`, 1) +
+			"status: {other: 1}\n",
 		"json":         asJSON,
 		"json escapes": strings.NewReplacer("😀", `\ud83d\ude00`, "/", `\/`, ",", ",\n\t").Replace(asJSON),
 		"json stream":  `{"a": 1}` + "\n" + asJSON,
 		"json array":   "[" + asJSON + "]",
-		"typed list":   `{"apiVersion": "rio.cattle.io/v1beta1", "kind": "RouteSetList", "items": [` + strings.Replace(asJSON, `"kind":"RouteSet",`, "", 1) + "]}",
+		"typed list": `{"apiVersion": "rio.cattle.io/v1beta1", "kind": "RouteSetList", "items": [` +
+			strings.Replace(asJSON, `"kind":"RouteSet",`, "", 1) + "]}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects, found := loadText(t, text, Options{Namespace: "shop"})
@@ -138,7 +144,8 @@ func TestFindings(t *testing.T) {
 		{strings.Replace(head, "v1beta1", "v1", 1), "1:1 unknown-kind", rioVersion},
 		{strings.Replace(head, "cattle", "catle", 1), "1:1 unknown-kind", rioVersion},
 		{strings.Replace(head, "name", "nme", 1), "3:1 missing-name", "metadata.name"},
-		{"apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {new: 1, ports: [{port: http}]}", "4:25 wrong-type spec.ports[0].port", "whole number"},
+		{"apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {new: 1, ports: [{port: http}]}",
+			"4:25 wrong-type spec.ports[0].port", "whole number"},
 		{bomb, "1:1 alias-limit", "aliases"},
 		{"a: &a [*a]", "1:1 alias-limit", "themselves"},
 	} {
@@ -181,7 +188,9 @@ func TestDirectories(t *testing.T) {
 		"a.yaml": named("a"), "sub/b.YML": named("b"), "..2024/c.yaml": named("c"),
 		".a.yaml.swp": "\x00", "a.yaml~": named("a"), "#a.yaml#": named("a"), ".git/x.yaml": "{", "notes.txt": named("d"),
 	})
-	for link, target := range map[string]string{"..data": "..2024", "c.yaml": "..data/c.yaml", "sub/loop": "..", "z.yaml": "a.yaml", ".#a.yaml": "nowhere"} {
+	for link, target := range map[string]string{
+		"..data": "..2024", "c.yaml": "..data/c.yaml", "sub/loop": "..", "z.yaml": "a.yaml", ".#a.yaml": "nowhere",
+	} {
 		require.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
 	}
 	objects, found, err := Load([]string{dir, filepath.Join(dir, "a.yaml"), filepath.Join(dir, "notes.txt")}, Options{})
@@ -222,7 +231,9 @@ func TestDocuments(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	for _, seed := range []string{canary, shopStack, meshObjects(1), `{"kind": "List", "items": [{"a": [1, null]}]}`, "a: &a {b: 1}\nc: {<<: [*a]}"} {
+	for _, seed := range []string{
+		canary, shopStack, meshObjects(1), `{"kind": "List", "items": [{"a": [1, null]}]}`, "a: &a {b: 1}\nc: {<<: [*a]}",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -20,7 +20,8 @@ type outline struct {
 
 // outlineOf places a node at another, which for a field is its key.
 func outlineOf(n, at *yaml.Node) outline {
-	o := outline{line: int32(at.Line), column: int32(at.Column), list: n.Kind == yaml.SequenceNode} //nolint:gosec // A file has at most 64 MiB.
+	//nolint:gosec // A file has at most 64 MiB.
+	o := outline{line: int32(at.Line), column: int32(at.Column), list: n.Kind == yaml.SequenceNode}
 	if o.list {
 		for _, item := range n.Content {
 			o.children = append(o.children, outlineOf(resolve(item), item))

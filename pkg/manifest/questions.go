@@ -48,7 +48,8 @@ func answer(questions []question, answers map[string]string, namespace string) (
 			if q.ShowSubquestionIf != "" {
 				showIf += "&&" + q.Variable + "=" + q.ShowSubquestionIf
 			}
-			questions = append(questions, question{v1beta1.Question{Variable: sub.Variable, Required: sub.Required, Default: sub.Default, ShowIf: showIf}, q.line})
+			asked := v1beta1.Question{Variable: sub.Variable, Required: sub.Required, Default: sub.Default, ShowIf: showIf}
+			questions = append(questions, question{asked, q.line})
 		}
 	}
 	values := map[string]string{}

@@ -114,7 +114,8 @@ func stackEntries(text string) (all []stackEntry, flaws []flaw) {
 	}
 	isMap := func(n *yaml.Node) bool {
 		if tag := tagOf(n); tag != tagMap && tag != tagNull {
-			flaws = append(flaws, flaw{"wrong-type", "expected a map but found " + describe(n), "write NAME: before each entry, without a dash", n.Line, n.Column})
+			flaws = append(flaws, flaw{"wrong-type", "expected a map but found " + describe(n),
+				"write NAME: before each entry, without a dash", n.Line, n.Column})
 		}
 		return tagOf(n) == tagMap
 	}
@@ -180,7 +181,8 @@ func ExpandStack(stack object.Ref, spec v1beta1.StackSpec, source object.Locator
 	}
 	var problems []v1beta1.Problem
 	for _, d := range found[:min(len(found), maxProblems)] {
-		problems = append(problems, v1beta1.Problem{Code: d.Code, Field: field, Cause: fmt.Sprintf("line %d of the template: %s", d.Line, d.Cause), Fix: d.Fix})
+		cause := fmt.Sprintf("line %d of the template: %s", d.Line, d.Cause)
+		problems = append(problems, v1beta1.Problem{Code: d.Code, Field: field, Cause: cause, Fix: d.Fix})
 	}
 	return objects, problems
 }

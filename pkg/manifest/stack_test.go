@@ -111,7 +111,8 @@ func FuzzShortForms(f *testing.F) {
 		if m := parseMatcher(text); m.Prefix != nil {
 			require.Equal(t, text, *m.Prefix+"*")
 		}
-		_, found := loadText(t, fmt.Sprintf("services: {a: {expose: %s}}\nroutes: {a: {match: %[1]s, to: %[1]s, rewrite: %[1]s, timeout: %[1]s}}", strconv.Quote(text)), Options{})
+		const format = "services: {a: {expose: %s}}\nroutes: {a: {match: %[1]s, to: %[1]s, rewrite: %[1]s, timeout: %[1]s}}"
+		_, found := loadText(t, fmt.Sprintf(format, strconv.Quote(text)), Options{})
 		for _, d := range found {
 			require.Positive(t, d.Line)
 		}

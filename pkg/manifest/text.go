@@ -32,7 +32,8 @@ func (f flaw) in(file string) diag.Diagnostic {
 func (in Input) text(opts Options) (string, *flaw, error) {
 	data, err := in.bytes(opts.Stdin)
 	if errors.Is(err, errTooLarge) {
-		return "", &flaw{code: "file-too-large", cause: fmt.Sprintf("the file is larger than %d MiB", maxFileBytes>>20), fix: "split it into several files"}, nil
+		cause := fmt.Sprintf("the file is larger than %d MiB", maxFileBytes>>20)
+		return "", &flaw{code: "file-too-large", cause: cause, fix: "split it into several files"}, nil
 	}
 	if err != nil {
 		return "", nil, err

@@ -25,29 +25,37 @@ func (k kind) admission() []runtime.Object {
 		return metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind}
 	}
 	return []runtime.Object{
-		&admissionv1.ValidatingAdmissionPolicy{TypeMeta: typed("ValidatingAdmissionPolicy"), ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			FailurePolicy: new(admissionv1.Fail),
-			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
-				RuleWithOperations: admissionv1.RuleWithOperations{
-					Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-					Rule: admissionv1.Rule{
-						APIGroups:   []string{v1beta1.GroupName},
-						APIVersions: []string{v1beta1.SchemeGroupVersion.Version},
-						Resources:   []string{k.resource},
+		&admissionv1.ValidatingAdmissionPolicy{
+			TypeMeta:   typed("ValidatingAdmissionPolicy"),
+			ObjectMeta: meta,
+			Spec: admissionv1.ValidatingAdmissionPolicySpec{
+				FailurePolicy: new(admissionv1.Fail),
+				MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
+					RuleWithOperations: admissionv1.RuleWithOperations{
+						Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+						Rule: admissionv1.Rule{
+							APIGroups:   []string{v1beta1.GroupName},
+							APIVersions: []string{v1beta1.SchemeGroupVersion.Version},
+							Resources:   []string{k.resource},
+						},
 					},
-				},
-			}}},
-			// An invalid object from before the policy can still be labelled, or lose a finalizer.
-			MatchConditions: []admissionv1.MatchCondition{{
-				Name:       "spec-changed",
-				Expression: "has(object.spec) && (oldObject == null || !has(oldObject.spec) || object.spec != oldObject.spec)",
-			}},
-			Validations: p.validations,
-		}},
-		&admissionv1.ValidatingAdmissionPolicyBinding{TypeMeta: typed("ValidatingAdmissionPolicyBinding"), ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
-			PolicyName:        meta.Name,
-			ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
-		}},
+				}}},
+				// An invalid object from before the policy can still be labelled, or lose a finalizer.
+				MatchConditions: []admissionv1.MatchCondition{{
+					Name:       "spec-changed",
+					Expression: "has(object.spec) && (oldObject == null || !has(oldObject.spec) || object.spec != oldObject.spec)",
+				}},
+				Validations: p.validations,
+			},
+		},
+		&admissionv1.ValidatingAdmissionPolicyBinding{
+			TypeMeta:   typed("ValidatingAdmissionPolicyBinding"),
+			ObjectMeta: meta,
+			Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+				PolicyName:        meta.Name,
+				ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+			},
+		},
 	}
 }
 
@@ -116,7 +124,8 @@ func (p *policy) field(parent place, f shape.Field) {
 	case reflect.Map:
 		p.sizes = append(p.sizes, at.size())
 		if f.Format != nil {
-			p.require(keys, fmt.Sprintf("size($v) <= %d", f.Format.Max), quote(fmt.Sprintf(": the name has more than %d characters; shorten it", f.Format.Max)))
+			p.require(keys, fmt.Sprintf("size($v) <= %d", f.Format.Max),
+				quote(fmt.Sprintf(": the name has more than %d characters; shorten it", f.Format.Max)))
 			p.require(keys, matches("$v", f.Format.Allow), mismatch("", f.Format.Allow))
 		}
 		p.require(items, "$v != null", quote(": it has no value; give it one, or write {}"))
@@ -145,7 +154,8 @@ func (p *policy) scalar(parent place, f shape.Field) {
 func (p *policy) relations(at place, t reflect.Type) {
 	switch t {
 	case reflect.TypeFor[v1beta1.RouteSetSpec]():
-		p.evaluate(at.field("routes"), "size($v.transformMapEntry(i, r, r.?name.orValue('') != '', {r.name: i})) >= 0", "no two rules may have the same name")
+		p.evaluate(at.field("routes"), "size($v.transformMapEntry(i, r, r.?name.orValue('') != '', {r.name: i})) >= 0",
+			"no two rules may have the same name")
 	case reflect.TypeFor[v1beta1.RouteSpec]():
 		p.require(at, "!has($v.to) || size($v.to) == 0 || $v.to.exists(d, d.?weight.orValue(1) != 0)",
 			quote(".to: every weight is 0; give a destination a weight above 0"))
@@ -153,7 +163,8 @@ func (p *policy) relations(at place, t reflect.Type) {
 		p.require(at, fmt.Sprintf("size(bytes($v.?body.orValue(''))) <= %d", shape.MaxBodyBytes),
 			quote(fmt.Sprintf(".body: it has more than %d bytes; shorten it", shape.MaxBodyBytes)))
 	case reflect.TypeFor[v1beta1.Backoff]():
-		p.require(at, fmt.Sprintf("$v.?maxMillis.orValue(0) == 0 || $v.maxMillis >= ($v.?baseMillis.orValue(0) == 0 ? %d : $v.baseMillis)", v1beta1.DefaultBackoffMillis),
+		base := fmt.Sprintf("($v.?baseMillis.orValue(0) == 0 ? %d : $v.baseMillis)", v1beta1.DefaultBackoffMillis)
+		p.require(at, "$v.?maxMillis.orValue(0) == 0 || $v.maxMillis >= "+base,
 			quote(".maxMillis: it is below baseMillis; raise it, or lower baseMillis"))
 	case reflect.TypeFor[v1beta1.CORS]():
 		_, origins := at.field("allowOrigins").entries()

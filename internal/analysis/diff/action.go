@@ -38,7 +38,8 @@ func actionOf(route *mesh.Route, path mesh.Matcher) action {
 	}
 	if rule.Retry != nil {
 		retry := *rule.Retry
-		retry.On.Statuses, retry.On.GRPCStatuses = slices.Sorted(slices.Values(retry.On.Statuses)), slices.Sorted(slices.Values(retry.On.GRPCStatuses))
+		retry.On.Statuses = slices.Sorted(slices.Values(retry.On.Statuses))
+		retry.On.GRPCStatuses = slices.Sorted(slices.Values(retry.On.GRPCStatuses))
 		rule.Retry = &retry
 	}
 	a.Shares, a.Mirrors = mergedShares(route), nil

@@ -24,7 +24,10 @@ type Example struct {
 
 // Request is the example for explain.Explain.
 func (e Example) Request() (r explain.Request, err error) {
-	r = explain.Request{Caller: explain.Stranger("default"), Gateway: e.Gateway, Method: e.Method, URL: e.URL, Endpoints: explain.Ignored, Brief: true}
+	r = explain.Request{
+		Caller: explain.Stranger("default"), Gateway: e.Gateway, Method: e.Method, URL: e.URL,
+		Endpoints: explain.Ignored, Brief: true,
+	}
 	r.Headers, err = explain.ParseHeaders(e.Headers)
 	if err == nil && e.From != "" {
 		r.Caller, err = explain.ParseCaller(e.From)
@@ -64,7 +67,10 @@ func (c *comparison) record(where string, example Example, repeated bool) bool {
 		// No client could send it, so it shows nothing.
 		return false
 	}
-	change := Change{RepeatedHeader: repeated, Example: example, Before: results[0], After: results[1], Differences: Differences(results[0], results[1])}
+	change := Change{
+		RepeatedHeader: repeated, Example: example,
+		Before: results[0], After: results[1], Differences: Differences(results[0], results[1]),
+	}
 	if change.Differences == nil {
 		return false
 	}
@@ -135,7 +141,8 @@ func canonical(o explain.Outcome) *explain.Outcome {
 		o.Destinations = sorted(o.Destinations)
 	}
 	for _, entries := range []*[]string{
-		&o.RequestHeaders.Remove, &o.RequestHeaders.Set, &o.RequestHeaders.Add, &o.ResponseHeaders.Remove, &o.ResponseHeaders.Set, &o.ResponseHeaders.Add,
+		&o.RequestHeaders.Remove, &o.RequestHeaders.Set, &o.RequestHeaders.Add,
+		&o.ResponseHeaders.Remove, &o.ResponseHeaders.Set, &o.ResponseHeaders.Add,
 	} {
 		*entries = slices.SortedStableFunc(slices.Values(*entries), func(a, b string) int {
 			a, _, _ = strings.Cut(a, "=")

@@ -54,7 +54,8 @@ func corsAspect(before, after action) ([]probe, action) {
 		policies[side] = *policy
 		policies[side].Origins = nil
 		for _, origin := range policy.Origins {
-			allowed[side] = append(allowed[side], mesh.Match{Headers: []mesh.Named{{Name: "origin", Matcher: origin}, header("origin", mesh.Regexp, ".+")}})
+			headers := []mesh.Named{{Name: "origin", Matcher: origin}, header("origin", mesh.Regexp, ".+")}
+			allowed[side] = append(allowed[side], mesh.Match{Headers: headers})
 		}
 	}
 	probes := []probe{{allowed[0], allowed[1]}, {allowed[1], allowed[0]}}

@@ -61,7 +61,8 @@ func TestNoChangeIsNeverFalse(t *testing.T) {
 		g := routegen.New(seed)
 		spec, services := g.Spec(), routegen.Services
 		if g.Chance(50) {
-			services += "---\n{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: h}, spec: {ports: [{name: http, port: 80}, {name: http-b, port: 8080}]}}\n"
+			services += "---\n{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: h}," +
+				" spec: {ports: [{name: http, port: 80}, {name: http-b, port: 8080}]}}\n"
 		}
 		edited := v1beta1.RouteSetSpec{Routes: edit(g, spec.DeepCopy().Routes)}
 		before, after := compile(t, services+routegen.YAML("h", spec)), compile(t, services+routegen.YAML("h", edited))

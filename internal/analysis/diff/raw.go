@@ -72,7 +72,9 @@ func unified(name string, pair both[*cache.Resource]) (string, error) {
 		}
 		lines[side] = slices.Collect(strings.Lines(string(text)))
 	}
-	return difflib.GetUnifiedDiffString(difflib.UnifiedDiff{A: lines[0], B: lines[1], FromFile: "old/" + name, ToFile: "new/" + name, Context: 3})
+	return difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
+		A: lines[0], B: lines[1], FromFile: "old/" + name, ToFile: "new/" + name, Context: 3,
+	})
 }
 
 // Text is the unified diffs, one after the other.

@@ -198,7 +198,8 @@ const pathsTried = 6
 // rewritesAlike reports whether two branches make the same of each of some exact paths.
 func rewritesAlike(pair both[*branch], paths []mesh.Match) bool {
 	return !slices.ContainsFunc(paths, func(m mesh.Match) bool {
-		return explain.Rewritten(pair[0].rule, pair[0].match.Path, m.Path.Value) != explain.Rewritten(pair[1].rule, pair[1].match.Path, m.Path.Value)
+		return explain.Rewritten(pair[0].rule, pair[0].match.Path, m.Path.Value) !=
+			explain.Rewritten(pair[1].rule, pair[1].match.Path, m.Path.Value)
 	})
 }
 

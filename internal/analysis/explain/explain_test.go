@@ -35,7 +35,8 @@ func run(t *testing.T, model *mesh.Model, r explain.Request) *explain.Result {
 }
 
 func slice(revision, endpoints string) string {
-	return fmt.Sprintf("---\n{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, ports: [{name: http, port: 8}], endpoints: [%s],"+
+	return fmt.Sprintf("---\n{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4,"+
+		" ports: [{name: http, port: 8}], endpoints: [%s],"+
 		" metadata: {namespace: shop, name: a-%s, labels: {kubernetes.io/service-name: a, version: %[2]s}}}\n", endpoints, revision)
 }
 
@@ -50,7 +51,8 @@ func TestTextNamesEachFailedConditionAndAction(t *testing.T) {
   timeoutMillis: 2500
   retry: {attempts: 3, timeoutMillis: 500}
   fault: {percentage: 5, delayMillis: 100, abort: {httpStatus: 503}}
-  mirrors: [{service: b, percentage: 0.5}]`)+slice("v1", "{addresses: [127.0.0.1]}, {addresses: [127.0.0.2]}")+slice("v2", "{addresses: [127.0.0.3]}"))
+  mirrors: [{service: b, percentage: 0.5}]`)+
+		slice("v1", "{addresses: [127.0.0.1]}, {addresses: [127.0.0.2]}")+slice("v2", "{addresses: [127.0.0.3]}"))
 	result := run(t, model, explain.Request{URL: "web/x/../y?q=z", Headers: http.Header{"x-a": {"\u202e"}}})
 	assert.Equal(t, `GET http://web/x/../y?q=z from shop/unnamed-caller:latest
 The path is normalized to /y
@@ -82,7 +84,9 @@ Host shop/web, port 80
 
 func TestEndpoints(t *testing.T) {
 	none, down := compile(t, ""), compile(t, slice("v1", "{addresses: [127.0.0.1], conditions: {ready: false}}"))
-	for mode, want := range map[explain.Endpoints][2]int{explain.WhereListed: {0, 503}, explain.Complete: {503, 503}, explain.Ignored: {0, 0}} {
+	for mode, want := range map[explain.Endpoints][2]int{
+		explain.WhereListed: {0, 503}, explain.Complete: {503, 503}, explain.Ignored: {0, 0},
+	} {
 		for i, model := range []*mesh.Model{none, down} {
 			result := run(t, model, explain.Request{URL: "http://a/", Endpoints: mode})
 			assert.Equal(t, want[i], result.Status, "mode %d, model %d", mode, i)
@@ -94,7 +98,8 @@ func TestEndpoints(t *testing.T) {
 func TestUnknownHostsGetAHint(t *testing.T) {
 	model := compile(t, testbed.RouteSetYAML("shop/checkout", "routes: [{respond: {status: 200}}]"))
 	for url, hint := range map[string]string{
-		"c": `did you mean "c.depot"?`, "chekout": `did you mean "checkout"?`, "b": "its HTTP ports: 8080", "10.96.0.9": "no Service has", "a.b.c": "is not NAME",
+		"c": `did you mean "c.depot"?`, "chekout": `did you mean "checkout"?`, "b": "its HTTP ports: 8080",
+		"10.96.0.9": "no Service has", "a.b.c": "is not NAME",
 	} {
 		result := run(t, model, explain.Request{URL: url})
 		assert.Equal(t, http.StatusNotFound, result.Status)
@@ -103,7 +108,8 @@ func TestUnknownHostsGetAHint(t *testing.T) {
 }
 
 func TestAnInvalidRuleSaysWhy(t *testing.T) {
-	objects, _, err := manifest.Load([]string{"-"}, manifest.Options{Stdin: strings.NewReader(testbed.RouteSetYAML("shop/web", "routes: [{timeoutMillis: -1}]"))})
+	routes := testbed.RouteSetYAML("shop/web", "routes: [{timeoutMillis: -1}]")
+	objects, _, err := manifest.Load([]string{"-"}, manifest.Options{Stdin: strings.NewReader(routes)})
 	require.NoError(t, err)
 	result := run(t, mesh.Compile(mesh.DefaultOptions(), objects), explain.Request{URL: "web"})
 	assert.Equal(t, explain.InvalidRule, result.Reason)
@@ -112,7 +118,8 @@ func TestAnInvalidRuleSaysWhy(t *testing.T) {
 
 func TestGatewayOverHTTPS(t *testing.T) {
 	model := compile(t, `---
-{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {namespace: shop, name: web, annotations: {rio.cattle.io/publicDomain: shop.example}},
+{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet,
+ metadata: {namespace: shop, name: web, annotations: {rio.cattle.io/publicDomain: shop.example}},
  spec: {routes: [{matches: [{scheme: {exact: http}}], redirect: {scheme: https}}, {to: [{service: a}]}]}}`)
 	assert.Equal(t, "https://shop.example/x", run(t, model, explain.Request{Gateway: true, URL: "http://shop.example/x"}).Location)
 	assert.Equal(t, "shop/a", run(t, model, explain.Request{Gateway: true, URL: "https://shop.example/x"}).Destinations[0].Workload())
@@ -120,7 +127,8 @@ func TestGatewayOverHTTPS(t *testing.T) {
 
 func TestRequestsThatCannotBeSent(t *testing.T) {
 	for _, r := range []explain.Request{
-		{}, {URL: "/path"}, {URL: "https://web/"}, {URL: "web/a b"}, {URL: "http://ann@web/"}, {URL: "web", Method: "G T"}, {URL: "web", Method: "CONNECT"},
+		{}, {URL: "/path"}, {URL: "https://web/"}, {URL: "web/a b"}, {URL: "http://ann@web/"},
+		{URL: "web", Method: "G T"}, {URL: "web", Method: "CONNECT"},
 		{URL: "web", Headers: http.Header{"x": {"a\nb"}}}, {URL: "web", Headers: http.Header{"x y": {"a"}}},
 	} {
 		assert.Error(t, r.Validate(), "%+v", r)
@@ -145,7 +153,9 @@ func FuzzExplain(f *testing.F) {
 	f.Add("http://h1/a/%2e%2e/%%36%31?k=1", `k="1"; j`, false)
 	f.Add("https://h2.example:8080/a//b", "", true)
 	f.Fuzz(func(t *testing.T, url, cookie string, gateway bool) {
-		result, err := explain.Explain(model, explain.Request{Caller: explain.Stranger("shop"), Gateway: gateway, URL: url, Headers: http.Header{"Cookie": {cookie}}})
+		result, err := explain.Explain(model, explain.Request{
+			Caller: explain.Stranger("shop"), Gateway: gateway, URL: url, Headers: http.Header{"Cookie": {cookie}},
+		})
 		if err == nil {
 			assert.True(t, result.Status != 0 || len(result.Destinations) > 0)
 			assert.NotContains(t, result.NormalizedPath+"/", "/../")

@@ -115,7 +115,8 @@ func substitute(r v1beta1.RegexpRewrite, path string) string {
 		return path
 	}
 	template := groupReference.ReplaceAllString(strings.ReplaceAll(r.Substitution, "$", "$$"), "$${$1}")
-	replaced, _ := charmap.ISO8859_1.NewEncoder().String(re.ReplaceAllString(mesh.Latin1(path), mesh.Latin1(template))) // Each rune was a byte.
+	// Each rune was a byte.
+	replaced, _ := charmap.ISO8859_1.NewEncoder().String(re.ReplaceAllString(mesh.Latin1(path), mesh.Latin1(template)))
 	return replaced
 }
 

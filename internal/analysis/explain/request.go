@@ -77,7 +77,10 @@ type request struct {
 }
 
 func parse(r Request) (*request, error) {
-	req := &request{caller: r.Caller, gateway: r.Gateway, scheme: "http", endpoints: r.Endpoints, method: cmp.Or(r.Method, http.MethodGet), headers: headers{}}
+	req := &request{
+		caller: r.Caller, gateway: r.Gateway, scheme: "http", endpoints: r.Endpoints,
+		method: cmp.Or(r.Method, http.MethodGet), headers: headers{},
+	}
 	if r.Gateway {
 		req.caller = mesh.Caller{}
 	}

@@ -74,7 +74,11 @@ func (c *check) groups(spec *v1beta1.RouteSpec, field string) {
 	} {
 		for _, found := range groupReference.FindAllString(text.value, -1) {
 			if found[0] == '$' || text.field != ".rewrite.regexp.substitution" {
-				c.warn(v1beta1.Problem{Code: "literal-group", Field: field + text.field, Cause: found + " is plain text here, not a captured group", Fix: text.fix})
+				c.warn(v1beta1.Problem{
+					Code: "literal-group", Field: field + text.field,
+					Cause: found + " is plain text here, not a captured group",
+					Fix:   text.fix,
+				})
 			}
 		}
 	}
@@ -95,7 +99,8 @@ func (c *check) unforwarded(spec *v1beta1.RouteSpec, field string) {
 		{".mirrors", len(spec.Mirrors) > 0, "delete it"},
 		{".sticky", spec.Sticky != v1beta1.HashKey{}, "delete it"},
 		{".timeoutMillis", spec.TimeoutMillis > 0, "delete it"},
-		{".retry", spec.Retry.Attempts != nil || spec.Retry.TimeoutMillis > 0 || len(spec.Retry.Conditions) > 0 || spec.Retry.Backoff != v1beta1.Backoff{}, "delete it"},
+		{".retry", spec.Retry.Attempts != nil || spec.Retry.TimeoutMillis > 0 ||
+			len(spec.Retry.Conditions) > 0 || spec.Retry.Backoff != v1beta1.Backoff{}, "delete it"},
 	} {
 		if action.set {
 			c.noEffect(field+action.field, "the proxy answers this rule by itself, so no request goes to a backend", action.fix)

@@ -62,7 +62,8 @@ func (c *check) namesRevision(u use) bool {
 	if u.mirror == "" {
 		return len(spec.To) > 0 && spec.To[u.to].Revision != ""
 	}
-	return spec.Mirror.Revision == u.Revision || slices.ContainsFunc(spec.Mirrors, func(m v1beta1.Mirror) bool { return m.Revision == u.Revision })
+	return spec.Mirror.Revision == u.Revision ||
+		slices.ContainsFunc(spec.Mirrors, func(m v1beta1.Mirror) bool { return m.Revision == u.Revision })
 }
 
 func (c *check) destinations() {
@@ -85,8 +86,9 @@ func (c *check) destinations() {
 		if port := service.Port(u.Port); port != nil && port.GRPC && u.Retry != nil && u.Retry.IdempotentOnly {
 			c.warn(v1beta1.Problem{
 				Code: "grpc-retry-without-conditions", Field: u.Field() + ".retry",
-				Cause: fmt.Sprintf("port %d of service %s is gRPC, whose calls are all POST, so a call that reached it is never retried", u.Port, u.Service),
-				Fix:   "list what is safe to retry under conditions, such as UNAVAILABLE",
+				Cause: fmt.Sprintf("port %d of service %s is gRPC, whose calls are all POST, so a call that reached it is never retried",
+					u.Port, u.Service),
+				Fix: "list what is safe to retry under conditions, such as UNAVAILABLE",
 			})
 		}
 		if own == nil || len(own.Ports) < 2 {
@@ -98,8 +100,9 @@ func (c *check) destinations() {
 		} else if caller != nil && (first.Protocol == mesh.HTTP2) != (caller.Protocol == mesh.HTTP2) {
 			c.warn(v1beta1.Problem{
 				Code: "mixed-protocols", Field: c.fieldOf(u),
-				Cause: fmt.Sprintf("callers of ports %d and %d speak different protocols, and all go to port %d of service %s", first.Number, caller.Number, u.Port, u.Service),
-				Fix:   "give the rule a port to match, or the destination the same ports as this host",
+				Cause: fmt.Sprintf("callers of ports %d and %d speak different protocols, and all go to port %d of service %s",
+					first.Number, caller.Number, u.Port, u.Service),
+				Fix: "give the rule a port to match, or the destination the same ports as this host",
 			})
 		}
 	}
@@ -164,14 +167,16 @@ func (c *check) exposed(u, way use, ordinary string) {
 	}
 	c.warn(v1beta1.Problem{
 		Code: "exposed-revision", Field: c.fieldOf(u) + ".revision",
-		Cause: fmt.Sprintf("ordinary requests reach revision %q too, as %s goes to every pod of service %s", u.Revision, ruleName(way.Rule), u.Service),
-		Fix:   fix,
+		Cause: fmt.Sprintf("ordinary requests reach revision %q too, as %s goes to every pod of service %s",
+			u.Revision, ruleName(way.Rule), u.Service),
+		Fix: fix,
 	})
 }
 
 // reserves reports whether a use looks meant to be the only way to its revision.
 func (c *check) reserves(u use) bool {
-	return c.namesRevision(u) && u.Revision != mesh.Latest && c.reached[u.Index] && (u.mirror != "" || len(u.Shares) == 1 && isSelective(u.Rule))
+	return c.namesRevision(u) && u.Revision != mesh.Latest && c.reached[u.Index] &&
+		(u.mirror != "" || len(u.Shares) == 1 && isSelective(u.Rule))
 }
 
 // isSelective reports whether a rule picks requests by who sends them, rather than by what they ask for.

@@ -67,7 +67,8 @@ func TestFindings(t *testing.T) {
 const httpPort = `ports: [{name: http, port: 80}]`
 
 func TestManifestsWithoutWorkloadsAreClean(t *testing.T) {
-	assert.Empty(t, lint.All(compile(t, testbed.ServiceYAML("shop/web", "selector: {app: web}\n"+httpPort)+testbed.RouteSetYAML("shop/web", `routes:
+	service := testbed.ServiceYAML("shop/web", "selector: {app: web}\n"+httpPort)
+	assert.Empty(t, lint.All(compile(t, service+testbed.RouteSetYAML("shop/web", `routes:
 - {matches: [{from: {service: admin, revision: v7}}, {from: {stack: staff}}], to: [{revision: v3}]}
 - {matches: [{cookies: {beta: {}}}], to: [{revision: v2}], mirror: {revision: v4}}`))))
 }
@@ -87,7 +88,8 @@ func misspelt(n int) string {
 		b.WriteString(testbed.ServiceYAML("shop/"+name, "selector: {app: "+name+", team: a}\n"+httpPort))
 		b.WriteString(testbed.RouteSetYAML("shop/"+name, fmt.Sprintf(
 			`routes: [{matches: [{from: {service: app-%[1]d-wb}}], to: [{service: app-%[1]d-wbe}, {revision: stabel}]}]`, i)))
-		fmt.Fprintf(&b, "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {template: {metadata: {labels: {app: %[1]s, team: a, version: stable}}}}}\n", name)
+		fmt.Fprintf(&b, "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s},"+
+			" spec: {template: {metadata: {labels: {app: %[1]s, team: a, version: stable}}}}}\n", name)
 	}
 	return b.String()
 }
@@ -128,7 +130,10 @@ func TestTheBudgetCovers500Rules(t *testing.T) {
 }
 
 func BenchmarkAll(b *testing.B) {
-	inputs := map[string]string{"10000 misspelt": misspelt(10_000), "500 chained redirects": manyRules(`{matches: [{path: {exact: /r%d}}], redirect: {path: /r%d}}`)}
+	inputs := map[string]string{
+		"10000 misspelt":        misspelt(10_000),
+		"500 chained redirects": manyRules(`{matches: [{path: {exact: /r%d}}], redirect: {path: /r%d}}`),
+	}
 	for name, format := range ruleShapes {
 		inputs["500 "+name] = manyRules(format)
 	}

@@ -71,8 +71,9 @@ func (c *check) matches(rule *mesh.Rule) {
 			if takesEmpty(h) {
 				c.warn(v1beta1.Problem{
 					Code: "not-header-matches-empty", Field: matchField(rule, i) + ".notHeaders[" + c.written(rule, i, h.Name) + "]",
-					Cause: "the regexp matches the empty value, and an absent header counts as empty, so a request without the header fails this condition",
-					Fix:   "make the regexp need a character, as .+ does; {} means that the header is absent",
+					Cause: "the regexp matches the empty value, and an absent header counts as empty, " +
+						"so a request without the header fails this condition",
+					Fix: "make the regexp need a character, as .+ does; {} means that the header is absent",
 				})
 			}
 		}

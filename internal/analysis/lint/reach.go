@@ -80,7 +80,8 @@ func (c *check) impossible(rule *mesh.Rule) {
 		if !slices.ContainsFunc(m.NotHeaders, takesEmpty) && c.find([]overlap.Set{c.solver.Set(m)}, nil).Verdict == overlap.None {
 			c.warn(v1beta1.Problem{
 				Code: "impossible-match", Field: matchField(rule, i), Cause: "no request can meet these conditions",
-				Fix: "look for two that contradict each other, or a value that no request has: a path starts with /, and has no query, space or dot segment",
+				Fix: "look for two that contradict each other, or a value that no request has: " +
+					"a path starts with /, and has no query, space or dot segment",
 			})
 		}
 	}

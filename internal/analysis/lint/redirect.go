@@ -108,7 +108,10 @@ func (c *check) addressed() overlap.Set {
 
 // walk follows redirects as a client does, and reports whether it found the rule to be part of a loop.
 func (c *check) walk(rule *mesh.Rule, from *overlap.Request, work *int) bool {
-	request := explain.Request{Caller: from.Caller, Method: from.Method, URL: "http://" + from.Host + from.Target(), Headers: http.Header{}, Endpoints: explain.Ignored}
+	request := explain.Request{
+		Caller: from.Caller, Method: from.Method, URL: "http://" + from.Host + from.Target(),
+		Headers: http.Header{}, Endpoints: explain.Ignored,
+	}
 	for _, h := range from.AllHeaders() {
 		request.Headers.Add(h.Name, h.Value)
 	}

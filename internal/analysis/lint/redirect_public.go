@@ -24,13 +24,16 @@ func (c *check) publicRedirects() {
 	}
 	for i, rule := range h.Rules {
 		r := rule.Redirect
-		if r == nil || r.Prefix != "" || r.Port != 0 || strings.Contains(r.Path, "?") || r.Host != "" && !slices.Contains(domains, r.Host) || setsCookie(rule) {
+		if r == nil || r.Prefix != "" || r.Port != 0 || strings.Contains(r.Path, "?") ||
+			r.Host != "" && !slices.Contains(domains, r.Host) || setsCookie(rule) {
 			continue
 		}
 		arrivals := c.arrivals(r, domains)
 		found := c.find([]overlap.Set{c.sets[i], arrivals}, c.sets[:i])
 		// Whom a gateway counts as is not known here.
-		if at := &found.Request; found.Verdict == overlap.Found && !slices.ContainsFunc(h.Sources, func(s mesh.Source) bool { return s.Matches(at.Caller) }) {
+		at := &found.Request
+		isCaller := func(s mesh.Source) bool { return s.Matches(at.Caller) }
+		if found.Verdict == overlap.Found && !slices.ContainsFunc(h.Sources, isCaller) {
 			url := at.Scheme + "://" + at.Host + at.Target()
 			c.loop(rule, url+" -> "+url)
 		}
@@ -47,7 +50,10 @@ func (c *check) arrivals(r *mesh.Redirect, domains []string) overlap.Set {
 	var matches []mesh.Match
 	for _, scheme := range slices.Compact([]string{cmp.Or(r.Scheme, "http"), cmp.Or(r.Scheme, "https")}) {
 		for _, domain := range domains {
-			m := mesh.Match{Port: ports[scheme], Scheme: exactly(scheme), Method: exactly(http.MethodGet), Headers: []mesh.Named{{Name: "host", Matcher: exactly(domain)}}}
+			m := mesh.Match{
+				Port: ports[scheme], Scheme: exactly(scheme), Method: exactly(http.MethodGet),
+				Headers: []mesh.Named{{Name: "host", Matcher: exactly(domain)}},
+			}
 			if r.Path != "" {
 				m.Path = exactly(r.Path)
 			}

@@ -49,7 +49,8 @@ func (w *workloads) selected(s *mesh.Service) []*mesh.Pod {
 // serves reports whether a service has an endpoint of a revision, or one whose Pod has not been seen and so may be.
 func (l *Linter) serves(service mesh.ID, revision string) bool {
 	endpoints := l.model.Endpoints(service)
-	return endpoints != nil && slices.ContainsFunc(endpoints.All, func(e mesh.Endpoint) bool { return e.Revision == revision || e.Revision == "" })
+	return endpoints != nil &&
+		slices.ContainsFunc(endpoints.All, func(e mesh.Endpoint) bool { return e.Revision == revision || e.Revision == "" })
 }
 
 // revisions lists in order the revisions that a service is known to have. Running pods show in its endpoints.
@@ -106,7 +107,8 @@ func (c *check) caller(from mesh.Source, field string) {
 	switch known := c.callerRevisions(from, service); {
 	case len(known) == 0 && service == nil:
 		unmatched(".service", fmt.Sprintf("no Service or pod in the namespace %s goes by the name %q", from.Namespace, from.Service),
-			c.callerNames(from.Namespace).suggest(from.Service, "name a Service that selects the caller, or its app label; set stack for another namespace"))
+			c.callerNames(from.Namespace).suggest(from.Service,
+				"name a Service that selects the caller, or its app label; set stack for another namespace"))
 	case len(known) > 0 && from.Revision != "" && from.Revision != mesh.Latest && !slices.Contains(known, from.Revision):
 		unmatched(".revision", fmt.Sprintf("no such caller has the revision %q", from.Revision),
 			diag.DidYouMean(from.Revision, known, "deploy it first; the pods have "+list(known)))

@@ -43,9 +43,15 @@ func TestFind(t *testing.T) {
 		target   string
 		blockers []int
 	}{
-		"a longer prefix":        {must: m{Path: prefix("/api/v1")}, avoid: []m{{Path: prefix("/b")}, {Path: prefix("/api")}}, want: None, blockers: []int{1}},
+		"a longer prefix": {
+			must: m{Path: prefix("/api/v1")}, avoid: []m{{Path: prefix("/b")}, {Path: prefix("/api")}},
+			want: None, blockers: []int{1},
+		},
 		"a prefix past segments": {must: m{Path: prefix("/api")}, avoid: []m{{Path: segments("/api")}}, want: Found, target: "/apia"},
-		"segments in two halves": {must: m{Path: segments("/a")}, avoid: []m{{Path: exact("/a")}, {Path: prefix("/a/")}}, want: None, blockers: []int{0, 1}},
+		"segments in two halves": {
+			must: m{Path: segments("/a")}, avoid: []m{{Path: exact("/a")}, {Path: prefix("/a/")}},
+			want: None, blockers: []int{0, 1},
+		},
 		"every path":             {avoid: []m{{Path: re(`/.*`)}}, want: None, blockers: []int{0}},
 		"a narrower regexp":      {must: m{Path: re(`/u/\d+`)}, avoid: []m{{Path: re(`^/u/\w+$`)}}, want: None, blockers: []int{0}},
 		"a wider regexp":         {must: m{Path: re(`/u/\w+`)}, avoid: []m{{Path: re(`/u/[a-z]+`)}}, want: Found, target: "/u/1"},
@@ -55,7 +61,10 @@ func TestFind(t *testing.T) {
 		"present or absent":      {avoid: []m{{Headers: one("x", present)}, {NotHeaders: one("x", present)}}, want: None, blockers: []int{0, 1}},
 		"absent counts as empty": {must: m{NotHeaders: one("x", re(`.*`))}, want: None},
 		"no Host":                {must: m{NotHeaders: one("host", present)}, want: None},
-		"a parameter":            {must: m{Query: one("q", prefix("a"))}, avoid: []m{{Query: one("q", exact("a"))}}, want: Found, target: "/?q=ax"},
+		"a parameter": {
+			must: m{Query: one("q", prefix("a"))}, avoid: []m{{Query: one("q", exact("a"))}},
+			want: Found, target: "/?q=ax",
+		},
 		"a cookie in its header": {must: m{Cookies: one("c", present)}, avoid: []m{{Headers: one("cookie", present)}}, want: Undecided},
 		"an explosive regexp":    {must: m{Path: re(`/[ab]*a[ab]{30}`)}, avoid: []m{{Path: re(`/[ab]*a[ab]{29}[ab]`)}}, want: Undecided},
 	} {
@@ -148,7 +157,11 @@ func drawRequest(t *rapid.T) *Request {
 	return &Request{
 		Port: pick[uint16](t, 80, 81, 82), Scheme: pick(t, "http", "https"), Method: pick(t, "GET", "POST", "PUT", "HEAD"),
 		Path: "/" + pick(t, texts...), Host: pick(t, "a", "b", "ab", "web"), Headers: some("x", "y"), Cookies: some("a"), Query: some("q"),
-		Caller: mesh.Caller{Namespace: pick(t, "default", "n"), Services: pick(t, []string{"s"}, []string{"client", "s"}, nil), Revision: pick(t, "v1", "latest")},
+		Caller: mesh.Caller{
+			Namespace: pick(t, "default", "n"),
+			Services:  pick(t, []string{"s"}, []string{"client", "s"}, nil),
+			Revision:  pick(t, "v1", "latest"),
+		},
 	}
 }
 

@@ -51,7 +51,10 @@ func join(pairs []Pair, separator string) string {
 
 // request writes the candidate out.
 func (f *search) request() Request {
-	r := Request{Port: mesh.DefaultPort, Scheme: "http", Method: "GET", Path: "/", Caller: mesh.Caller{Namespace: "default", Revision: mesh.Latest}}
+	r := Request{
+		Port: mesh.DefaultPort, Scheme: "http", Method: "GET", Path: "/",
+		Caller: mesh.Caller{Namespace: "default", Revision: mesh.Latest},
+	}
 	for id, v := range f.variables {
 		if at := f.slots[id].value; at.present {
 			r.set(v, at.text)

@@ -122,7 +122,10 @@ func Parse(path string, data []byte, namespace string) (*File, error) {
 }
 
 func (r *request) build(from, namespace string) (explain.Request, error) {
-	out := explain.Request{Caller: explain.Stranger(namespace), Gateway: r.Gateway, Method: r.Method, URL: r.URL, Headers: http.Header{}, Endpoints: explain.Ignored}
+	out := explain.Request{
+		Caller: explain.Stranger(namespace), Gateway: r.Gateway, Method: r.Method, URL: r.URL,
+		Headers: http.Header{}, Endpoints: explain.Ignored,
+	}
 	for name, values := range r.Headers {
 		out.Headers[name] = values
 	}

@@ -94,7 +94,9 @@ func TestFlawsHavePlaces(t *testing.T) {
 }
 
 func TestReport(t *testing.T) {
-	report := run(t, shop(t), "\ufefftests:\r\n- {request: {url: web}, expect: {rule: rest}}\r\n- {name: \"<\\e>\", request: {url: web/old}, expect: {status: 302}}\r\n")
+	report := run(t, shop(t), "\ufefftests:\r\n"+
+		"- {request: {url: web}, expect: {rule: rest}}\r\n"+
+		"- {name: \"<\\e>\", request: {url: web/old}, expect: {status: 302}}\r\n")
 	text := report.Text(term.Style{})
 	for _, want := range []string{
 		"FAIL t:3:3: <\\x1b>\n    status: want 302, got 301\n", "match routes[0] old", "No test reaches:\n    shop/web routes[1] (<stdin>:14)\n",
@@ -175,7 +177,8 @@ func TestRecordedTestsPass(t *testing.T) {
 		g, text := routegen.New(seed), "tests:\n"
 		for range 20 {
 			r := g.Request(g.Caller(), "h")
-			text += fmt.Sprintf("- request: {method: %s, url: %q, headers: {origin: 'https://one.example'}}\n", r.Method, strings.ToValidUTF8(r.URL, ""))
+			text += fmt.Sprintf("- request: {method: %s, url: %q, headers: {origin: 'https://one.example'}}\n",
+				r.Method, strings.ToValidUTF8(r.URL, ""))
 		}
 		for range 2 {
 			model, err := routegen.Compile(routegen.Services + routegen.YAML("h", g.Spec()))
@@ -192,12 +195,17 @@ func TestRecordedTestsPass(t *testing.T) {
 func TestFind(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.MkdirAll("d/sub/.git", 0o700))
-	for _, name := range []string{"d/a.yaml", "d/a.routetest", "d/b.yaml", "d/sub/c.routetest", "d/sub/.#c.routetest", "d/sub/.git/x.routetest"} {
+	for _, name := range []string{
+		"d/a.yaml", "d/a.routetest", "d/b.yaml", "d/sub/c.routetest", "d/sub/.#c.routetest", "d/sub/.git/x.routetest",
+	} {
 		require.NoError(t, os.WriteFile(name, nil, 0o600))
 	}
 	require.NoError(t, os.Symlink("d", "link"))
 	for paths, want := range map[string]string{
-		"d link": "d/a.routetest d/sub/c.routetest", "link": "link/a.routetest link/sub/c.routetest", "d/a.yaml d/b.yaml -": "d/a.routetest", "d/sub/c.routetest": "d/sub/c.routetest",
+		"d link":              "d/a.routetest d/sub/c.routetest",
+		"link":                "link/a.routetest link/sub/c.routetest",
+		"d/a.yaml d/b.yaml -": "d/a.routetest",
+		"d/sub/c.routetest":   "d/sub/c.routetest",
 	} {
 		found, err := routetest.Find(strings.Fields(paths))
 		require.NoError(t, err)
@@ -209,7 +217,8 @@ func TestFind(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	model := shop(f)
-	f.Add("from: shop/a\ntests:\n- request: {url: web/split, headers: {a: [1]}} # c\n  expect:\n    to: {shop/a: 1}\n\n- &t {request: {url: web}}\n- *t\n")
+	f.Add("from: shop/a\ntests:\n- request: {url: web/split, headers: {a: [1]}} # c\n  expect:\n    to: {shop/a: 1}\n" +
+		"\n- &t {request: {url: web}}\n- *t\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := routetest.Parse("t", []byte(text), "shop")
 		if err != nil {

@@ -115,7 +115,8 @@ func (r *Report) cover(m *mesh.Model, scope Scope) {
 	}
 	for h := range m.Hosts() {
 		// An alias has the rules of another host.
-		if h.RouteSet == nil || h.ID != (mesh.ID{Namespace: h.RouteSet.Namespace, Name: h.RouteSet.Name}) || scope == AddressedRouteSets && !addressed[h.RouteSet] {
+		if h.RouteSet == nil || h.ID != (mesh.ID{Namespace: h.RouteSet.Namespace, Name: h.RouteSet.Name}) ||
+			scope == AddressedRouteSets && !addressed[h.RouteSet] {
 			continue
 		}
 		r.Rules += len(h.Rules)

@@ -42,7 +42,8 @@ func (t *Test) record(m *mesh.Model) error {
 		t.node.Content = append(t.node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: "expect"}, expect)
 	}
 	if t.node.Anchor != "" || shared(expect) {
-		return fmt.Errorf("%s: cannot update an expectation that has an anchor or an alias, as other tests may share it; edit it by hand", t.Position)
+		return fmt.Errorf("%s: cannot update an expectation that has an anchor or an alias, "+
+			"as other tests may share it; edit it by hand", t.Position)
 	}
 	got := observe(t.explain(m, true), &t.expect)
 	if expectsNothing(t.fields(got)) {

@@ -183,7 +183,8 @@ func (e *Expander) claim(x *expansion, wanted map[object.Ref]*object.Object) (pr
 func (x *expansion) pass(problems []v1beta1.Problem, out map[object.Ref]object.Change) {
 	stack := *x.stack
 	// A Stack from a file already has its template's problems.
-	stack.Problems = slices.Concat(x.stack.Problems, slices.DeleteFunc(problems, func(p v1beta1.Problem) bool { return slices.Contains(x.stack.Problems, p) }))
+	fresh := slices.DeleteFunc(problems, func(p v1beta1.Problem) bool { return slices.Contains(x.stack.Problems, p) })
+	stack.Problems = slices.Concat(x.stack.Problems, fresh)
 	if x.passed == nil || !slices.Equal(x.passed.Problems, stack.Problems) {
 		x.passed = &stack
 		out[stack.Ref] = object.Change{Ref: stack.Ref, Object: &stack}

@@ -19,11 +19,17 @@ import (
 var hashed = object.StackNamespace("team", "shop")
 
 func stackOf(namespace, name, template string) *object.Object {
-	return &object.Object{Ref: object.Ref{Kind: object.Stack, Namespace: namespace, Name: name}, Value: &v1beta1.Stack{Spec: v1beta1.StackSpec{Template: template, DisableMesh: true}}}
+	return &object.Object{
+		Ref:   object.Ref{Kind: object.Stack, Namespace: namespace, Name: name},
+		Value: &v1beta1.Stack{Spec: v1beta1.StackSpec{Template: template, DisableMesh: true}},
+	}
 }
 
 func namespaceOf(space string) *object.Object {
-	return &object.Object{Ref: object.Ref{Kind: object.Namespace, Name: hashed}, Value: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{SpaceLabel: space}}}}
+	return &object.Object{
+		Ref:   object.Ref{Kind: object.Namespace, Name: hashed},
+		Value: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{SpaceLabel: space}}},
+	}
 }
 
 type world map[object.Ref]*object.Object
@@ -76,7 +82,8 @@ func TestOrderOfArrivalDoesNotMatter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		e, given, got, want := NewExpander(true), world{}, world{}, world{}
 		for range rapid.IntRange(1, 10).Draw(t, "batches") {
-			batch := object.Added(rapid.SliceOfDistinct(rapid.SampledFrom(pool), func(o *object.Object) object.Ref { return o.Ref }).Draw(t, "batch"))
+			distinct := rapid.SliceOfDistinct(rapid.SampledFrom(pool), func(o *object.Object) object.Ref { return o.Ref })
+			batch := object.Added(distinct.Draw(t, "batch"))
 			for i := range batch {
 				if rapid.Bool().Draw(t, "delete") {
 					batch[i].Object = nil
