@@ -96,8 +96,11 @@ func services(t testing.TB, n int) []*object.Object {
 		fmt.Fprintf(&text, `---
 {apiVersion: v1, kind: Service, metadata: {name: s%[1]d, namespace: n%[2]d}, spec: {ports: [{name: http, port: 80}]}}
 ---
-{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: s%[1]d, namespace: n%[2]d, labels: {kubernetes.io/service-name: s%[1]d}},
- addressType: IPv4, ports: [{name: http, port: 80}], endpoints: [{addresses: [192.0.2.1]}, {addresses: [192.0.2.2]}, {addresses: [192.0.2.3]}, {addresses: [192.0.2.4]}, {addresses: [192.0.2.5]}]}
+{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: s%[1]d, namespace: n%[2]d,
+ labels: {kubernetes.io/service-name: s%[1]d}},
+ addressType: IPv4, ports: [{name: http, port: 80}],
+ endpoints: [
+   {addresses: [192.0.2.1]}, {addresses: [192.0.2.2]}, {addresses: [192.0.2.3]}, {addresses: [192.0.2.4]}, {addresses: [192.0.2.5]}]}
 ---
 {apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {name: s%[1]d, namespace: n%[2]d}, spec: {routes: [
   {matches: [{headers: {x-canary: {exact: "1"}}}], to: [{service: s%[3]d}]},
@@ -132,7 +135,8 @@ func TestAChangeTouchesOnlyWhatReadsIt(t *testing.T) {
 	assert.Equal(t, mesh.Changed{Hosts: []mesh.ID{id}}, update.Changed)
 	assert.Equal(t, []mesh.ID{id}, slices.Collect(update.Snapshot.HostLog.Since(first.HostLog, nil)))
 
-	again := p.Apply(append(object.Added(slices.DeleteFunc(objects, func(o *object.Object) bool { return o == edited })), withWeight(edited, 20)...), time.Now())
+	others := slices.DeleteFunc(objects, func(o *object.Object) bool { return o == edited })
+	again := p.Apply(append(object.Added(others), withWeight(edited, 20)...), time.Now())
 	assert.Same(t, update.Snapshot.HostLog, again.Snapshot.HostLog, "objects that say the same again change nothing")
 	assert.Same(t, first.EndpointLog, again.Snapshot.EndpointLog)
 	assert.Equal(t, first.ListenerGeneration(), again.Snapshot.ListenerGeneration())

@@ -36,7 +36,12 @@ func requireParts(t *rapid.T, want []*cache.Resource, parts []cache.Part, f cach
 func TestWhatWholeMeshProxiesShareIsWhatEachWouldGetAlone(t *testing.T) {
 	options := mesh.DefaultOptions()
 	options.ExternalNames, options.Gateway = true, mesh.GatewayOptions{Domain: "example"}
-	proxies := []*translate.Proxy{front, audiences[2], {Caller: mesh.Caller{Namespace: "ops", Zone: "west"}, Profile: front.Profile}, {Caller: mesh.Caller{Namespace: "sho"}}}
+	proxies := []*translate.Proxy{
+		front,
+		audiences[2],
+		{Caller: mesh.Caller{Namespace: "ops", Zone: "west"}, Profile: front.Profile},
+		{Caller: mesh.Caller{Namespace: "sho"}},
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		pipeline := New(options, false)
 		for range 12 {

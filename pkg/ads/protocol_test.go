@@ -143,7 +143,8 @@ func TestARejectedClusterHoldsBackOnlyTheHostsThatNameIt(t *testing.T) {
 	r, p := shop(t, node.All)
 	p.rejects = func(_ kind, r resource) bool { return r.name == "shop/a:80?rev=v2" }
 	r.put(routeSet("web", "{to: [{service: a, revision: v2}]}"), routeSet("good", "{to: [{service: a, revision: v3}]}"))
-	assert.Equal(t, []string{"clusters +shop/a:80?rev=v3 +shop/a:80?rev=v2", "endpoints +shop/a:80?rev=v3", "virtualHosts +mesh/good.shop:80"}, p.settle())
+	assert.Equal(t, []string{"clusters +shop/a:80?rev=v3 +shop/a:80?rev=v2", "endpoints +shop/a:80?rev=v3", "virtualHosts +mesh/good.shop:80"},
+		p.settle())
 	assert.Equal(t, []mesh.ID{{Namespace: "shop", Name: "web"}}, p.status().Lagging)
 }
 
@@ -189,7 +190,8 @@ func TestJunkNamesCostBoundedMemoryAndALaterHostStillArrives(t *testing.T) {
 	e := p.stream.session.(*envoy)
 	for i := range 3 * maxVHDSRequests {
 		// Nothing is acknowledged, so no round can take these off the server's hands.
-		require.NoError(t, p.stream.turn(&request{kind: virtualHosts, names: []string{fmt.Sprint("mesh/junk", i), fmt.Sprintf("mesh/10.0.%d.%d", i/256, i%256)}}))
+		junk := []string{fmt.Sprint("mesh/junk", i), fmt.Sprintf("mesh/10.0.%d.%d", i/256, i%256)}
+		require.NoError(t, p.stream.turn(&request{kind: virtualHosts, names: junk}))
 		require.LessOrEqual(t, len(e.vhdsRequests), maxVHDSRequests+2)
 	}
 	p.turn(nil)

@@ -58,7 +58,8 @@ func FuzzRequestsDecodeAsProtobufDoes(f *testing.F) {
 			&discoveryv3.DiscoveryRequest{TypeUrl: kindNames[k].url, ResponseNonce: "99999999999999999999", ErrorDetail: &rpcstatus.Status{Code: 3}},
 			&discoveryv3.DeltaDiscoveryRequest{
 				Node: node, TypeUrl: kindNames[k].url, ResourceNamesSubscribe: names, ResourceNamesUnsubscribe: names[:1], ResponseNonce: "x",
-				InitialResourceVersions: map[string]string{"a": "1", "": ""}, ErrorDetail: &rpcstatus.Status{Message: strings.Repeat("no", maxRejection)},
+				InitialResourceVersions: map[string]string{"a": "1", "": ""},
+				ErrorDetail:             &rpcstatus.Status{Message: strings.Repeat("no", maxRejection)},
 			},
 		} {
 			message, err := proto.Marshal(m)

@@ -67,13 +67,21 @@ func (c *Compiler) storeSecrets(changes []object.Change) bool {
 	for _, name := range slices.Sorted(maps.Keys(c.secrets)) {
 		s := c.secrets[name]
 		if s.err != nil {
-			report(s.object, v1beta1.Problem{Code: "bad-certificate", Cause: s.err.Error(), Fix: "store a matching certificate and key, in PEM, that name the domains"})
+			report(s.object, v1beta1.Problem{
+				Code:  "bad-certificate",
+				Cause: s.err.Error(),
+				Fix:   "store a matching certificate and key, in PEM, that name the domains",
+			})
 			continue
 		}
 		s.certificate.ServerNames = slices.DeleteFunc(slices.Clone(s.certificate.ServerNames), func(domain string) bool {
 			owner, taken := owners[domain]
 			if taken {
-				report(s.object, v1beta1.Problem{Code: "name-claimed", Cause: fmt.Sprintf("Secret %s already has a certificate for %s", owner, domain), Fix: "keep one Secret for each name"})
+				report(s.object, v1beta1.Problem{
+					Code:  "name-claimed",
+					Cause: fmt.Sprintf("Secret %s already has a certificate for %s", owner, domain),
+					Fix:   "keep one Secret for each name",
+				})
 			} else {
 				owners[domain] = name
 			}

@@ -105,10 +105,12 @@ func (e *Endpoints) Serving(b Backend, p Place) []Endpoint {
 	if len(ready) == 0 {
 		return keep(all, func(x Endpoint) bool { return x.Health == Draining })
 	}
-	if near := hinted(ready, discoveryv1.ForNode{Name: p.Node}, func(h *discoveryv1.EndpointHints) []discoveryv1.ForNode { return h.ForNodes }); len(near) > 0 {
+	forNodes := func(h *discoveryv1.EndpointHints) []discoveryv1.ForNode { return h.ForNodes }
+	if near := hinted(ready, discoveryv1.ForNode{Name: p.Node}, forNodes); len(near) > 0 {
 		return near
 	}
-	if near := hinted(ready, discoveryv1.ForZone{Name: p.Zone}, func(h *discoveryv1.EndpointHints) []discoveryv1.ForZone { return h.ForZones }); len(near) > 0 {
+	forZones := func(h *discoveryv1.EndpointHints) []discoveryv1.ForZone { return h.ForZones }
+	if near := hinted(ready, discoveryv1.ForZone{Name: p.Zone}, forZones); len(near) > 0 {
 		return near
 	}
 	return ready

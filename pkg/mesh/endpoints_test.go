@@ -24,17 +24,21 @@ func serving(m *Model, b Backend, c Caller) []string {
 
 func TestSlicesJoin(t *testing.T) {
 	slices := []string{
-		slice("one", "IPv4", "8080", `{addresses: [192.0.2.1, 192.0.2.99], targetRef: {kind: Pod, name: both}}, {addresses: [192.0.2.2], conditions: {ready: false}},
+		slice("one", "IPv4", "8080", `{addresses: [192.0.2.1, 192.0.2.99], targetRef: {kind: Pod, name: both}},
+		  {addresses: [192.0.2.2], conditions: {ready: false}},
 		  {addresses: [192.0.2.3], targetRef: {kind: Pod, name: unseen}}`),
 		slice("two", "IPv4", "8080", "{addresses: [192.0.2.2]}"),
 		slice("three", "IPv4", "9090", "{addresses: [192.0.2.2]}"),
-		slice("six", "IPv6", "8080", `{addresses: ["2001:db8::1"], targetRef: {kind: Pod, name: both}}, {addresses: ["2001:db8::4"], targetRef: {kind: Pod, name: only6}}`),
+		slice("six", "IPv6", "8080", `{addresses: ["2001:db8::1"], targetRef: {kind: Pod, name: both}},
+		  {addresses: ["2001:db8::4"], targetRef: {kind: Pod, name: only6}}`),
 		slice("names", "FQDN", "8080", "{addresses: [example.com]}"),
 		doc("Pod", "both, labels: {version: v1}", "spec: {}"), doc("Pod", "only6", "spec: {}"),
 	}
 	m := compile(t, append(slices, httpService("a"))...)
-	assert.Equal(t, []string{"192.0.2.1:8080", "192.0.2.2:8080", "192.0.2.2:9090", "192.0.2.3:8080", "[2001:db8::4]:8080"}, serving(m, Backend{}, Caller{}))
-	assert.Equal(t, []string{"192.0.2.2:8080", "192.0.2.2:9090", "[2001:db8::4]:8080"}, serving(m, Backend{Revision: Latest}, Caller{}), "an unseen Pod is in no revision")
+	assert.Equal(t, []string{"192.0.2.1:8080", "192.0.2.2:8080", "192.0.2.2:9090", "192.0.2.3:8080", "[2001:db8::4]:8080"},
+		serving(m, Backend{}, Caller{}))
+	assert.Equal(t, []string{"192.0.2.2:8080", "192.0.2.2:9090", "[2001:db8::4]:8080"}, serving(m, Backend{Revision: Latest}, Caller{}),
+		"an unseen Pod is in no revision")
 
 	m = compile(t, append(slices, doc("Service", "a", "spec: {ipFamilies: [IPv6, IPv4], ports: [{name: http, port: 80}]}"))...)
 	assert.Equal(t, []string{"[2001:db8::1]:8080"}, serving(m, Backend{Revision: "v1"}, Caller{}))

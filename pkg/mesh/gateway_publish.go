@@ -58,8 +58,9 @@ func (b *builder) publishRouteSet(domains []string) {
 		port := s.publicPort()
 		if !b.publishPorts("", domains, []PublishedPort{{port, port}}) {
 			b.report(h.RouteSet, v1beta1.Problem{
-				Code: CodeUnknownPort, Field: publicDomainField, Cause: fmt.Sprintf("service %s has no one HTTP port to publish among %s", s.ID, s.portList()),
-				Fix: "name that port http, or publish a RouteSet of another name whose destinations give the port",
+				Code: CodeUnknownPort, Field: publicDomainField,
+				Cause: fmt.Sprintf("service %s has no one HTTP port to publish among %s", s.ID, s.portList()),
+				Fix:   "name that port http, or publish a RouteSet of another name whose destinations give the port",
 			})
 		}
 		return
@@ -95,7 +96,12 @@ func (b *builder) publishPorts(prefix string, domains []string, ports []Publishe
 	var all []Publication
 	for _, p := range ports {
 		if i := slices.IndexFunc(b.host.Ports, func(hp HostPort) bool { return hp.Number == p.Target }); i >= 0 {
-			all = append(all, Publication{Name: prefix + strconv.Itoa(int(p.Number)), Domains: domains, Port: p.Number, Routes: b.confine(b.host.Ports[i])})
+			all = append(all, Publication{
+				Name:    prefix + strconv.Itoa(int(p.Number)),
+				Domains: domains,
+				Port:    p.Number,
+				Routes:  b.confine(b.host.Ports[i]),
+			})
 		}
 	}
 	if len(all) == 0 {

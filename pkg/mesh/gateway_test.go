@@ -25,7 +25,12 @@ import (
 
 func gatewayOptions() mesh.Options {
 	options := mesh.DefaultOptions()
-	options.Gateway = mesh.GatewayOptions{Checked: true, Domain: "apps.test", Secrets: "edge", Grants: []mesh.Grant{{Namespace: "shop", Domain: "shop.test"}, {Namespace: "*", Domain: "*.apps.test"}}}
+	options.Gateway = mesh.GatewayOptions{
+		Checked: true,
+		Domain:  "apps.test",
+		Secrets: "edge",
+		Grants:  []mesh.Grant{{Namespace: "shop", Domain: "shop.test"}, {Namespace: "*", Domain: "*.apps.test"}},
+	}
 	return options
 }
 
@@ -46,7 +51,8 @@ func gatewayYAML(kind, id, annotation, spec string) string {
 		header = "apiVersion: v1, kind: Service"
 	}
 	namespace, name, _ := strings.Cut(id, "/")
-	return fmt.Sprintf("---\n{%s, metadata: {namespace: %s, name: %s, annotations: {%s: %q}}, spec: {%s}}\n", header, namespace, name, key, annotation, spec)
+	return fmt.Sprintf("---\n{%s, metadata: {namespace: %s, name: %s, annotations: {%s: %q}}, spec: {%s}}\n",
+		header, namespace, name, key, annotation, spec)
 }
 
 // gatewayView lists what a model publishes, and its errors.
@@ -66,6 +72,9 @@ func TestPublications(t *testing.T) {
 	const respond, toBank = "routes: [{respond: {status: 200}}]", "to: [{stack: bank, service: db}]"
 	site, bank := gatewayYAML("RouteSet", "shop/web", "shop.test", respond), gatewayYAML("Service", "bank/db", "news", "ports: [{port: 80}]")
 	ports := func(list string) string { return site + gatewayYAML("Service", "shop/web", "", "ports: ["+list+"]") }
+	withRule := func(rule string) string {
+		return gatewayYAML("RouteSet", "shop/a", "shop.test", "routes: [{"+rule+"}]")
+	}
 	for yaml, want := range map[string][]string{
 		gatewayYAML("RouteSet", "shop/a", "https://shop.test, *.apps.test", respond): {"a bad-domain", "a bad-domain"},
 		gatewayYAML("RouteSet", "bank/a", "shop.test, apps.test", respond):           {"a domain-not-allowed", "a domain-not-allowed"},
@@ -76,11 +85,15 @@ func TestPublications(t *testing.T) {
 		ports("{name: http-admin, port: 1}, {name: http-public, port: 2}"): {"web unknown-port"},
 		ports("{name: redis, port: 6379}"):                                 {"web unknown-port"},
 
-		gatewayYAML("Rio", "shop/b", "", "ports: [{port: 81, targetPort: 8}, {port: 82}, {port: 83, protocol: udp}]"):            {"shop/b [b.shop.apps.test]:0>8", "shop/b [b.shop.apps.test]:82>82"},
-		gatewayYAML("Rio", "shop/b", "", "ports: [{port: 80}]") + gatewayYAML("RouteSet", "shop/c", "b.shop.apps.test", respond): {"shop/c [b.shop.apps.test]:0>80", "b name-claimed"},
+		gatewayYAML("Rio", "shop/b", "", "ports: [{port: 81, targetPort: 8}, {port: 82}, {port: 83, protocol: udp}]"): {
+			"shop/b [b.shop.apps.test]:0>8", "shop/b [b.shop.apps.test]:82>82",
+		},
+		gatewayYAML("Rio", "shop/b", "", "ports: [{port: 80}]") + gatewayYAML("RouteSet", "shop/c", "b.shop.apps.test", respond): {
+			"shop/c [b.shop.apps.test]:0>80", "b name-claimed",
+		},
 
-		bank + gatewayYAML("RouteSet", "shop/a", "shop.test", "routes: [{"+toBank+"}]"):                                  {"shop/a [shop.test]:0>80", "a not-public"},
-		bank + gatewayYAML("RouteSet", "shop/a", "shop.test", "routes: [{matches: [{from: {service: x}}], "+toBank+"}]"): {"shop/a [shop.test]:0>80"},
+		bank + withRule(toBank): {"shop/a [shop.test]:0>80", "a not-public"},
+		bank + withRule("matches: [{from: {service: x}}], "+toBank): {"shop/a [shop.test]:0>80"},
 	} {
 		assert.ElementsMatch(t, want, gatewayView(mesh.Compile(gatewayOptions(), gatewayObjects(t, yaml))), yaml)
 	}
@@ -90,10 +103,12 @@ func TestPublicationsFollowChanges(t *testing.T) {
 	var pool []*object.Object
 	for _, id := range []string{"shop/a", "shop/b", "bank/a"} {
 		for _, domains := range []string{"", "shop.test", "a.shop.apps.test, shop.test"} {
-			pool = append(pool, gatewayObjects(t, gatewayYAML("RouteSet", id, domains, "routes: [{to: [{stack: bank, service: a}], mirror: {stack: shop, service: b}}]"))...)
+			routeSet := gatewayYAML("RouteSet", id, domains, "routes: [{to: [{stack: bank, service: a}], mirror: {stack: shop, service: b}}]")
+			pool = append(pool, gatewayObjects(t, routeSet)...)
 		}
 		for _, open := range []string{"", "*"} {
-			pool = append(pool, gatewayObjects(t, gatewayYAML("Rio", id, open, "ports: [{port: 80}]")+gatewayYAML("Service", id, open, "ports: [{port: 80}]"))...)
+			both := gatewayYAML("Rio", id, open, "ports: [{port: 80}]") + gatewayYAML("Service", id, open, "ports: [{port: 80}]")
+			pool = append(pool, gatewayObjects(t, both)...)
 		}
 		pool = append(pool, gatewayObjects(t, gatewayYAML("Service", id, "", "type: ExternalName, externalName: a.bank.svc"))...)
 	}
@@ -132,11 +147,17 @@ func TestCertificates(t *testing.T) {
 	good := authority.Issue(t, "Shop.test", "*.shop.test")
 	compile := func(yaml string) *mesh.Model { return mesh.Compile(gatewayOptions(), gatewayObjects(t, yaml)) }
 
-	saved := &testcert.Pair{CertPEM: "\ufeff" + strings.ReplaceAll(good.CertPEM+"issuer:\n"+authority.CertPEM, "\n", "\r\n"), KeyPEM: good.KeyPEM + good.CertPEM}
+	saved := &testcert.Pair{
+		CertPEM: "\ufeff" + strings.ReplaceAll(good.CertPEM+"issuer:\n"+authority.CertPEM, "\n", "\r\n"),
+		KeyPEM:  good.KeyPEM + good.CertPEM,
+	}
 	model := compile(saved.SecretYAML("edge/a") + authority.Issue(t, "shop.test", "b.test").SecretYAML("edge/b") + good.SecretYAML("shop/c"))
 	require.Len(t, model.Certificates(), 2)
 	assert.Equal(t, mesh.Certificate{
-		ID: mesh.ID{Namespace: "edge", Name: "a"}, ServerNames: []string{"*.shop.test", "shop.test"}, Chain: []byte(good.CertPEM + authority.CertPEM), Key: []byte(good.KeyPEM),
+		ID:          mesh.ID{Namespace: "edge", Name: "a"},
+		ServerNames: []string{"*.shop.test", "shop.test"},
+		Chain:       []byte(good.CertPEM + authority.CertPEM),
+		Key:         []byte(good.KeyPEM),
 	}, model.Certificates()[0])
 	assert.Equal(t, []string{"b.test"}, model.Certificates()[1].ServerNames)
 	assert.Equal(t, []string{"b name-claimed"}, gatewayView(model))

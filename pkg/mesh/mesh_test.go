@@ -15,7 +15,11 @@ import (
 
 // doc writes an object. Its kind may be Rio for a Rio Service, and meta starts with its name.
 func doc(kind, meta, rest string) string {
-	version := map[string]string{"RouteSet": "rio.cattle.io/v1beta1", "Rio": "rio.cattle.io/v1beta1", "EndpointSlice": "discovery.k8s.io/v1"}[kind]
+	version := map[string]string{
+		"RouteSet":      "rio.cattle.io/v1beta1",
+		"Rio":           "rio.cattle.io/v1beta1",
+		"EndpointSlice": "discovery.k8s.io/v1",
+	}[kind]
 	if version == "" {
 		version = "v1"
 	}
@@ -24,7 +28,8 @@ func doc(kind, meta, rest string) string {
 
 func compileWith(t *testing.T, options Options, documents ...string) *Model {
 	t.Helper()
-	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Namespace: "shop", Stdin: strings.NewReader(strings.Join(documents, "\n---\n"))})
+	stdin := strings.NewReader(strings.Join(documents, "\n---\n"))
+	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Namespace: "shop", Stdin: stdin})
 	require.NoError(t, err)
 	require.Empty(t, findings)
 	return Compile(options, objects)
@@ -64,9 +69,12 @@ func findings(m *Model) []string {
 
 func TestProtocolsAndCapture(t *testing.T) {
 	m := compile(t,
-		doc("Service", "a", `spec: {ports: [{port: 1, name: tcp, appProtocol: http}, {port: 2, name: grpc-web}, {port: 3, name: http, appProtocol: wss},
-		  {port: 4, name: mysql-x}, {port: 5, name: metrics}, {port: 6, name: http-x, protocol: UDP}, {port: 7, name: other}, {port: 8, name: more}]}`),
-		doc("Rio", "a", `spec: {expose: [{port: 7, targetPort: 70, protocol: http2}, {targetPort: 9, protocol: tcp}, {port: 4, targetPort: 4, protocol: http}]}`),
+		doc("Service", "a", `spec: {ports: [{port: 1, name: tcp, appProtocol: http}, {port: 2, name: grpc-web},
+		  {port: 3, name: http, appProtocol: wss},
+		  {port: 4, name: mysql-x}, {port: 5, name: metrics}, {port: 6, name: http-x, protocol: UDP},
+		  {port: 7, name: other}, {port: 8, name: more}]}`),
+		doc("Rio", "a", `spec: {expose: [{port: 7, targetPort: 70, protocol: http2}, {targetPort: 9, protocol: tcp},
+		  {port: 4, targetPort: 4, protocol: http}]}`),
 		doc("RouteSet", "a", "spec: {routes: [{matches: [{port: 8}]}]}"),
 		doc("Service", "only", "spec: {ports: [{port: 9080}]}"), doc("RouteSet", "only", "spec: {routes: [{}]}"),
 		doc("Service", "plain", "spec: {ports: [{port: 5432}]}"))
@@ -77,7 +85,9 @@ func TestProtocolsAndCapture(t *testing.T) {
 	for _, p := range m.Host(shop("a")).Ports {
 		captured[p.Number] = p.Captured
 	}
-	assert.Equal(t, map[uint16]Protocol{1: HTTP1, 2: HTTP1, 3: Opaque, 4: Opaque, 5: Undeclared, 7: HTTP2, 8: Undeclared, 9: Undeclared}, protocols)
+	assert.Equal(t, map[uint16]Protocol{
+		1: HTTP1, 2: HTTP1, 3: Opaque, 4: Opaque, 5: Undeclared, 7: HTTP2, 8: Undeclared, 9: Undeclared,
+	}, protocols)
 	assert.Equal(t, map[uint16]bool{1: true, 2: true, 5: false, 7: true, 8: true, 9: false}, captured)
 	assert.True(t, m.Host(shop("only")).Ports[0].Captured)
 	assert.False(t, m.Host(shop("plain")).Ports[0].Captured)
@@ -127,7 +137,9 @@ func TestClaimedNames(t *testing.T) {
 	assert.Equal(t, []string{"shop/x-v2:80  100%"}, split(m, shop("x-v2")))
 	assert.Len(t, m.Host(shop("first")).Addresses, 1)
 	assert.Empty(t, m.Host(shop("second")).Addresses)
-	assert.Equal(t, []string{"name-claimed a-b spec.revisions[c]", "name-claimed x spec.revisions[v2]", "name-claimed second spec.clusterIP"}, findings(m))
+	assert.Equal(t, []string{
+		"name-claimed a-b spec.revisions[c]", "name-claimed x spec.revisions[v2]", "name-claimed second spec.clusterIP",
+	}, findings(m))
 }
 
 func TestExternalNames(t *testing.T) {
@@ -156,7 +168,8 @@ func TestExternalNames(t *testing.T) {
 func TestAnAddressOnlyServiceChangesNothingButTheAddress(t *testing.T) {
 	rules := doc("RouteSet", "web", "spec: {routes: [{matches: [{port: 8080}], to: [{service: a}]}]}")
 	alone := compile(t, httpService("a"), rules).Host(shop("web"))
-	m := compile(t, httpService("a"), rules, doc("Service", "web, labels: {"+AddressLabel+": 'true'}", "spec: {clusterIP: 10.96.0.1, ports: [{port: 80}]}"))
+	address := doc("Service", "web, labels: {"+AddressLabel+": 'true'}", "spec: {clusterIP: 10.96.0.1, ports: [{port: 80}]}")
+	m := compile(t, httpService("a"), rules, address)
 	assert.Equal(t, alone.Ports, m.Host(shop("web")).Ports)
 	assert.Equal(t, []netip.Addr{netip.MustParseAddr("10.96.0.1")}, m.Host(shop("web")).Addresses)
 	assert.Nil(t, m.Service(shop("web")))
@@ -185,7 +198,9 @@ func TestCallerOfAPod(t *testing.T) {
 
 // FuzzAuthority holds ParseAuthority to be the exact inverse of Domains, which is how Envoy will look the text up.
 func FuzzAuthority(f *testing.F) {
-	for _, seed := range []string{"web", "WEB.shop.:80", "web.shop.svc.cluster.local:8080", "web:080", "10.96.0.1:81", "[fd00::1]", "[FD00:0::1]:80", "web..", "web:0", ":"} {
+	for _, seed := range []string{
+		"web", "WEB.shop.:80", "web.shop.svc.cluster.local:8080", "web:080", "10.96.0.1:81", "[fd00::1]", "[FD00:0::1]:80", "web..", "web:0", ":",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

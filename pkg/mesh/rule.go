@@ -43,7 +43,10 @@ func (r *Rule) Field() string { return "spec.routes[" + strconv.Itoa(r.Index) + 
 
 var (
 	defaultRule = &Rule{Index: -1, Name: "default", Matches: []Match{{}}}
-	notFound    = &Rule{Index: -1, Name: "default", Matches: []Match{{}}, Respond: &v1beta1.Response{Status: http.StatusNotFound, Body: "no rule matches this request\n"}}
+	notFound    = &Rule{
+		Index: -1, Name: "default", Matches: []Match{{}},
+		Respond: &v1beta1.Response{Status: http.StatusNotFound, Body: "no rule matches this request\n"},
+	}
 	invalidRule = &v1beta1.Response{Status: http.StatusInternalServerError, Body: "the rule for this request is invalid\n"}
 )
 

@@ -110,7 +110,8 @@ func (c *Compiler) service(id ID) *Service {
 	if s == nil {
 		return nil
 	}
-	s.PublicFrom = append(annotation(c.object(object.Service, id), AllowPublicAnnotation), annotation(c.object(object.RioService, id), AllowPublicAnnotation)...)
+	s.PublicFrom = append(annotation(c.object(object.Service, id), AllowPublicAnnotation),
+		annotation(c.object(object.RioService, id), AllowPublicAnnotation)...)
 	if o := c.object(object.RouteSet, id); o != nil && !faults(o.Problems).under("spec.policy") {
 		if policy := o.Value.(*v1beta1.RouteSet).Spec.Policy; policy != (v1beta1.Policy{}) {
 			s.Policy = &policy

@@ -63,7 +63,8 @@ type Locator func(field string) Position
 // Object is a decoded object. It is immutable.
 type Object struct {
 	Ref
-	// Value is the typed object. For a Deployment or the like it is a *corev1.PodTemplate, and for a cluster's Pod or EndpointSlice *PodFacts or *SliceFacts.
+	// Value is the typed object. For a Deployment or the like it is a *corev1.PodTemplate,
+	// and for a cluster's Pod or EndpointSlice *PodFacts or *SliceFacts.
 	Value runtime.Object
 	// Source is nil for an object that came from a cluster.
 	Source Locator

@@ -37,7 +37,10 @@ func SliceFactsOf(s *discoveryv1.EndpointSlice) *SliceFacts {
 	facts := &SliceFacts{Labels: s.Labels, AddressType: s.AddressType, Ports: s.Ports, Endpoints: make([]EndpointFacts, len(s.Endpoints))}
 	for i, e := range s.Endpoints {
 		to, state := &facts.Endpoints[i], e.Conditions
-		to.Hints, to.Ready, to.Serving, to.Terminating = e.Hints, ptr.Deref(state.Ready, true), ptr.Deref(state.Serving, true), ptr.Deref(state.Terminating, false)
+		to.Hints = e.Hints
+		to.Ready = ptr.Deref(state.Ready, true)
+		to.Serving = ptr.Deref(state.Serving, true)
+		to.Terminating = ptr.Deref(state.Terminating, false)
 		to.Node = unique.Make(ptr.Deref(e.NodeName, "")).Value()
 		if len(e.Addresses) > 0 {
 			if address, err := netip.ParseAddr(e.Addresses[0]); err == nil && address.Zone() == "" {
@@ -59,7 +62,12 @@ func (*SliceFacts) GetObjectKind() schema.ObjectKind { return schema.EmptyObject
 
 // DeepCopyObject implements runtime.Object.
 func (s *SliceFacts) DeepCopyObject() runtime.Object {
-	out := &SliceFacts{Labels: maps.Clone(s.Labels), AddressType: s.AddressType, Ports: slices.Clone(s.Ports), Endpoints: slices.Clone(s.Endpoints)}
+	out := &SliceFacts{
+		Labels:      maps.Clone(s.Labels),
+		AddressType: s.AddressType,
+		Ports:       slices.Clone(s.Ports),
+		Endpoints:   slices.Clone(s.Endpoints),
+	}
 	for i := range s.Ports {
 		s.Ports[i].DeepCopyInto(&out.Ports[i])
 	}

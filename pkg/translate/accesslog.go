@@ -76,7 +76,9 @@ func stdoutLog() *accesslogv3.AccessLog {
 
 // flagged takes the responses with one of the flags, or with any if none is given.
 func flagged(flags ...string) *accesslogv3.AccessLogFilter {
-	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_ResponseFlagFilter{ResponseFlagFilter: &accesslogv3.ResponseFlagFilter{Flags: flags}}}
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_ResponseFlagFilter{
+		ResponseFlagFilter: &accesslogv3.ResponseFlagFilter{Flags: flags},
+	}}
 }
 
 func withMetadata(m *matcherv3.MetadataMatcher) *accesslogv3.AccessLogFilter {
@@ -87,20 +89,24 @@ func withMetadata(m *matcherv3.MetadataMatcher) *accesslogv3.AccessLogFilter {
 
 // statusFrom takes the responses with at least the given status.
 func statusFrom(status uint32) *accesslogv3.AccessLogFilter {
-	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_StatusCodeFilter{StatusCodeFilter: &accesslogv3.StatusCodeFilter{
-		Comparison: &accesslogv3.ComparisonFilter{Op: accesslogv3.ComparisonFilter_GE, Value: &corev3.RuntimeUInt32{DefaultValue: status}},
-	}}}
+	atLeast := &accesslogv3.ComparisonFilter{Op: accesslogv3.ComparisonFilter_GE, Value: &corev3.RuntimeUInt32{DefaultValue: status}}
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_StatusCodeFilter{
+		StatusCodeFilter: &accesslogv3.StatusCodeFilter{Comparison: atLeast},
+	}}
 }
 
 // failedGRPC takes the gRPC calls whose status stands for a 5xx. Envoy would make a status up for any other request.
 func failedGRPC() *accesslogv3.AccessLogFilter {
-	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_AndFilter{AndFilter: &accesslogv3.AndFilter{Filters: []*accesslogv3.AccessLogFilter{
-		{FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{HeaderFilter: &accesslogv3.HeaderFilter{
-			Header: headerMatcher("content-type", mesh.Matcher{Kind: mesh.Regexp, Value: `application/grpc(\+.*)?`}),
-		}}},
-		{FilterSpecifier: &accesslogv3.AccessLogFilter_GrpcStatusFilter{GrpcStatusFilter: &accesslogv3.GrpcStatusFilter{Statuses: []accesslogv3.GrpcStatusFilter_Status{
-			accesslogv3.GrpcStatusFilter_UNKNOWN, accesslogv3.GrpcStatusFilter_DEADLINE_EXCEEDED, accesslogv3.GrpcStatusFilter_UNIMPLEMENTED,
-			accesslogv3.GrpcStatusFilter_INTERNAL, accesslogv3.GrpcStatusFilter_UNAVAILABLE, accesslogv3.GrpcStatusFilter_DATA_LOSS,
-		}}}},
-	}}}}
+	isGRPC := &accesslogv3.HeaderFilter{
+		Header: headerMatcher("content-type", mesh.Matcher{Kind: mesh.Regexp, Value: `application/grpc(\+.*)?`}),
+	}
+	failed := &accesslogv3.GrpcStatusFilter{Statuses: []accesslogv3.GrpcStatusFilter_Status{
+		accesslogv3.GrpcStatusFilter_UNKNOWN, accesslogv3.GrpcStatusFilter_DEADLINE_EXCEEDED, accesslogv3.GrpcStatusFilter_UNIMPLEMENTED,
+		accesslogv3.GrpcStatusFilter_INTERNAL, accesslogv3.GrpcStatusFilter_UNAVAILABLE, accesslogv3.GrpcStatusFilter_DATA_LOSS,
+	}}
+	both := &accesslogv3.AndFilter{Filters: []*accesslogv3.AccessLogFilter{
+		{FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{HeaderFilter: isGRPC}},
+		{FilterSpecifier: &accesslogv3.AccessLogFilter_GrpcStatusFilter{GrpcStatusFilter: failed}},
+	}}
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_AndFilter{AndFilter: both}}
 }

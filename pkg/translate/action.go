@@ -139,7 +139,9 @@ func weightedClusters(all []split, total float64) *routev3.WeightedCluster {
 	weights[largest] = max(weights[largest]+total-sum, 1)
 	weighted := &routev3.WeightedCluster{}
 	for i, s := range all {
-		weighted.Clusters = append(weighted.Clusters, &routev3.WeightedCluster_ClusterWeight{Name: s.cluster, Weight: wrapperspb.UInt32(uint32(weights[i]))})
+		weighted.Clusters = append(weighted.Clusters, &routev3.WeightedCluster_ClusterWeight{
+			Name: s.cluster, Weight: wrapperspb.UInt32(uint32(weights[i])),
+		})
 	}
 	return weighted
 }

@@ -44,5 +44,7 @@ func StaticAssignment(cluster, host string, port uint16) *endpointv3.ClusterLoad
 }
 
 func lbEndpoint(host string, port uint16) *endpointv3.LbEndpoint {
-	return &endpointv3.LbEndpoint{HostIdentifier: &endpointv3.LbEndpoint_Endpoint{Endpoint: &endpointv3.Endpoint{Address: Address(host, port)}}}
+	return &endpointv3.LbEndpoint{
+		HostIdentifier: &endpointv3.LbEndpoint_Endpoint{Endpoint: &endpointv3.Endpoint{Address: Address(host, port)}},
+	}
 }

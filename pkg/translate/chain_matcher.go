@@ -38,14 +38,18 @@ func matcherExtension(name string, config proto.Message) *xdscorev3.TypedExtensi
 }
 
 func chain(name string) *xdsmatcherv3.Matcher_OnMatch {
-	return &xdsmatcherv3.Matcher_OnMatch{OnMatch: &xdsmatcherv3.Matcher_OnMatch_Action{Action: matcherExtension("chain", wrapperspb.String(name))}}
+	return &xdsmatcherv3.Matcher_OnMatch{
+		OnMatch: &xdsmatcherv3.Matcher_OnMatch_Action{Action: matcherExtension("chain", wrapperspb.String(name))},
+	}
 }
 
 func nested(m *xdsmatcherv3.Matcher) *xdsmatcherv3.Matcher_OnMatch {
 	return &xdsmatcherv3.Matcher_OnMatch{OnMatch: &xdsmatcherv3.Matcher_OnMatch_Matcher{Matcher: m}}
 }
 
-func lookUp(input proto.Message, cases map[string]*xdsmatcherv3.Matcher_OnMatch, otherwise *xdsmatcherv3.Matcher_OnMatch) *xdsmatcherv3.Matcher_OnMatch {
+func lookUp(
+	input proto.Message, cases map[string]*xdsmatcherv3.Matcher_OnMatch, otherwise *xdsmatcherv3.Matcher_OnMatch,
+) *xdsmatcherv3.Matcher_OnMatch {
 	if len(cases) == 0 {
 		return otherwise
 	}
@@ -61,7 +65,10 @@ func lookUp(input proto.Message, cases map[string]*xdsmatcherv3.Matcher_OnMatch,
 func inRanges(ranges []netip.Prefix, inside *xdsmatcherv3.Matcher_OnMatch, outside *xdsmatcherv3.Matcher) *xdsmatcherv3.Matcher {
 	within := &xdsmatcherv3.IPMatcher_IPRangeMatcher{OnMatch: inside}
 	for _, r := range ranges {
-		within.Ranges = append(within.Ranges, &xdscorev3.CidrRange{AddressPrefix: r.Addr().String(), PrefixLen: wrapperspb.UInt32(uint32(r.Bits()))})
+		within.Ranges = append(within.Ranges, &xdscorev3.CidrRange{
+			AddressPrefix: r.Addr().String(),
+			PrefixLen:     wrapperspb.UInt32(uint32(r.Bits())),
+		})
 	}
 	return &xdsmatcherv3.Matcher{
 		MatcherType: &xdsmatcherv3.Matcher_MatcherTree_{MatcherTree: &xdsmatcherv3.Matcher_MatcherTree{

@@ -34,7 +34,10 @@ func httpFault(f mesh.Fault, grpc bool) *faultv3.HTTPFault {
 		}
 	}
 	if f.AbortPercent > 0 {
-		out.Abort = &faultv3.FaultAbort{ErrorType: &faultv3.FaultAbort_HttpStatus{HttpStatus: f.HTTPStatus}, Percentage: fractionalPercent(f.AbortPercent)}
+		out.Abort = &faultv3.FaultAbort{
+			ErrorType:  &faultv3.FaultAbort_HttpStatus{HttpStatus: f.HTTPStatus},
+			Percentage: fractionalPercent(f.AbortPercent),
+		}
 		if grpc {
 			out.Abort.ErrorType = &faultv3.FaultAbort_GrpcStatus{GrpcStatus: f.GRPCStatus}
 		}

@@ -15,7 +15,10 @@ func gatewayListeners(p Profile, certificates []mesh.Certificate) []*listenerv3.
 	all := []*listenerv3.Listener{Listener("http", p.Listen.Addr().String(), p.Listen.Port(), routingChain("http", edgeManager("http", p)))}
 	if p.ListenTLS.IsValid() && len(certificates) > 0 {
 		secure := Listener("https", p.ListenTLS.Addr().String(), p.ListenTLS.Port())
-		secure.ListenerFilters = []*listenerv3.ListenerFilter{{Name: "tls_inspector", ConfigType: &listenerv3.ListenerFilter_TypedConfig{TypedConfig: Pack(&inspectorv3.TlsInspector{})}}}
+		secure.ListenerFilters = []*listenerv3.ListenerFilter{{
+			Name:       "tls_inspector",
+			ConfigType: &listenerv3.ListenerFilter_TypedConfig{TypedConfig: Pack(&inspectorv3.TlsInspector{})},
+		}}
 		manager := edgeManager("https", p)
 		// With a chain each, a new certificate drains no other's connections.
 		for _, c := range certificates {

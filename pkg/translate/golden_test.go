@@ -106,7 +106,12 @@ func compile(t *testing.T, input string) string {
 
 // trim leaves out what a case is not about.
 func trim(t *testing.T, d *cache.Dump, show []string) {
-	for name, section := range map[string]*[]*cache.Resource{"listeners": &d.Listeners, "routes": &d.Routes, "clusters": &d.Clusters, "endpoints": &d.Endpoints} {
+	for name, section := range map[string]*[]*cache.Resource{
+		"listeners": &d.Listeners,
+		"routes":    &d.Routes,
+		"clusters":  &d.Clusters,
+		"endpoints": &d.Endpoints,
+	} {
 		if !slices.Contains(show, name) {
 			*section = nil
 		}

@@ -56,7 +56,9 @@ func (b *hostBuilder) grpcTable(port *mesh.HostPort) *routev3.RouteConfiguration
 
 // grpcRefuse makes a route fail every call. Some clients reject a table that has a direct response, so it takes a fault.
 func grpcRefuse(route *routev3.Route, f mesh.Fault, code codes.Code) {
-	route.Action = &routev3.Route_Route{Route: &routev3.RouteAction{ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: UnresolvedCluster}}}
+	route.Action = &routev3.Route_Route{Route: &routev3.RouteAction{
+		ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: UnresolvedCluster},
+	}}
 	if f.AbortPercent < 100 {
 		f.AbortPercent, f.GRPC, f.GRPCStatus = 100, true, uint32(code)
 	}
@@ -111,7 +113,10 @@ func grpcAction(r *mesh.Route) *routev3.RouteAction {
 	if len(on) > 0 {
 		action.RetryPolicy = &routev3.RetryPolicy{
 			RetryOn: strings.Join(on, ","), NumRetries: optionalCount(r.Retry.Attempts),
-			RetryBackOff: &routev3.RetryPolicy_RetryBackOff{BaseInterval: durationpb.New(cmp.Or(r.Retry.Base, mesh.DefaultBackoff)), MaxInterval: optionalDuration(r.Retry.Max)},
+			RetryBackOff: &routev3.RetryPolicy_RetryBackOff{
+				BaseInterval: durationpb.New(cmp.Or(r.Retry.Base, mesh.DefaultBackoff)),
+				MaxInterval:  optionalDuration(r.Retry.Max),
+			},
 		}
 	}
 	return action

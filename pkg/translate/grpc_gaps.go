@@ -19,7 +19,8 @@ func GRPCGaps(h *mesh.Host) []v1beta1.Problem {
 	gap := func(found bool, field, cause string) {
 		if found {
 			gaps = append(gaps, v1beta1.Problem{
-				Code: "grpc-unsupported", Field: field, Cause: "proxyless gRPC clients " + cause, Fix: "call this host through a sidecar, or do without",
+				Code: "grpc-unsupported", Field: field, Cause: "proxyless gRPC clients " + cause,
+				Fix: "call this host through a sidecar, or do without",
 			})
 		}
 	}
@@ -30,7 +31,8 @@ func GRPCGaps(h *mesh.Host) []v1beta1.Problem {
 		}
 		for i := range rule.Matches {
 			blind := grpcBlindSpot(&rule.Matches[i])
-			gap(blind != "", fmt.Sprintf("%s.matches[%d].%s", rule.Field(), i, blind), "cannot test this condition, so the match takes none of their calls")
+			gap(blind != "", fmt.Sprintf("%s.matches[%d].%s", rule.Field(), i, blind),
+				"cannot test this condition, so the match takes none of their calls")
 		}
 		ruleGaps(rule, &spec.Routes[rule.Index], func(found bool, field, cause string) { gap(found, rule.Field()+"."+field, cause) })
 	}
@@ -54,7 +56,8 @@ func ruleGaps(rule *mesh.Rule, spec *v1beta1.RouteSpec, gap func(found bool, fie
 	gap(spec.Mirror != v1beta1.Destination{}, "mirror", "send no copies")
 	gap(len(spec.Mirrors) > 0, "mirrors", "send no copies")
 	gap(rule.Sticky != v1beta1.HashKey{}, "sticky", "split each call at random")
-	gap(rule.Timeout > 0 && rule.Fault.DelayPercent > 0 && rule.Fault.DelayPercent < 100, "timeoutMillis", "count a fault's delay against the timeout")
+	delaysSome := rule.Fault.DelayPercent > 0 && rule.Fault.DelayPercent < 100
+	gap(rule.Timeout > 0 && delaysSome, "timeoutMillis", "count a fault's delay against the timeout")
 	if r := rule.Retry; r != nil {
 		other := slices.ContainsFunc(r.On.GRPCStatuses, func(code uint32) bool { return grpcRetriable[codes.Code(code)] == "" })
 		gap(!r.IdempotentOnly && (other || len(r.On.Statuses) > 0 || r.On.Any5xx || r.On.Reset), "retry.conditions",

@@ -14,7 +14,8 @@ import (
 
 func TestGRPCGaps(t *testing.T) {
 	for rule, want := range map[string]string{
-		`matches: [{path: {prefix: /a}, headers: {a: {}}, notHeaders: {b: {}}}], timeoutMillis: 5, retry: {attempts: 4, conditions: [UNAVAILABLE]}`: "",
+		`matches: [{path: {prefix: /a}, headers: {a: {}}, notHeaders: {b: {}}}], ` +
+			`timeoutMillis: 5, retry: {attempts: 4, conditions: [UNAVAILABLE]}`: "",
 
 		`matches: [{path: {prefix: /a}}, {cookies: {a: {}}}]`:                     "matches[1].cookies",
 		`matches: [{headers: {Host: {exact: a}}}, {notHeaders: {trace-bin: {}}}]`: "matches[0].headers matches[1].notHeaders",

@@ -17,9 +17,11 @@ const contentType, grpcContentType = "content-type", "application/grpc"
 func hiddenFromGRPC(h mesh.Named) bool {
 	if h.Name == contentType {
 		// Only the start of the value is the same for every call.
-		return h.Kind == mesh.Regexp || strings.HasPrefix(h.Value, grpcContentType) && h.Matcher != mesh.Matcher{Kind: mesh.Prefix, Value: grpcContentType}
+		return h.Kind == mesh.Regexp ||
+			strings.HasPrefix(h.Value, grpcContentType) && h.Matcher != mesh.Matcher{Kind: mesh.Prefix, Value: grpcContentType}
 	}
-	return slices.Contains([]string{"host", "user-agent", "te", "x-forwarded-proto", "x-request-id"}, h.Name) || strings.HasSuffix(h.Name, "-bin") ||
+	return slices.Contains([]string{"host", "user-agent", "te", "x-forwarded-proto", "x-request-id"}, h.Name) ||
+		strings.HasSuffix(h.Name, "-bin") ||
 		slices.ContainsFunc([]string{":", "grpc-", "x-envoy-"}, func(prefix string) bool { return strings.HasPrefix(h.Name, prefix) })
 }
 

@@ -70,7 +70,10 @@ func routeMatch(m *mesh.Match, path mesh.Matcher) *routev3.RouteMatch {
 		out.Cookies = append(out.Cookies, &routev3.CookieMatcher{Name: c.Name, StringMatch: stringMatcher(c.Matcher)})
 	}
 	for _, q := range m.Query {
-		parameter := &routev3.QueryParameterMatcher{Name: q.Name, QueryParameterMatchSpecifier: &routev3.QueryParameterMatcher_PresentMatch{PresentMatch: true}}
+		parameter := &routev3.QueryParameterMatcher{
+			Name:                         q.Name,
+			QueryParameterMatchSpecifier: &routev3.QueryParameterMatcher_PresentMatch{PresentMatch: true},
+		}
 		if q.Kind != mesh.Anything {
 			parameter.QueryParameterMatchSpecifier = &routev3.QueryParameterMatcher_StringMatch{StringMatch: stringMatcher(q.Matcher)}
 		}
@@ -90,7 +93,10 @@ func headerMatcher(name string, m mesh.Matcher) *routev3.HeaderMatcher {
 }
 
 func rangeMatcher(name string, start, end int64) *routev3.HeaderMatcher {
-	return &routev3.HeaderMatcher{Name: name, HeaderMatchSpecifier: &routev3.HeaderMatcher_RangeMatch{RangeMatch: &typev3.Int64Range{Start: start, End: end}}}
+	return &routev3.HeaderMatcher{
+		Name:                 name,
+		HeaderMatchSpecifier: &routev3.HeaderMatcher_RangeMatch{RangeMatch: &typev3.Int64Range{Start: start, End: end}},
+	}
 }
 
 func stringMatcher(m mesh.Matcher) *matcherv3.StringMatcher {

@@ -36,7 +36,10 @@ func TestAClusterIsAFunctionOfItsName(t *testing.T) {
 }
 
 func FuzzParseClusterName(f *testing.F) {
-	for _, seed := range []string{"shop/web:80", "shop/web:80?rev=v2&http=2&lb=hash&errors=3", "shop/web:80?not=a&not=b", "unresolved", "a/b:0", "a/b:1?lb=x&budget=900", "a/b:1?rev=%FF", "\xff/b:1"} {
+	for _, seed := range []string{
+		"shop/web:80", "shop/web:80?rev=v2&http=2&lb=hash&errors=3", "shop/web:80?not=a&not=b",
+		"unresolved", "a/b:0", "a/b:1?lb=x&budget=900", "a/b:1?rev=%FF", "\xff/b:1",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {

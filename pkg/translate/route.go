@@ -204,7 +204,9 @@ func (b *hostBuilder) redirectAction(r *mesh.Redirect, edit mesh.PathEdit, port 
 	case edit.Prefix != "":
 		action.PathRewriteSpecifier = &routev3.RedirectAction_PrefixRewrite{PrefixRewrite: edit.Prefix}
 	case edit.Regexp.Pattern != "":
-		action.PathRewriteSpecifier = &routev3.RedirectAction_RegexRewrite{RegexRewrite: substitute(edit.Regexp.Pattern, edit.Regexp.Substitution)}
+		action.PathRewriteSpecifier = &routev3.RedirectAction_RegexRewrite{
+			RegexRewrite: substitute(edit.Regexp.Pattern, edit.Regexp.Substitution),
+		}
 	}
 	return action
 }

@@ -60,7 +60,12 @@ func (s *stored) decode(value runtime.Object) (runtime.Object, []v1beta1.Problem
 		return objects[0].Value, slices.DeleteFunc(objects[0].Problems, ownedByServer)
 	}
 	cause := fmt.Sprint(errors.Join(append(unknown, err)...))
-	return value, []v1beta1.Problem{{Code: "wrong-type", Field: "spec", Cause: strings.ReplaceAll(cause, "\n", "; "), Fix: "correct the object and apply it again"}}
+	return value, []v1beta1.Problem{{
+		Code:  "wrong-type",
+		Field: "spec",
+		Cause: strings.ReplaceAll(cause, "\n", "; "),
+		Fix:   "correct the object and apply it again",
+	}}
 }
 
 // ownedByServer reports a problem that is not the user's, such as metadata of a newer Kubernetes.

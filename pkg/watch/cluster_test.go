@@ -81,7 +81,8 @@ func inShop(kind object.Kind, name string) object.Ref {
 }
 
 func shopObject(kind, name, spec string) string {
-	return fmt.Sprintf("---\napiVersion: rio.cattle.io/v1beta1\nkind: %s\nmetadata: {name: %s, namespace: shop, annotations: {team: a}}\nspec: %s\n", kind, name, spec)
+	return fmt.Sprintf("---\napiVersion: rio.cattle.io/v1beta1\nkind: %s\n"+
+		"metadata: {name: %s, namespace: shop, annotations: {team: a}}\nspec: %s\n", kind, name, spec)
 }
 
 func problemPlaces(o *object.Object) []string {
@@ -99,7 +100,8 @@ func accountWith(t *testing.T, kube *testbed.Kube, name, verbs, resources string
 	kube.Kubectl(t, "-n", "shop", "create", "role", name, "--verb="+verbs, "--resource="+resources)
 	kube.Kubectl(t, "-n", "shop", "create", "rolebinding", name, "--role="+name, "--serviceaccount=shop:"+name)
 	testbed.Eventually(t, func() error {
-		_, err := testbed.Output(kube.Command(t, testbed.Kubectl, "-n", "shop", "auth", "can-i", "list", "pods", "--as=system:serviceaccount:shop:"+name))
+		canList := kube.Command(t, testbed.Kubectl, "-n", "shop", "auth", "can-i", "list", "pods", "--as=system:serviceaccount:shop:"+name)
+		_, err := testbed.Output(canList)
 		return err
 	})
 	config, err := clientcmd.BuildConfigFromFlags("", kube.KubeconfigFor(t, "shop", name))
@@ -140,10 +142,13 @@ spec:
 	t.Run("the first batch holds every kind, trimmed", func(t *testing.T) {
 		c := Cluster{Config: kube.Config, Secrets: "shop"}
 		v := followCluster(t, c)
-		assert.Equal(t, &object.PodFacts{Labels: pod.Labels, UID: string(pod.UID), Node: pod.Spec.NodeName, ServiceAccount: "default"}, v.objects[inShop(object.Pod, "web-1")].Value)
+		wantPod := &object.PodFacts{Labels: pod.Labels, UID: string(pod.UID), Node: pod.Spec.NodeName, ServiceAccount: "default"}
+		assert.Equal(t, wantPod, v.objects[inShop(object.Pod, "web-1")].Value)
 		routes := v.objects[inShop(object.RouteSet, "web")].Value.(*v1beta1.RouteSet)
 		assert.NotEmpty(t, routes.UID)
-		assert.Equal(t, metav1.ObjectMeta{Name: "web", Namespace: "shop", UID: routes.UID, Generation: 1, Annotations: map[string]string{"team": "a"}}, routes.ObjectMeta)
+		assert.Equal(t, metav1.ObjectMeta{
+			Name: "web", Namespace: "shop", UID: routes.UID, Generation: 1, Annotations: map[string]string{"team": "a"},
+		}, routes.ObjectMeta)
 		assert.Equal(t, 5, routes.Spec.Routes[0].TimeoutMillis)
 		service := v.objects[inShop(object.Service, "web")].Value.(*corev1.Service)
 		assert.Equal(t, map[string]string{"rio.cattle.io/team": "a"}, service.Annotations)
@@ -226,7 +231,10 @@ spec:
 	})
 
 	t.Run("a Role is enough for one namespace", func(t *testing.T) {
-		c := Cluster{Config: accountWith(t, kube, "reader", "get,list,watch", routingResources+",namespaces"), Namespaces: []string{"shop", "shop"}}
+		c := Cluster{
+			Config:     accountWith(t, kube, "reader", "get,list,watch", routingResources+",namespaces"),
+			Namespaces: []string{"shop", "shop"},
+		}
 		v := followCluster(t, c)
 		assert.Contains(t, v.objects, inShop(object.RouteSet, "web"))
 		assert.Contains(t, v.objects, object.Ref{Kind: object.Namespace, Name: "shop"})
@@ -281,7 +289,11 @@ spec:
   group: rio.cattle.io
   scope: Namespaced
   names: {plural: %[1]s, kind: %s}
-  versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+  versions:
+  - name: v1beta1
+    served: true
+    storage: true
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
 `, plural, kind))
 	}
 	kube.CreateNamespace(t, "shop")

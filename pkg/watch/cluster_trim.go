@@ -25,7 +25,11 @@ type resource struct {
 
 var namespaces = resource{corev1.SchemeGroupVersion.WithResource("namespaces"), "", builtIn(object.Namespace, trimNamespace)}
 
-var tlsSecrets = resource{corev1.SchemeGroupVersion.WithResource("secrets"), "type=" + string(corev1.SecretTypeTLS), builtIn(object.Secret, trimSecret)}
+var tlsSecrets = resource{
+	corev1.SchemeGroupVersion.WithResource("secrets"),
+	"type=" + string(corev1.SecretTypeTLS),
+	builtIn(object.Secret, trimSecret),
+}
 
 func namespacedResources() []resource {
 	core, custom := corev1.SchemeGroupVersion.WithResource, v1beta1.SchemeGroupVersion.WithResource

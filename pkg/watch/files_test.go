@@ -32,7 +32,8 @@ func ruleFile(specs ...string) string {
 	var b strings.Builder
 	for _, spec := range specs {
 		name, to, _ := strings.Cut(spec, "=")
-		fmt.Fprintf(&b, "---\napiVersion: rio.cattle.io/v1beta1\nkind: RouteSet\nmetadata: {name: %s}\nspec:\n  routes:\n  - to: [{service: %q}]\n", name, to)
+		fmt.Fprintf(&b, "---\napiVersion: rio.cattle.io/v1beta1\nkind: RouteSet\nmetadata: {name: %s}\n"+
+			"spec:\n  routes:\n  - to: [{service: %q}]\n", name, to)
 	}
 	return b.String()
 }
@@ -49,12 +50,23 @@ type filesRig struct {
 func newFilesRig(t *testing.T) *filesRig {
 	t.Helper()
 	t.Parallel()
-	return &filesRig{T: t, dir: filepath.Join(t.TempDir(), "config"), queue: NewQueue(), refused: make(chan []diag.Diagnostic, 100), objects: map[string]*object.Object{}}
+	return &filesRig{
+		T:       t,
+		dir:     filepath.Join(t.TempDir(), "config"),
+		queue:   NewQueue(),
+		refused: make(chan []diag.Diagnostic, 100),
+		objects: map[string]*object.Object{},
+	}
 }
 
 func (r *filesRig) start(delays reloadDelays, want ...string) {
 	r.Helper()
-	f := Files{Paths: []string{r.dir}, Log: slog.New(slog.DiscardHandler), Refused: func(all []diag.Diagnostic) { r.refused <- all }, delays: delays}
+	f := Files{
+		Paths:   []string{r.dir},
+		Log:     slog.New(slog.DiscardHandler),
+		Refused: func(all []diag.Diagnostic) { r.refused <- all },
+		delays:  delays,
+	}
 	done := make(chan error)
 	go func() { done <- f.Run(r.Context(), r.queue) }()
 	r.Cleanup(func() { assert.NoError(r, <-done) })
@@ -376,7 +388,12 @@ func TestFilesStdinStaysThroughRescans(t *testing.T) {
 	r := newFilesRig(t)
 	r.write("b.yaml", ruleFile("b=x"))
 	r.write("empty.yaml", "")
-	f := Files{Paths: []string{"-", r.dir}, Options: manifest.Options{Stdin: strings.NewReader(ruleFile("a=x"))}, Log: slog.New(slog.DiscardHandler), delays: barelyWait}
+	f := Files{
+		Paths:   []string{"-", r.dir},
+		Options: manifest.Options{Stdin: strings.NewReader(ruleFile("a=x"))},
+		Log:     slog.New(slog.DiscardHandler),
+		delays:  barelyWait,
+	}
 	go func() { _ = f.Run(t.Context(), r.queue) }()
 	r.expect("a=x", "b=x")
 	require.NoError(t, os.Remove(r.path("b.yaml")))

@@ -36,8 +36,10 @@ func virtualService(s workload.Service) []byte {
 	return fmt.Appendf(nil, `{"apiVersion": "networking.istio.io/v1", "kind": "VirtualService", "metadata": {"name": %[1]q},
 "spec": {"hosts": [%[1]q], "http": [
   {"match": [{"headers": {"x-canary": {"exact": "always"}}}], "route": [{"destination": {"host": %[2]q}}]},
-  {"match": [{"uri": {"prefix": "/api"}}], "route": [{"destination": {"host": %[1]q}}], "timeout": "5s", "retries": {"attempts": 3, "perTryTimeout": "1s"}},
-  {"route": [{"destination": {"host": %[1]q}, "weight": 90}, {"destination": {"host": %[2]q}, "weight": 10}]}]}}`, s.Name(), s.Partner().Name())
+  {"match": [{"uri": {"prefix": "/api"}}], "route": [{"destination": {"host": %[1]q}}],
+   "timeout": "5s", "retries": {"attempts": 3, "perTryTimeout": "1s"}},
+  {"route": [{"destination": {"host": %[1]q}, "weight": 90}, {"destination": {"host": %[2]q}, "weight": 10}]}]}}`,
+		s.Name(), s.Partner().Name())
 }
 
 func virtualServices(s workload.Service) string {

@@ -49,7 +49,8 @@ func (s series) median() quantity {
 
 // recordSeries records a series and returns its median.
 func (b *bench) recordSeries(subject, name string, s series) quantity {
-	return b.record(subject, name, s.median(), fmt.Sprintf("median of %d, from %v to %v", len(s), millis(slices.Min(s)), millis(slices.Max(s))))
+	spread := fmt.Sprintf("median of %d, from %v to %v", len(s), millis(slices.Min(s)), millis(slices.Max(s)))
+	return b.record(subject, name, s.median(), spread)
 }
 
 func timed(do func()) time.Duration {
@@ -170,7 +171,8 @@ func (r *trial) measure(kind workload.Kind, name string) outcome {
 	o := outcome{latency: r.b.recordSeries(r.name, name, latency)}
 	if after, _ := r.Received(); !r.churning {
 		r.b.recordSeries(r.name, name+", server CPU", cpu)
-		o.bytes = r.b.record(r.name, name+", bytes a proxy", kilobytes((after-before)/reached), fmt.Sprintf("reaches %d proxies", reached/int64(len(cpu))))
+		reach := fmt.Sprintf("reaches %d proxies", reached/int64(len(cpu)))
+		o.bytes = r.b.record(r.name, name+", bytes a proxy", kilobytes((after-before)/reached), reach)
 	}
 	return o
 }

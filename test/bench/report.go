@@ -52,11 +52,21 @@ func beside(name string, reference quantity) goal {
 }
 
 func atMostTimes(factor float64, name string, reference quantity) goal {
-	return goal{reference, fmt.Sprintf("at most %gx %s", factor, name), func(got float64) bool { return got <= factor*reference.value }, !reference.measured()}
+	return goal{
+		reference: reference,
+		text:      fmt.Sprintf("at most %gx %s", factor, name),
+		met:       func(got float64) bool { return got <= factor*reference.value },
+		skipped:   !reference.measured(),
+	}
 }
 
 func within(margin quantity, name string, reference quantity) goal {
-	return goal{reference, fmt.Sprintf("within %v of %s", margin, name), func(got float64) bool { return got <= reference.value+margin.value }, !reference.measured()}
+	return goal{
+		reference: reference,
+		text:      fmt.Sprintf("within %v of %s", margin, name),
+		met:       func(got float64) bool { return got <= reference.value+margin.value },
+		skipped:   !reference.measured(),
+	}
 }
 
 func under(limit quantity) goal {

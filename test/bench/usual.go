@@ -20,7 +20,9 @@ func (b *bench) holdAll(t testbed.T) {
 	}
 	_, server := b.serveCluster(t, c, "all")
 	xds := b.compete(t, server, size)
-	floor, linear, snapshot := b.baseline(t, baseline.Floor, size), b.baseline(t, baseline.Linear, size), b.baseline(t, baseline.Snapshot, size)
+	floor := b.baseline(t, baseline.Floor, size)
+	linear := b.baseline(t, baseline.Linear, size)
+	snapshot := b.baseline(t, baseline.Snapshot, size)
 	// One first sync is too noisy to judge. The two take turns, so that a slow minute slows both.
 	for len(linear.firstSyncs) > 0 && len(xds.firstSyncs) < min(b.samples, maxFirstSyncs) {
 		_, server = b.serveCluster(t, c, "all")

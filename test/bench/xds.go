@@ -71,7 +71,9 @@ func (b *bench) serveCluster(t testbed.T, c *cluster, scenario string) (*testbed
 	})
 }
 
-func (b *bench) contender(t testbed.T, s *testbed.Server, scenario string, changes *workload.Changes, stage func(workload.Change) (func() error, error)) contender {
+func (b *bench) contender(
+	t testbed.T, s *testbed.Server, scenario string, changes *workload.Changes, stage func(workload.Change) (func() error, error),
+) contender {
 	return contender{
 		name: "xds", process: s.Process, address: s.Addr, dialect: fleet.XDS, changes: changes, stage: stage,
 		profile: func(phase string) func() { return b.profile(t, s, scenario+" "+phase) },

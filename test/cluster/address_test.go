@@ -75,8 +75,8 @@ func testTakeover(t *testing.T, s site) {
 			s.await(t, name, "Programmed", "Programmed")
 		}
 	}
-	s.Apply(t, fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {namespace: %s, name: lookalike, labels: {%s: "true"}}, spec: {ports: [{port: 9000}]}}`,
-		s.namespace, mesh.AddressLabel))
+	s.Apply(t, fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {namespace: %s, name: lookalike, labels: {%s: "true"}}, `+
+		`spec: {ports: [{port: 9000}]}}`, s.namespace, mesh.AddressLabel))
 	routeAll("[{to: [{service: web}]}]")
 
 	s.Apply(t, testbed.ServiceYAML(s.name("applied"), "ports: [{port: 9000}]"))

@@ -47,7 +47,8 @@ func (s *busyServer) edit(t *testing.T) {
 	t.Helper()
 	s.edits++
 	path := "/" + strconv.Itoa(s.edits)
-	s.Write(t, "routes.yaml", testbed.RouteSetYAML("shop/web", fmt.Sprintf("routes: [{rewrite: {path: %s}, to: [{revision: v%d}]}]", path, s.edits%2)))
+	rules := fmt.Sprintf("routes: [{rewrite: {path: %s}, to: [{revision: v%d}]}]", path, s.edits%2)
+	s.Write(t, "routes.yaml", testbed.RouteSetYAML("shop/web", rules))
 	testbed.Eventually(t, func() error { return holds(s.proxy.Get(t, "http://web/").Echo.Path, path) })
 }
 
@@ -166,11 +167,13 @@ func TestABadRequestClosesOnlyItsOwnStream(t *testing.T) {
 		request *discoveryv3.DeltaDiscoveryRequest
 		want    codes.Code
 	}{
-		"not protobuf":   {garbled, codes.InvalidArgument},
-		"no node":        {&discoveryv3.DeltaDiscoveryRequest{TypeUrl: resource.ClusterType}, codes.InvalidArgument},
-		"no workload":    {hello("bad", "//"), codes.InvalidArgument},
-		"too large":      {&discoveryv3.DeltaDiscoveryRequest{TypeUrl: strings.Repeat("x", ads.MaxRequestBytes)}, codes.ResourceExhausted},
-		"too many names": {&discoveryv3.DeltaDiscoveryRequest{Node: hello("bad", "shop/bad").GetNode(), TypeUrl: resource.EndpointType, ResourceNamesSubscribe: names}, codes.ResourceExhausted},
+		"not protobuf": {garbled, codes.InvalidArgument},
+		"no node":      {&discoveryv3.DeltaDiscoveryRequest{TypeUrl: resource.ClusterType}, codes.InvalidArgument},
+		"no workload":  {hello("bad", "//"), codes.InvalidArgument},
+		"too large":    {&discoveryv3.DeltaDiscoveryRequest{TypeUrl: strings.Repeat("x", ads.MaxRequestBytes)}, codes.ResourceExhausted},
+		"too many names": {&discoveryv3.DeltaDiscoveryRequest{
+			Node: hello("bad", "shop/bad").GetNode(), TypeUrl: resource.EndpointType, ResourceNamesSubscribe: names,
+		}, codes.ResourceExhausted},
 	} {
 		// It shares its connection with the good stream.
 		client, err := open(good.Context(), good.conn)

@@ -33,7 +33,8 @@ func testRollingUpdate(t *testing.T, s site) {
 	}
 	start := func(version string, i int) instance {
 		b := testbed.StartBackend(t, s.name("web:"+version+"#"+strconv.Itoa(i)))
-		pod := s.CreatePod(t, testbed.NewPod(s.namespace, fmt.Sprint("web-", version, "-", i), map[string]string{"app": "web", "version": version}), b.Addr.Addr())
+		labels := map[string]string{"app": "web", "version": version}
+		pod := s.CreatePod(t, testbed.NewPod(s.namespace, fmt.Sprint("web-", version, "-", i), labels), b.Addr.Addr())
 		return instance{b, s.CreateSlice(t, s.name("web"), "http", b.Addr.Port(), pod)}
 	}
 	old := []instance{start("v1", 0), start("v1", 1), start("v1", 2)}
@@ -73,10 +74,13 @@ func testDualStack(t *testing.T, s site) {
 	four, six := testbed.StartBackend(t, s.name("web#4")), testbed.ServeBackend(t, s.name("web#6"), listener)
 	pod := s.CreatePod(t, testbed.NewPod(s.namespace, "web", nil), four.Addr.Addr())
 	for service, families := range map[string]string{"four": "IPv4, IPv6", "six": "IPv6, IPv4"} {
-		s.Apply(t, testbed.ServiceYAML(s.name(service), "{ipFamilyPolicy: RequireDualStack, ipFamilies: ["+families+"], ports: [{name: http, port: 80}]}"))
+		spec := "{ipFamilyPolicy: RequireDualStack, ipFamilies: [" + families + "], ports: [{name: http, port: 80}]}"
+		s.Apply(t, testbed.ServiceYAML(s.name(service), spec))
 		slice := s.CreateSlice(t, s.name(service), "http", four.Addr.Port(), pod)
 		slice.ObjectMeta = metav1.ObjectMeta{Name: service + "-6", Labels: slice.Labels}
-		slice.AddressType, slice.Endpoints[0].Addresses, slice.Ports[0].Port = discoveryv1.AddressTypeIPv6, []string{ip6}, new(int32(six.Addr.Port()))
+		slice.AddressType = discoveryv1.AddressTypeIPv6
+		slice.Endpoints[0].Addresses = []string{ip6}
+		slice.Ports[0].Port = new(int32(six.Addr.Port()))
 		_, err := s.Client.DiscoveryV1().EndpointSlices(s.namespace).Create(t.Context(), slice, metav1.CreateOptions{})
 		require.NoError(t, err)
 	}
@@ -85,15 +89,18 @@ func testDualStack(t *testing.T, s site) {
 		addresses := s.awaitPorts(t, service, 80).Spec.ClusterIPs
 		require.Len(t, addresses, 2)
 		for _, host := range append(addresses, service) {
-			assert.Equal(t, map[string]bool{want.Name: true}, answerers(t, proxy, "http://"+net.JoinHostPort(host, "80")+"/"), "%s as %s", service, host)
+			got := answerers(t, proxy, "http://"+net.JoinHostPort(host, "80")+"/")
+			assert.Equal(t, map[string]bool{want.Name: true}, got, "%s as %s", service, host)
 		}
 	}
 }
 
 func testHeadlessAndNamedPorts(t *testing.T, s site) {
 	// The name web stands for another number in each pod.
-	one, two, admin := testbed.StartBackend(t, s.name("web#1")), testbed.StartBackend(t, s.name("web#2")), testbed.StartBackend(t, s.name("web#3"))
-	s.Apply(t, testbed.ServiceYAML(s.name("web"), "{clusterIP: None, ports: [{name: http, port: 80, targetPort: web}, {name: http-admin, port: 9000, targetPort: admin}]}")+
+	one, two := testbed.StartBackend(t, s.name("web#1")), testbed.StartBackend(t, s.name("web#2"))
+	admin := testbed.StartBackend(t, s.name("web#3"))
+	spec := "{clusterIP: None, ports: [{name: http, port: 80, targetPort: web}, {name: http-admin, port: 9000, targetPort: admin}]}"
+	s.Apply(t, testbed.ServiceYAML(s.name("web"), spec)+
 		one.SliceYAML("http")+two.SliceYAML("http")+admin.SliceYAML("http-admin"))
 	s.route(t, "console", "[{to: [{service: web, port: 9000}]}]")
 	proxy := s.serve(t, "a").Proxy(t, s.name("front"))
@@ -107,8 +114,9 @@ func testExternalName(t *testing.T, s site) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	outside := testbed.ServeBackend(t, "outside/api", listener)
+	apiSpec := fmt.Sprintf("{type: ExternalName, externalName: localhost, ports: [{name: http, port: %d}]}", outside.Addr.Port())
 	s.Apply(t, testbed.ServiceYAML(s.name("www"), "{type: ExternalName, externalName: web."+s.namespace+".svc.cluster.local}")+
-		testbed.ServiceYAML(s.name("api"), fmt.Sprintf("{type: ExternalName, externalName: localhost, ports: [{name: http, port: %d}]}", outside.Addr.Port())))
+		testbed.ServiceYAML(s.name("api"), apiSpec))
 	s.route(t, "web", "[{to: [{revision: v2}]}]")
 	s.route(t, "entry", "[{matches: [{path: {prefix: /api}}], to: [{service: api}]}, {to: [{service: www, revision: v2}]}]")
 

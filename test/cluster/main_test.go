@@ -27,7 +27,8 @@ func TestCluster(t *testing.T) {
 	t.Parallel()
 	kube := testbed.StartKubeWith(t, testbed.KubeOptions{DualStack: true})
 	for name, test := range map[string]func(*testing.T, site){
-		"conditions": testConditions, "quiet": testNoNeedlessWrites, "stack": testStackStatus, "permissions": testPermissions, "backlog": testBacklog,
+		"conditions": testConditions, "quiet": testNoNeedlessWrites, "stack": testStackStatus,
+		"permissions": testPermissions, "backlog": testBacklog,
 		"replicas": testProgrammedAcrossReplicas, "failover": testFailover, "behind": testReplicaBehind, "starting": testStartingProxy,
 		"rejection": testRejection, "address": testAddress, "takeover": testTakeover,
 		"rolling": testRollingUpdate, "dual-stack": testDualStack, "ports": testHeadlessAndNamedPorts, "external": testExternalName,
@@ -50,7 +51,8 @@ type site struct {
 
 const (
 	readRules = `
-- {apiGroups: ["", discovery.k8s.io, rio.cattle.io], resources: [namespaces, services, pods, endpointslices, routesets, stacks], verbs: [get, list, watch]}`
+- {apiGroups: ["", discovery.k8s.io, rio.cattle.io],
+   resources: [namespaces, services, pods, endpointslices, routesets, stacks], verbs: [get, list, watch]}`
 	leaseRules = `
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}`
 	writeRules = `
@@ -87,7 +89,8 @@ func (s site) name(name string) string { return s.namespace + "/" + name }
 
 func (s site) serve(t *testing.T, replica string, flags ...string) *testbed.Server {
 	t.Helper()
-	return testbed.ServeKube(t, s.kubeconfig, append([]string{"-n", s.namespace, "--lease-namespace", s.namespace, "--replica-name", replica}, flags...)...)
+	common := []string{"-n", s.namespace, "--lease-namespace", s.namespace, "--replica-name", replica}
+	return testbed.ServeKube(t, s.kubeconfig, append(common, flags...)...)
 }
 
 func (s site) kubectl(t *testing.T, args ...string) string {

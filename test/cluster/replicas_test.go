@@ -156,7 +156,12 @@ func testStartingProxy(t *testing.T, s site) {
 // startStrictProxy starts an Envoy that refuses all but the smallest regexps.
 func startStrictProxy(t *testing.T, server *testbed.Server, workload string) *testbed.Proxy {
 	t.Helper()
-	o := testbed.ProxyOptions{Addr: testbed.FreeAddr(t), AdminAddr: testbed.FreeAddr(t), Bootstrap: filepath.Join(t.TempDir(), "strict.json"), AllowRejects: true}
+	o := testbed.ProxyOptions{
+		Addr:         testbed.FreeAddr(t),
+		AdminAddr:    testbed.FreeAddr(t),
+		Bootstrap:    filepath.Join(t.TempDir(), "strict.json"),
+		AllowRejects: true,
+	}
 	bootstrap := xds(t, "bootstrap", "--workload", workload, "--server", server.Addr, "--listen", o.Addr, "--admin", o.AdminAddr)
 	strict := regexp.MustCompile(`("re2.max_program_size.error_level": *)[0-9e+]+`).ReplaceAllString(bootstrap, "${1}100")
 	require.NotEqual(t, bootstrap, strict)
@@ -229,7 +234,8 @@ func TestStatusOfAServerOnFiles(t *testing.T) {
 	startStrictProxy(t, server, "shop/strict")
 	server.Write(t, "routes.yaml", testbed.RouteSetYAML("shop/web", "routes: "+largeRegexp))
 	testbed.Eventually(t, func() error {
-		return holds(xds(t, "status", "--debug-address", server.DebugAddr), "shop/front:latest", "in-sync", "rejected (lacks shop/web)", "RE2 program size")
+		printed := xds(t, "status", "--debug-address", server.DebugAddr)
+		return holds(printed, "shop/front:latest", "in-sync", "rejected (lacks shop/web)", "RE2 program size")
 	})
 	var report struct{ Replicas []status.Replica }
 	require.NoError(t, json.Unmarshal([]byte(xds(t, "status", "--debug-address", server.DebugAddr, "-o", "json")), &report))

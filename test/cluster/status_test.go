@@ -88,7 +88,8 @@ func testStackStatus(t *testing.T, s site) {
 	s.web(t)
 	s.serve(t, "a")
 	apply := func(template string) {
-		s.Apply(t, fmt.Sprintf("{apiVersion: rio.cattle.io/v1beta1, kind: Stack, metadata: {namespace: %[1]s, name: %[1]s}, spec: {template: %q}}", s.namespace, template))
+		const stack = "{apiVersion: rio.cattle.io/v1beta1, kind: Stack, metadata: {namespace: %[1]s, name: %[1]s}, spec: {template: %q}}"
+		s.Apply(t, fmt.Sprintf(stack, s.namespace, template))
 	}
 	await := func(texts ...string) {
 		t.Helper()
@@ -133,7 +134,8 @@ func testPermissions(t *testing.T, s site) {
 
 	// The API server refuses this name for a Service or, where it does not, the quota does.
 	s.Apply(t, "{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: "+s.namespace+"}, spec: {hard: {services: 0}}}")
-	s.kubectl(t, "patch", "resourcequota", "none", "--subresource=status", "-p", `{"status": {"hard": {"services": "0"}, "used": {"services": "0"}}}`)
+	s.kubectl(t, "patch", "resourcequota", "none", "--subresource=status",
+		"-p", `{"status": {"hard": {"services": "0"}, "used": {"services": "0"}}}`)
 	s.route(t, "1st", "[{to: [{service: web}]}]")
 	s.await(t, "1st", "Accepted", "Warnings", "name in DNS")
 	s.wait(t, "1st")
@@ -146,7 +148,9 @@ func testBacklog(t *testing.T, s site) {
 	for i := range count {
 		_, err := routeSets.Create(t.Context(), &v1beta1.RouteSet{
 			ObjectMeta: metav1.ObjectMeta{Name: "old-" + strconv.Itoa(i)},
-			Spec:       v1beta1.RouteSetSpec{Routes: []v1beta1.RouteSpec{{To: []v1beta1.WeightedDestination{{Destination: v1beta1.Destination{Service: "web"}}}}}},
+			Spec: v1beta1.RouteSetSpec{Routes: []v1beta1.RouteSpec{
+				{To: []v1beta1.WeightedDestination{{Destination: v1beta1.Destination{Service: "web"}}}},
+			}},
 		}, metav1.CreateOptions{})
 		require.NoError(t, err)
 	}

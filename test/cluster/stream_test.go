@@ -25,7 +25,8 @@ type stream struct {
 // connect opens a connection with small fixed windows, so that a client which does not read soon blocks the server's writes.
 func connect(server *testbed.Server) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///"+server.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
-		grpc.WithStaticStreamWindowSize(64<<10), grpc.WithStaticConnWindowSize(64<<10), grpc.WithReadBufferSize(4<<10), grpc.WithWriteBufferSize(4<<10))
+		grpc.WithStaticStreamWindowSize(64<<10), grpc.WithStaticConnWindowSize(64<<10),
+		grpc.WithReadBufferSize(4<<10), grpc.WithWriteBufferSize(4<<10))
 }
 
 func open(ctx context.Context, conn *grpc.ClientConn) (*stream, error) {
@@ -45,7 +46,10 @@ func dial(t *testing.T, server *testbed.Server) *stream {
 }
 
 func hello(id, workload string) *discoveryv3.DeltaDiscoveryRequest {
-	return &discoveryv3.DeltaDiscoveryRequest{TypeUrl: resource.ClusterType, Node: node.Claims{ID: id, Workload: workload, Hosts: node.All}.Node()}
+	return &discoveryv3.DeltaDiscoveryRequest{
+		TypeUrl: resource.ClusterType,
+		Node:    node.Claims{ID: id, Workload: workload, Hosts: node.All}.Node(),
+	}
 }
 
 func (s *stream) subscribe(t *testing.T, id, workload string) {

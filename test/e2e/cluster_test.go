@@ -24,7 +24,8 @@ func TestKubectlChangesWhereRequestsGo(t *testing.T) {
 	v2, pod2 := start("v2")
 	kube.CreateSlice(t, "shop/web", "http", v1.Addr.Port(), pod1, pod2)
 	route := func(revision string) {
-		kube.Apply(t, testbed.RouteSetYAML("shop/web", "routes: [{matches: [{path: {exact: /gone}}], respond: {status: 410}}, {to: [{revision: "+revision+"}]}]"))
+		kube.Apply(t, testbed.RouteSetYAML("shop/web",
+			"routes: [{matches: [{path: {exact: /gone}}], respond: {status: 410}}, {to: [{revision: "+revision+"}]}]"))
 	}
 	route("v1")
 

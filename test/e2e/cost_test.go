@@ -27,7 +27,8 @@ func many(n int, item string) string {
 
 // onPorts is the RouteSet shop/wide, with a rule that is repeated on so many ports.
 func onPorts(ports int, rule string) string {
-	return testbed.RouteSetYAML("shop/wide", fmt.Sprintf("routes: [{%s}, {matches: %s, respond: {status: 204}}]", rule, many(ports, "{port: #}")))
+	routes := fmt.Sprintf("routes: [{%s}, {matches: %s, respond: {status: 204}}]", rule, many(ports, "{port: #}"))
+	return testbed.RouteSetYAML("shop/wide", routes)
 }
 
 // TestCostBoundsEnvoysMemory multiplies each thing that Envoy pays for.
@@ -35,11 +36,12 @@ func TestCostBoundsEnvoysMemory(t *testing.T) {
 	t.Parallel()
 	paths, to, long := "matches: "+many(20, "{path: {prefix: /p#/}}"), ", to: [{service: x}]", strings.Repeat("x", 1000)
 	for name, yaml := range map[string]string{
-		"ports":        testbed.ServiceYAML("shop/wide", "ports: "+many(200, "{name: http-#, port: #}")),
-		"routes":       onPorts(100, paths+to),
-		"clusters":     onPorts(1, "to: "+many(200, "{service: x, revision: v#, weight: 1}")),
-		"shares":       onPorts(20, paths+", to: "+many(40, "{service: x, revision: v#, weight: 1}")),
-		"exceptions":   onPorts(10, paths+", to: "+strings.Replace(many(50, "{service: x, revision: "+long[:58]+"#}"), "[", "[{service: x}, ", 1)),
+		"ports":    testbed.ServiceYAML("shop/wide", "ports: "+many(200, "{name: http-#, port: #}")),
+		"routes":   onPorts(100, paths+to),
+		"clusters": onPorts(1, "to: "+many(200, "{service: x, revision: v#, weight: 1}")),
+		"shares":   onPorts(20, paths+", to: "+many(40, "{service: x, revision: v#, weight: 1}")),
+		"exceptions": onPorts(10, paths+", to: "+
+			strings.Replace(many(50, "{service: x, revision: "+long[:58]+"#}"), "[", "[{service: x}, ", 1)),
 		"conditions":   onPorts(50, "matches: "+many(20, "{headers: {a: {exact: a#}, b: {}}, cookies: {c: {}}, query: {d: {prefix: d}}}")+to),
 		"regexps":      onPorts(10, "matches: "+many(20, "{path: {regexp: '/#[a-z0-9]{500}'}}")+to),
 		"rewrites":     onPorts(10, paths+to+`, rewrite: {regexp: {pattern: "/(.)", substitution: '/\1'}}`),
@@ -48,7 +50,8 @@ func TestCostBoundsEnvoysMemory(t *testing.T) {
 		"bodies":       onPorts(30, paths+", respond: {status: 200, body: "+strings.Repeat(long, 4)+"}"),
 		"origins":      onPorts(3, paths+to+", cors: {allowOrigins: "+many(8, "{regexp: '.*|#'}")+"}"),
 		"mirrors":      onPorts(5, paths+to+", mirrors: "+many(16, "{service: x, revision: v#}")),
-		"every case":   onPorts(2, paths+to+", retry: {attempts: 3}, mirror: {service: x}, sticky: {cookie: c}, fault: {percentage: 1, abort: {grpcStatus: ABORTED}}"),
+		"every case": onPorts(2, paths+to+", retry: {attempts: 3}, mirror: {service: x}, "+
+			"sticky: {cookie: c}, fault: {percentage: 1, abort: {grpcStatus: ABORTED}}"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			others := testbed.ServiceYAML("shop/x", "ports: [{name: http, port: 80}]")

@@ -142,7 +142,8 @@ func TestAskedForHostsFollowChanges(t *testing.T) {
 	}
 
 	// The address passes to a Service that the proxy never called by name.
-	server.Write(t, testbed.MeshFile, testbed.ServiceYAML("shop/early", "{clusterIP: 10.96.0.2, ports: [{name: http, port: 80}]}")+early.SliceYAML("http"))
+	moved := testbed.ServiceYAML("shop/early", "{clusterIP: 10.96.0.2, ports: [{name: http, port: 80}]}")
+	server.Write(t, testbed.MeshFile, moved+early.SliceYAML("http"))
 	proxy.AwaitBackend(t, "http://10.96.0.2/", early)
 	server.Write(t, "late.yaml", at("10.96.0.1"))
 	proxy.AwaitBackend(t, "http://late/", late)
@@ -212,7 +213,11 @@ func TestDefaultHosts(t *testing.T) {
 		assert.Equal(t, backends[0].Name, second.Get(t, "http://popular/").Echo.Backend)
 	})
 	t.Run("proxies that cannot ask get everything", func(t *testing.T) {
-		for _, m := range []mode{{flags: []string{"--sotw"}}, {envoy: testbed.OldestEnvoy}, {flags: []string{called}, envoy: testbed.OldestEnvoy}} {
+		for _, m := range []mode{
+			{flags: []string{"--sotw"}},
+			{envoy: testbed.OldestEnvoy},
+			{flags: []string{called}, envoy: testbed.OldestEnvoy},
+		} {
 			assert.True(t, holds(t, m.proxy(t, server, "shop/legacy"), "uncalled"), m)
 		}
 	})

@@ -60,7 +60,9 @@ func TestKeysGoOnlyToAProvenGateway(t *testing.T) {
 		require.NoError(t, err)
 		claims := node.Claims{ID: rand.Text(), Role: c.role, Workload: "edge/gateway", ListenTLS: netip.MustParseAddrPort("127.0.0.1:8443")}
 		require.NoError(t, stream.Send(&discoveryv3.DiscoveryRequest{
-			Node: claims.Node(), TypeUrl: "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.Secret", ResourceNames: []string{"edge/shop"},
+			Node:          claims.Node(),
+			TypeUrl:       "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.Secret",
+			ResourceNames: []string{"edge/shop"},
 		}))
 		response, err := stream.Recv()
 		require.Equal(t, c.code, status.Code(err), "%v: %v", c, err)

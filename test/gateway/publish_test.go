@@ -28,7 +28,8 @@ func TestPublishing(t *testing.T) {
 	t.Parallel()
 	start := func(name string) *testbed.Backend { return testbed.StartBackend(t, name) }
 	web, inner, vault, rates, loans := start("shop/web"), start("shop/inner"), start("bank/vault"), start("bank/rates"), start("bank/loans")
-	api, metrics, blog, feed, exposed := start("shop/api"), start("shop/api#2"), start("shop/blog"), start("shop/blog#2"), start("shop/exposed")
+	api, metrics := start("shop/api"), start("shop/api#2")
+	blog, feed, exposed := start("shop/blog"), start("shop/blog#2"), start("shop/exposed")
 	alias := func(name, target string) string {
 		return testbed.ServiceYAML(name, "type: ExternalName\nexternalName: "+target+".svc.cluster.local")
 	}
@@ -37,14 +38,19 @@ func TestPublishing(t *testing.T) {
 		published("shop/site", "shop.example.com, WWW.Shop.example.com.", siteRoutes)+
 		published("shop/twin", "shop.example.com, twin.shop.example.com", "routes: [{respond: {status: 202}}]")+
 		published("bank/thief", "thief.shop.example.com", "routes: [{to: [{service: vault}]}]")+
-		published("shop/ports", "ports.shop.example.com", "routes: [{matches: [{port: 8443}], respond: {status: 201}}, {respond: {status: 202}}]")+
+		published("shop/ports", "ports.shop.example.com",
+			"routes: [{matches: [{port: 8443}], respond: {status: 201}}, {respond: {status: 202}}]")+
 		testbed.RouteSetYAML("shop/quiet", "routes: [{to: [{service: inner}]}]")+
-		testbed.ServiceYAML("shop/api", "ports: [{name: http-metrics, port: 3000}, {name: http, port: 8080}]")+api.SliceYAML("http")+metrics.SliceYAML("http-metrics")+
+		testbed.ServiceYAML("shop/api", "ports: [{name: http-metrics, port: 3000}, {name: http, port: 8080}]")+
+		api.SliceYAML("http")+metrics.SliceYAML("http-metrics")+
 		published("shop/api", "api.shop.example.com", "routes: [{timeoutMillis: 60000}]")+
-		testbed.ServiceYAML("shop/blog", "ports: [{name: p8000, port: 8000}, {name: p8001, port: 8001}]")+blog.SliceYAML("p8000")+feed.SliceYAML("p8001")+
-		rioService("shop/blog", "ports: [{port: 80, targetPort: 8000}, {port: 9000, targetPort: 8001}, {ip: 127.0.0.1, port: 9001, targetPort: 8001}]")+
+		testbed.ServiceYAML("shop/blog", "ports: [{name: p8000, port: 8000}, {name: p8001, port: 8001}]")+
+		blog.SliceYAML("p8000")+feed.SliceYAML("p8001")+
+		rioService("shop/blog",
+			"ports: [{port: 80, targetPort: 8000}, {port: 9000, targetPort: 8001}, {ip: 127.0.0.1, port: 9001, targetPort: 8001}]")+
 		rioService("shop/exposed", "expose: [{port: 80}]")+
-		testbed.RouteSetYAML("bank/vault", "routes: [{respond: {status: 200, body: private}}]")+rioService("shop/vault-alias", "ports: [{port: 80}]"),
+		testbed.RouteSetYAML("bank/vault", "routes: [{respond: {status: 200, body: private}}]")+
+		rioService("shop/vault-alias", "ports: [{port: 80}]"),
 		"--gateway-domain=apps.test", "--gateway-allow=shop=shop.example.com,shop=*.shop.example.com")
 
 	inEveryMode(t, func(t *testing.T, m mode) {

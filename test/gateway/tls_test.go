@@ -36,7 +36,11 @@ type browser struct {
 func newBrowser(t *testing.T, addr string, authority *testcert.Pair, keepAlive, http2 bool) *browser {
 	roots := x509.NewCertPool()
 	roots.AddCert(authority.Leaf)
-	b := &browser{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: !keepAlive, ForceAttemptHTTP2: http2}}
+	b := &browser{Transport: &http.Transport{
+		TLSClientConfig:   &tls.Config{RootCAs: roots},
+		DisableKeepAlives: !keepAlive,
+		ForceAttemptHTTP2: http2,
+	}}
 	b.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
 		b.dials.Add(1)
 		return (&net.Dialer{}).DialContext(ctx, network, addr)
@@ -133,7 +137,9 @@ func TestTLS(t *testing.T) {
 		server := testbed.Serve(t, testbed.MeshYAML(web)+published("shop/site", "shop.test, a.more.test, bad.test", secureRoutes)+
 			authority.Issue(t, "bad.test").SecretYAML("shop/elsewhere"), secureFlags(t, authority)...)
 		gateway := m.gateway(t, server, append(authority.BootstrapFlags(t, "edge/gateway"), "--listen-tls", addr)...)
-		fresh, kept, multiplexed := newBrowser(t, addr, authority, false, false), newBrowser(t, addr, authority, true, false), newBrowser(t, addr, authority, true, true)
+		fresh := newBrowser(t, addr, authority, false, false)
+		kept := newBrowser(t, addr, authority, true, false)
+		multiplexed := newBrowser(t, addr, authority, true, true)
 		present := func(name, url string, pair *testcert.Pair) {
 			t.Helper()
 			server.Write(t, name+".yaml", pair.SecretYAML("edge/"+name))
@@ -194,7 +200,8 @@ func TestSecretsFromCluster(t *testing.T) {
 	pod.Spec.ServiceAccountName = "gateway"
 	pod = kube.CreatePod(t, pod, testbed.BackendIP(t))
 	token := kube.Token(t, "edge", "gateway", authenticationv1.TokenRequestSpec{
-		Audiences: []string{"xds"}, BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
+		Audiences:      []string{"xds"},
+		BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
 	})
 	first, second := authority.Issue(t, "shop.test"), authority.Issue(t, "shop.test")
 	kube.Apply(t, testbed.MeshYAML(web)+published("shop/site", "shop.test", secureRoutes)+first.SecretYAML("edge/shop"))

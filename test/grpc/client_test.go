@@ -84,7 +84,8 @@ func runGoClient(via string) {
 		}
 		ctx, cancel := context.WithTimeout(metadata.AppendToOutgoingContext(context.Background(), c.Metadata...), testbed.Patience)
 		var trailers metadata.MD
-		s := status.Convert(channels[c.Target].Invoke(ctx, c.Method, &wrapperspb.StringValue{}, &wrapperspb.StringValue{}, grpc.Trailer(&trailers)))
+		callErr := channels[c.Target].Invoke(ctx, c.Method, &wrapperspb.StringValue{}, &wrapperspb.StringValue{}, grpc.Trailer(&trailers))
+		s := status.Convert(callErr)
 		cancel()
 		get := func(key string) string { return strings.Join(trailers.Get(key), ",") }
 		if out.Encode(outcome{s.Code(), s.Message(), get("backend"), get("try"), get(translate.ReasonHeader)}) != nil {

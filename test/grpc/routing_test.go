@@ -30,10 +30,18 @@ var matchCases = []struct {
 	{match: `path: {segmentPrefix: /a.B}`, takes: []string{"/a.B/C"}, leaves: []string{"/a.BB/C"}},
 	{match: `path: {regexp: '/a/b|/c/d'}`, takes: []string{"/a/b", "/c/d"}, leaves: []string{"/a/bb", "/x/c/d"}},
 	{match: `headers: {X-User: {exact: ann}}`, takes: []string{"x-user=ann"}, leaves: []string{"", "x-user=Ann", "x-user=anne"}},
-	{match: `headers: {x-user: {prefix: an}, x-beta: {}}`, takes: []string{"x-user=ann x-beta=1", "x-user=an x-beta="}, leaves: []string{"x-user=ann", "x-beta=1"}},
+	{
+		match:  `headers: {x-user: {prefix: an}, x-beta: {}}`,
+		takes:  []string{"x-user=ann x-beta=1", "x-user=an x-beta="},
+		leaves: []string{"x-user=ann", "x-beta=1"},
+	},
 	{match: `headers: {x-user: {regexp: 'a|b*'}}`, takes: []string{"x-user=a", "x-user=bb", "x-user="}, leaves: []string{"", "x-user=ab"}},
 	{match: `notHeaders: {x-user: {}}`, takes: []string{""}, leaves: []string{"x-user=ann"}},
-	{match: `notHeaders: {x-user: {exact: ann}, x-team: {prefix: a}}`, takes: []string{"", "x-user=bob", "x-team=b", "x-user="}, leaves: []string{"x-user=ann", "x-user=bob x-team=a"}},
+	{
+		match:  `notHeaders: {x-user: {exact: ann}, x-team: {prefix: a}}`,
+		takes:  []string{"", "x-user=bob", "x-team=b", "x-user="},
+		leaves: []string{"x-user=ann", "x-user=bob x-team=a"},
+	},
 	{match: `notHeaders: {x-user: {regexp: 'a*'}}`, takes: []string{"x-user=b"}, leaves: []string{"", "x-user=aa", "x-user="}},
 	{match: `headers: {content-type: {prefix: application/grpc}}`, takes: []string{""}},
 	{match: `notHeaders: {content-type: {}}`, leaves: []string{""}},
@@ -71,7 +79,8 @@ func TestMatches(t *testing.T) {
 		}
 		routes += "- {matches: [{" + match + "}], to: [{revision: v2}]}\n"
 	}
-	server := testbed.Serve(t, meshYAML(startBackend(t, v1), startBackend(t, v2))+testbed.RouteSetYAML("shop/web", routes+"- to: [{revision: v1}]"))
+	services := meshYAML(startBackend(t, v1), startBackend(t, v2))
+	server := testbed.Serve(t, services+testbed.RouteSetYAML("shop/web", routes+"- to: [{revision: v1}]"))
 	eachClient(t, allClients, func(t *testing.T, kind string) {
 		client, blind := startClient(t, kind, server, front), v1
 		if kind == envoyClient {
@@ -106,7 +115,8 @@ const actionRoutes = `routes:
 - {matches: [{path: {exact: /t/split}}], to: [{service: web}, {revision: v2, weight: 20}]}
 - {matches: [{path: {exact: /t/half}}], fault: {percentage: 50, abort: {grpcStatus: ABORTED}}, to: [{revision: v1}]}
 - {matches: [{path: {exact: /t/broken}}], to: [{revision: v1}, {service: missing}]}
-- {matches: [{path: {exact: /t/grpc}}], fault: {percentage: 100, abort: {grpcStatus: RESOURCE_EXHAUSTED}}, retry: {conditions: [RESOURCE_EXHAUSTED]}}
+- {matches: [{path: {exact: /t/grpc}}], fault: {percentage: 100, abort: {grpcStatus: RESOURCE_EXHAUSTED}},
+   retry: {conditions: [RESOURCE_EXHAUSTED]}}
 - {matches: [{path: {exact: /t/http2}}], fault: {percentage: 100, abort: {http2Status: INADEQUATE_SECURITY}}}
 - {matches: [{path: {exact: /t/http}}], fault: {percentage: 100, abort: {httpStatus: 401}}}
 - {matches: [{path: {exact: /t/http200}}], fault: {percentage: 100, abort: {httpStatus: 200}}}

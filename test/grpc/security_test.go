@@ -11,7 +11,8 @@ import (
 )
 
 // byCaller serves v2 only to shop/front, which no client below claims to be.
-var byCaller = testbed.RouteSetYAML("shop/web", "routes: [{matches: [{from: {service: front}}], to: [{revision: v2}]}, {to: [{revision: v1}]}]")
+var byCaller = testbed.RouteSetYAML("shop/web",
+	"routes: [{matches: [{from: {service: front}}], to: [{revision: v2}]}, {to: [{revision: v1}]}]")
 
 func TestCertificate(t *testing.T) {
 	t.Parallel()
@@ -31,11 +32,13 @@ func TestToken(t *testing.T) {
 	kube.Apply(t, meshYAML(startBackend(t, v1), startBackend(t, v2))+byCaller)
 	pod := kube.CreatePod(t, testbed.NewPod("shop", "front-1", map[string]string{"app": "front"}), testbed.BackendIP(t))
 	token := kube.Token(t, "shop", "default", authenticationv1.TokenRequestSpec{
-		Audiences: []string{"xds"}, BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
+		Audiences:      []string{"xds"},
+		BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
 	})
 	server := testbed.ServeKube(t, kube.Kubeconfig, authority.ServeFlags(t)...)
 	eachClient(t, proxyless, func(t *testing.T, kind string) {
-		o := startClient(t, kind, server, "--ca", testcert.File(t, authority.CertPEM), "--token", testcert.File(t, token)).call(t, "web.shop:80", "")
+		client := startClient(t, kind, server, "--ca", testcert.File(t, authority.CertPEM), "--token", testcert.File(t, token))
+		o := client.call(t, "web.shop:80", "")
 		assert.Equal(t, v2, o.String(), o.Message)
 	})
 }

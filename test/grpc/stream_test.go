@@ -18,7 +18,10 @@ import (
 
 func TestStreamsThroughEnvoy(t *testing.T) {
 	t.Parallel()
-	for name, options := range map[string]testbed.ProxyOptions{"called": {Flags: []string{"--hosts=called"}}, "oldest": {Envoy: testbed.OldestEnvoy}} {
+	for name, options := range map[string]testbed.ProxyOptions{
+		"called": {Flags: []string{"--hosts=called"}},
+		"oldest": {Envoy: testbed.OldestEnvoy},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			backends := meshYAML(startBackend(t, v1), startBackend(t, v2))

@@ -18,7 +18,8 @@ import (
 // serve imports a file, which must carry over whole, and returns the proxies of a caller in shop and one in qa.
 func serve(t *testing.T, file string) (shop, qa *testbed.Proxy) {
 	services := testbed.ServiceYAML("shop/web", "ports: [{name: http, port: 80}, {name: http-alt, port: 8080}]")
-	mesh := services + testbed.MeshYAML(testbed.StartBackend(t, "shop/cart#1"), testbed.StartBackend(t, "shop/cart#2"), testbed.StartBackend(t, "shop/pay"))
+	mesh := services + testbed.MeshYAML(testbed.StartBackend(t, "shop/cart#1"), testbed.StartBackend(t, "shop/cart#2"),
+		testbed.StartBackend(t, "shop/pay"))
 	for _, name := range []string{"shop/web:v1", "shop/web:v2"} {
 		mesh += testbed.StartBackend(t, name).SliceYAML("http", "http-alt")
 	}
@@ -45,7 +46,8 @@ func post(t *testing.T, proxy *testbed.Proxy, url string, status, failures int) 
 }
 
 func preflight(t *testing.T, proxy *testbed.Proxy, url, origin string) http.Header {
-	return proxy.Request(t, testbed.Request{Method: http.MethodOptions, URL: url, Header: []string{"Origin: " + origin, "Access-Control-Request-Method: PUT"}}).Header
+	header := []string{"Origin: " + origin, "Access-Control-Request-Method: PUT"}
+	return proxy.Request(t, testbed.Request{Method: http.MethodOptions, URL: url, Header: header}).Header
 }
 
 func TestIstio(t *testing.T) {
@@ -137,12 +139,15 @@ func TestGatewayAPI(t *testing.T) {
 	assert.Equal(t, "404", outcome(qa.Get(t, "http://web.shop:8080/page")), "a consumer's route replaces the producer's")
 	assert.Equal(t, http.StatusGatewayTimeout, proxy.Get(t, "http://web:8080/slow", testbed.SleepHeader+": 1m").Status)
 	assert.Len(t, post(t, proxy, "http://web:8080/retry", 500, 9).Calls(), 2)
-	assert.Equal(t, "https://a.b.example.com", preflight(t, proxy, "http://web:8080/cors", "https://a.b.example.com").Get("Access-Control-Allow-Origin"))
+	allowed := preflight(t, proxy, "http://web:8080/cors", "https://a.b.example.com")
+	assert.Equal(t, "https://a.b.example.com", allowed.Get("Access-Control-Allow-Origin"))
 	assert.Empty(t, preflight(t, proxy, "http://web:8080/cors", "https://a.example.com.example.org").Get("Access-Control-Allow-Origin"))
 
 	t.Run("GRPCRoute", func(t *testing.T) {
 		call := func(path string) testbed.Reply {
-			return proxy.Request(t, testbed.Request{Method: http.MethodPost, URL: "http://pay" + path, HTTP2: true, Header: []string{"content-type: application/grpc"}})
+			return proxy.Request(t, testbed.Request{
+				Method: http.MethodPost, URL: "http://pay" + path, HTTP2: true, Header: []string{"content-type: application/grpc"},
+			})
 		}
 		assert.Equal(t, "cart /shop.Pay/List", outcome(call("/shop.Pay/List")))
 		assert.Equal(t, "pay /shop.Pay/Refund", outcome(call("/shop.Pay/Refund")))

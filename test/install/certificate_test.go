@@ -35,7 +35,11 @@ func (parent keyPair) sign(t *testing.T, name string, life time.Duration) keyPai
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: rand.Text()}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(life)}
+	template := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: rand.Text()},
+		NotBefore: time.Now().Add(-time.Hour),
+		NotAfter:  time.Now().Add(life),
+	}
 	if uri, _ := url.Parse(name); parent.cert == nil {
 		template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
 		parent = keyPair{cert: template, key: key}
@@ -64,7 +68,8 @@ func (parent keyPair) files(t *testing.T, name string, life time.Duration) map[s
 }
 
 func serveMutual(t *testing.T, yaml string, v volume, flags ...string) *testbed.Server {
-	return testbed.Serve(t, yaml, append(flags, "--tls-cert", v.path("tls.crt"), "--tls-key", v.path("tls.key"), "--client-ca", v.path("ca.crt"))...)
+	flags = append(flags, "--tls-cert", v.path("tls.crt"), "--tls-key", v.path("tls.key"), "--client-ca", v.path("ca.crt"))
+	return testbed.Serve(t, yaml, flags...)
 }
 
 func TestCertificatesRotate(t *testing.T) {
@@ -106,9 +111,11 @@ func TestCertificatesAreChecked(t *testing.T) {
 	require.NoError(t, ask(ca.sign(t, gateway, time.Hour), node.Gateway))
 	require.Error(t, ask(ca.sign(t, gateway, -time.Minute), node.Gateway))
 	require.Error(t, ask(newAuthority(t).sign(t, gateway, time.Hour), node.Gateway))
-	require.ErrorContains(t, ask(ca.sign(t, "spiffe://example.org/ns/edge/sa/web/service/gateway", time.Hour), node.Gateway), "may not act as a gateway")
+	otherAccount := ca.sign(t, "spiffe://example.org/ns/edge/sa/web/service/gateway", time.Hour)
+	require.ErrorContains(t, ask(otherAccount, node.Gateway), "may not act as a gateway")
 	require.ErrorContains(t, ask(ca.sign(t, "front.shop", time.Hour), node.Sidecar), "it needs one, spiffe://")
-	require.ErrorContains(t, newClient(t, s.Addr, ca.certPEM).ask(t, "", node.Sidecar), "needs a service-account token or a client certificate")
+	require.ErrorContains(t, newClient(t, s.Addr, ca.certPEM).ask(t, "", node.Sidecar),
+		"needs a service-account token or a client certificate")
 	require.ErrorContains(t, newClient(t, s.Addr, ca.certPEM).ask(t, "text", node.Sidecar), "cannot check a token")
 
 	proof := newVolume(t, ca.files(t, gateway, time.Hour))

@@ -27,7 +27,8 @@ var everything = []string{
 func TestLint(t *testing.T) {
 	t.Parallel()
 	helm := func(verb string, flags ...string) error {
-		_, err := testbed.Output(exec.Command(testbed.Helm.Path(t), append([]string{verb, testbed.RepoPath(t, "charts/xds"), "--kube-version=1.33.0", "--set=image=" + image}, flags...)...))
+		args := append([]string{verb, testbed.RepoPath(t, "charts/xds"), "--kube-version=1.33.0", "--set=image=" + image}, flags...)
+		_, err := testbed.Output(exec.Command(testbed.Helm.Path(t), args...))
 		return err
 	}
 	require.NoError(t, helm("lint", "--strict"))
@@ -57,23 +58,28 @@ func TestEveryFeatureInOneNamespace(t *testing.T) {
 	s := r.start(t, 1)[0]
 
 	web, site := testbed.StartBackend(t, "shop/web"), newAuthority(t)
-	r.Apply(t, testbed.MeshYAML(web, testbed.StartBackend(t, "bank/vault"))+testbed.RouteSetYAML("shop/www", "routes: [{to: [{service: web}]}]"))
+	r.Apply(t, testbed.MeshYAML(web, testbed.StartBackend(t, "bank/vault"))+
+		testbed.RouteSetYAML("shop/www", "routes: [{to: [{service: web}]}]"))
 	r.Kubectl(t, "annotate", "-n", "shop", "routeset", "www", "rio.cattle.io/publicDomain=www.shop.example")
 	keys := site.files(t, "www.shop.example", time.Hour)
 	files := newVolume(t, keys)
 	r.Kubectl(t, "create", "-n", "edge", "secret", "tls", "www", "--cert", files.path("tls.crt"), "--key", files.path("tls.key"))
 
 	t.Run("a sidecar sees only the watched namespace", func(t *testing.T) {
-		proxy := sidecar(t, testbed.Envoy, s.Addr, newVolume(t, map[string]string{"ca.crt": r.bundle(t), "token": r.token(t, r.pod(t, "shop", "front", nil), "xds")}))
+		proofs := newVolume(t, map[string]string{"ca.crt": r.bundle(t), "token": r.token(t, r.pod(t, "shop", "front", nil), "xds")})
+		proxy := sidecar(t, testbed.Envoy, s.Addr, proofs)
 		proxy.AwaitBackend(t, "http://www/", web)
 		assert.Equal(t, http.StatusNotFound, proxy.Get(t, "http://vault.bank/").Status)
-		require.ErrorContains(t, newClient(t, s.Addr, r.bundle(t)).ask(t, r.token(t, r.pod(t, "bank", "teller", nil), "xds"), node.Sidecar), "does not watch")
+		require.ErrorContains(t, newClient(t, s.Addr, r.bundle(t)).ask(t, r.token(t, r.pod(t, "bank", "teller", nil), "xds"), node.Sidecar),
+			"does not watch")
 	})
 
 	t.Run("the server can write status and reach nothing else", func(t *testing.T) {
 		r.Kubectl(t, "wait", "-n", "shop", "routeset/www", "--for=condition=Programmed", "--timeout=90s")
 		r.Kubectl(t, "wait", "-n", "shop", "services.v1./www", "--for=create", "--timeout=90s")
-		for _, action := range []string{"list pods -n bank", "create services -n bank", "list secrets -n shop", "list secrets -n " + system, "update routesets -n shop"} {
+		for _, action := range []string{
+			"list pods -n bank", "create services -n bank", "list secrets -n shop", "list secrets -n " + system, "update routesets -n shop",
+		} {
 			out, _ := r.Command(t, testbed.Kubectl, strings.Fields("auth can-i --as system:serviceaccount:"+system+":xds "+action)...).Output()
 			assert.Equal(t, "no\n", string(out), action)
 		}
@@ -134,7 +140,8 @@ func (r release) startGateway(t *testing.T, s replica) string {
 	bootstrap := testbed.Exec(t, exec.Command(testbed.XDS(t), "bootstrap", "--gateway", "--node-id=gateway."+system,
 		"--server="+s.Addr, "--server-name="+serverName, "--ca="+proof.path("ca.crt"), "--token="+proof.path("token"), "--sds-dir="+t.TempDir(),
 		"--listen="+ip.String()+":8080", "--listen-tls="+ip.String()+":8443", "--admin="+ip.String()+":15000"))
-	envoy := exec.Command(testbed.Envoy.Path(t), "--config-yaml", bootstrap, "--concurrency", "1", "--disable-hot-restart", "--log-level", "warn")
+	envoy := exec.Command(testbed.Envoy.Path(t), "--config-yaml", bootstrap,
+		"--concurrency", "1", "--disable-hot-restart", "--log-level", "warn")
 	testbed.StartProcess(t, envoy).Await(t, func() error { return answers(t, ip.String()+":15000", "http://admin/ready") })
 	return ip.String()
 }

@@ -20,7 +20,8 @@ func TestFaults(t *testing.T) {
 	replicas := r.start(t, 3)
 	v1, v2 := testbed.StartBackend(t, "shop/web:v1"), testbed.StartBackend(t, "shop/web:v2")
 	route := func(from string) string {
-		return testbed.RouteSetYAML("shop/web", fmt.Sprintf("routes: [{matches: [{from: {%s}}], to: [{revision: v2}]}, {to: [{revision: v1}]}]", from))
+		routes := fmt.Sprintf("routes: [{matches: [{from: {%s}}], to: [{revision: v2}]}, {to: [{revision: v1}]}]", from)
+		return testbed.RouteSetYAML("shop/web", routes)
 	}
 	r.Apply(t, testbed.MeshYAML(v1, v2)+route("revision: beta"))
 

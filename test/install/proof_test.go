@@ -47,7 +47,8 @@ func newClient(t *testing.T, addr, bundle string, certificates ...tls.Certificat
 
 // ask returns the outcome of a first request.
 func (c client) ask(t *testing.T, token string, role node.Role) error {
-	conn, err := grpc.NewClient(c.addr, grpc.WithTransportCredentials(credentials.NewTLS(c.tls)), grpc.WithReadBufferSize(0), grpc.WithWriteBufferSize(0))
+	conn, err := grpc.NewClient(c.addr, grpc.WithTransportCredentials(credentials.NewTLS(c.tls)),
+		grpc.WithReadBufferSize(0), grpc.WithWriteBufferSize(0))
 	if err != nil {
 		return err
 	}
@@ -100,11 +101,14 @@ func TestProofs(t *testing.T) {
 
 	require.NoError(t, c.ask(t, good, node.Sidecar))
 	assert.Equal(t, "shop/front:latest", proxies(t, s.Server)[0].Caller.String())
-	assert.NotContains(t, s.Log()+s.Debug(t, "/debug/proxies").Body+s.Debug(t, "/debug/snapshot?node=probe").Body, good[strings.LastIndex(good, "."):])
+	shown := s.Log() + s.Debug(t, "/debug/proxies").Body + s.Debug(t, "/debug/snapshot?node=probe").Body
+	assert.NotContains(t, shown, good[strings.LastIndex(good, "."):])
 
 	t.Run("only probes and metrics are exposed", func(t *testing.T) {
 		outside := testbed.NewClient(t, s.probeAddr())
-		for path, want := range map[string]int{"/healthz": 200, "/metrics": 200, "/": 404, "/debug/proxies": 404, "/debug/snapshot": 404, "/debug/pprof/": 404} {
+		for path, want := range map[string]int{
+			"/healthz": 200, "/metrics": 200, "/": 404, "/debug/proxies": 404, "/debug/snapshot": 404, "/debug/pprof/": 404,
+		} {
 			assert.Equal(t, want, outside.Get(t, "http://localhost"+path).Status, path)
 		}
 		assert.Equal(t, http.StatusForbidden, testbed.NewClient(t, s.DebugAddr).Get(t, "http://rebound.example/debug/snapshot").Status)

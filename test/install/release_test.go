@@ -50,7 +50,8 @@ func install(t *testing.T, namespaces []string, flags ...string) release {
 		r.CreateNamespace(t, name)
 	}
 	r.Kubectl(t, "label", "namespace", system, "pod-security.kubernetes.io/warn=restricted")
-	out, err := r.Command(t, testbed.Helm, append([]string{"install", "xds", testbed.RepoPath(t, "charts/xds"), "-n", system, "--set=image=" + image}, flags...)...).CombinedOutput()
+	args := append([]string{"install", "xds", testbed.RepoPath(t, "charts/xds"), "-n", system, "--set=image=" + image}, flags...)
+	out, err := r.Command(t, testbed.Helm, args...).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.NotContains(t, string(out), "PodSecurity")
 	return r

@@ -50,7 +50,8 @@ func run[T any](t *testing.T, b browser, action chromedp.Action[T]) T {
 func (b browser) open(t *testing.T, server *testbed.Server) {
 	run(t, b, chromedp.Navigate("http://"+server.DebugAddr+"/"))
 	run(t, b, chromedp.Evaluate[bool](`window.faults = [];
-		for (const kind of ['error', 'unhandledrejection', 'securitypolicyviolation']) addEventListener(kind, e => faults.push(kind + ': ' + (e.message ?? e.reason ?? e.violatedDirective)));
+		for (const kind of ['error', 'unhandledrejection', 'securitypolicyviolation'])
+			addEventListener(kind, e => faults.push(kind + ': ' + (e.message ?? e.reason ?? e.violatedDirective)));
 		true`))
 	t.Cleanup(func() { assert.Empty(t, run(t, b, chromedp.Evaluate[[]string](`faults`))) })
 }
@@ -58,7 +59,8 @@ func (b browser) open(t *testing.T, server *testbed.Server) {
 // texts returns what each element that a selector finds reads like, on one line.
 func (b browser) texts(t *testing.T, selector string) []string {
 	return run(t, b, chromedp.Evaluate[[]string](fmt.Sprintf(
-		`[...document.querySelectorAll(%q)].filter(e => !e.hidden).map(e => (e.innerText || e.textContent).replace(/\s+/g, ' ').trim())`, selector)))
+		`[...document.querySelectorAll(%q)].filter(e => !e.hidden).map(e => (e.innerText || e.textContent).replace(/\s+/g, ' ').trim())`,
+		selector)))
 }
 
 // await waits until a selector finds one element for each text, which holds it.

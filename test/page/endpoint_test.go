@@ -63,10 +63,12 @@ func TestEveryMetricMoves(t *testing.T) {
 	moves(1, func() { proxy = server.Proxy(t, "shop/front", "--hosts", "all") }, "xds_streams", "xds_pushes_total", "xds_pushed_bytes_total")
 	moves(1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{to: [{service: typo}]}]")), "xds_hosts", "xds_hosts_with_errors")
 	proxy.AwaitStatus(t, "http://a/", http.StatusInternalServerError)
-	moves(1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{to: [{service: typo}], timeoutMillis: 5}]")), "xds_change_to_ack_seconds_count")
+	moves(1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{to: [{service: typo}], timeoutMillis: 5}]")),
+		"xds_change_to_ack_seconds_count")
 	moves(1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{one: 1, two: 2}]")), "xds_invalid_objects")
 	moves(1, write("b.yaml", "["), "xds_invalid_objects")
-	moves(-1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{to: [{service: web}]}]")), "xds_invalid_objects", "xds_hosts_with_errors")
+	moves(-1, write("a.yaml", testbed.RouteSetYAML("shop/a", "routes: [{to: [{service: web}]}]")),
+		"xds_invalid_objects", "xds_hosts_with_errors")
 	moves(1, func() { rejectClusters(t, server) }, "xds_rejections_total")
 }
 

@@ -50,7 +50,8 @@ func (b browser) example(t *testing.T) {
 
 	b.click(t, `#host-list a[href$="web"]`)
 	b.await(t, ".rule", "path is under /basket", "rewrite match to /", "header x-tester is yes", "canary")
-	b.await(t, ".target", "Redirect 301 to prefix /cart", "100% shop/cart", "100% shop/web:v2", "90% shop/web:v1 port 80 1 ready", "10% shop/web:v2")
+	b.await(t, ".target", "Redirect 301 to prefix /cart", "100% shop/cart", "100% shop/web:v2",
+		"90% shop/web:v1 port 80 1 ready", "10% shop/web:v2")
 	b.shoot(t, "example")
 
 	b.click(t, `.title a[href^="#explain"]`)
@@ -83,7 +84,8 @@ func (b browser) example(t *testing.T) {
 
 func (b browser) live(t *testing.T) {
 	v1, v2 := testbed.StartBackend(t, "shop/web:v1"), testbed.StartBackend(t, "shop/web:v2")
-	server := testbed.Serve(t, testbed.ServiceYAML("shop/web", "ports: [{name: http, port: 80}, {name: http-admin, port: 81}]")+v1.SliceYAML("http"))
+	service := testbed.ServiceYAML("shop/web", "ports: [{name: http, port: 80}, {name: http-admin, port: 81}]")
+	server := testbed.Serve(t, service+v1.SliceYAML("http"))
 	b.open(t, server)
 	b.await(t, ".target", "100% shop/web port 80 1 ready")
 	b.click(t, `.ports a[href$="81"]`)
@@ -96,7 +98,8 @@ func (b browser) live(t *testing.T) {
   mirror: {revision: v1}
   timeoutMillis: 1500
 - {matches: [{path: {exact: /api/ping}, method: {exact: GET}}], respond: {status: 200, body: pong}}`))
-	b.await(t, "li:first-child .target", "50% shop/web:v1", "25% shop/web:v2 port 80 no endpoints: 503", "25% shop/wbe 500: there is no", "copies to port 80")
+	b.await(t, "li:first-child .target", "50% shop/web:v1", "25% shop/web:v2 port 80 no endpoints: 503",
+		"25% shop/wbe 500: there is no", "copies to port 80")
 	b.await(t, ".unreached .rule", "/api/ping")
 	b.shoot(t, "findings")
 	server.Write(t, "v2.yaml", v2.SliceYAML("http"))

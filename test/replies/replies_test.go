@@ -39,7 +39,8 @@ const routes = `routes:
 func serve(t *testing.T) *testbed.Server {
 	down := testbed.StartBackend(t, "shop/down")
 	down.Stop()
-	return testbed.Serve(t, testbed.MeshYAML(testbed.StartBackend(t, "shop/web:v1"), testbed.StartBackend(t, "shop/web:v2.1"), testbed.StartBackend(t, "shop/limited"), down)+
+	webV1, webV2 := testbed.StartBackend(t, "shop/web:v1"), testbed.StartBackend(t, "shop/web:v2.1")
+	return testbed.Serve(t, testbed.MeshYAML(webV1, webV2, testbed.StartBackend(t, "shop/limited"), down)+
 		testbed.RouteSetYAML("shop/site", routes)+testbed.RouteSetYAML("shop/limited", "policy: {limits: {maxRequests: 1}}"))
 }
 
@@ -52,7 +53,10 @@ func TestReasons(t *testing.T) {
 	t.Parallel()
 	server := serve(t)
 	for name, options := range map[string]testbed.ProxyOptions{
-		"all": {Flags: []string{"--hosts=all"}}, "called": {Flags: []string{"--hosts=called"}}, "sotw": {Flags: []string{"--sotw"}}, "oldest": {Envoy: testbed.OldestEnvoy},
+		"all":    {Flags: []string{"--hosts=all"}},
+		"called": {Flags: []string{"--hosts=called"}},
+		"sotw":   {Flags: []string{"--sotw"}},
+		"oldest": {Envoy: testbed.OldestEnvoy},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -54,7 +54,8 @@ func TestCapture(t *testing.T) {
 		s.kube.Apply(t, testbed.RouteSetYAML("shop/store", "routes: [{to: [{service: cart}]}]"))
 		var clusterIP string
 		testbed.Eventually(t, func() (err error) {
-			clusterIP, err = testbed.Output(s.kube.Command(t, testbed.Kubectl, "get", "-n", "shop", "service", "store", "-o", "jsonpath={.spec.clusterIP}"))
+			get := s.kube.Command(t, testbed.Kubectl, "get", "-n", "shop", "service", "store", "-o", "jsonpath={.spec.clusterIP}")
+			clusterIP, err = testbed.Output(get)
 			return err
 		})
 		p.awaitBackend(t, "http://"+clusterIP, "shop/cart")
@@ -80,7 +81,10 @@ func (s *shop) routesWhatWasDialled(t *testing.T, p *pod) {
 		{[]string{"http://web/", "--resolve", s.resolve("web", "web")}, "shop/web:v1", "web"},
 		{[]string{s.url("cart", 1), "-H", "Host: Shop.Example.com:8443"}, "shop/cart", "Shop.Example.com:8443"},
 		{[]string{s.url("claimed", 0)}, "shop/claimed", s.ips["claimed"][0]},
-		{[]string{"http://web.shop.svc.cluster.local/beta", "--resolve", s.resolve("web.shop.svc.cluster.local", "web")}, "shop/web:v2", "web.shop.svc.cluster.local"},
+		{
+			[]string{"http://web.shop.svc.cluster.local/beta", "--resolve", s.resolve("web.shop.svc.cluster.local", "web")},
+			"shop/web:v2", "web.shop.svc.cluster.local",
+		},
 		{[]string{s.url("web", 1)}, "shop/web:v1", "[" + s.ips["web"][1] + "]"},
 		{[]string{s.url("web", 0), "--http2-prior-knowledge"}, "shop/web:v1", s.ips["web"][0]},
 		{[]string{s.url("api", 0), "-H", "Host: web"}, "shop/api", "web"},
@@ -92,7 +96,10 @@ func (s *shop) routesWhatWasDialled(t *testing.T, p *pod) {
 		{[]string{s.url("web", 0), "-H", "Host: api"}, "shop/web:v2", "api"},
 		{[]string{s.url("web", 0), "-H", "Host: alpha.example.com"}, "shop/web:v1", "alpha.example.com"},
 		// The proxy's own headers cannot be preset.
-		{[]string{s.url("web", 0), "-H", "Host: a", "-H", "x-mesh-host: api", "-H", "x-mesh-dialled: " + s.ips["api"][0] + ":80"}, "shop/web:v1", "a"},
+		{
+			[]string{s.url("web", 0), "-H", "Host: a", "-H", "x-mesh-host: api", "-H", "x-mesh-dialled: " + s.ips["api"][0] + ":80"},
+			"shop/web:v1", "a",
+		},
 	} {
 		echo, err := p.tryCurl(t, nil, c.args...)
 		if assert.NoError(t, err) {

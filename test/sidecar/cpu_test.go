@@ -22,8 +22,10 @@ const smallest = `{
     "filter_chains": [{"filters": [{"name": "http", "typed_config": {
       "@type": "type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
       "stat_prefix": "http",
-      "route_config": {"virtual_hosts": [{"name": "all", "domains": ["*"], "routes": [{"match": {"prefix": "/"}, "route": {"cluster": "web"}}]}]},
-      "http_filters": [{"name": "router", "typed_config": {"@type": "type.googleapis.com/envoy.extensions.filters.http.router.v3.Router"}}]}}]}]}],
+      "route_config": {"virtual_hosts": [
+        {"name": "all", "domains": ["*"], "routes": [{"match": {"prefix": "/"}, "route": {"cluster": "web"}}]}]},
+      "http_filters": [
+        {"name": "router", "typed_config": {"@type": "type.googleapis.com/envoy.extensions.filters.http.router.v3.Router"}}]}}]}]}],
   "clusters": [{"name": "web", "load_assignment": {"cluster_name": "web", "endpoints": [{"lb_endpoints": [
     {"endpoint": {"address": {"socket_address": {"address": "%s", "port_value": %d}}}}]}]}}]}}`
 
@@ -44,7 +46,8 @@ func BenchmarkCapturedRequest(b *testing.B) {
 	const clusterIP, requestsPerTurn = "10.96.255.1", 256
 	backend := testbed.StartBackend(b, "shop/web")
 	file := filepath.Join(b.TempDir(), "mesh.yaml")
-	require.NoError(b, os.WriteFile(file, []byte(testbed.ServiceYAML("shop/web", "{clusterIP: "+clusterIP+", "+httpPort+"}")+backend.SliceYAML("http")), 0o600))
+	service := testbed.ServiceYAML("shop/web", "{clusterIP: "+clusterIP+", "+httpPort+"}")
+	require.NoError(b, os.WriteFile(file, []byte(service+backend.SliceYAML("http")), 0o600))
 	server := newServer(b, "-f", file, "--insecure", "--service-cidr", testbed.ServiceRange)
 	server.Start(b)
 
@@ -56,7 +59,8 @@ func BenchmarkCapturedRequest(b *testing.B) {
 	start := func(b *testing.B, hosts, host string, connections int, detour bool) *side {
 		p, s := newPod(b), &side{}
 		if dir := sharedDir(b); hosts == "" {
-			s.proxy = p.startEnvoy(b, "envoy", dir, fmt.Sprintf(smallest, filepath.Join(dir, "admin.sock"), backend.Addr.Addr(), backend.Addr.Port()), 1)
+			config := fmt.Sprintf(smallest, filepath.Join(dir, "admin.sock"), backend.Addr.Addr(), backend.Addr.Port())
+			s.proxy = p.startEnvoy(b, "envoy", dir, config, 1)
 		} else {
 			// A workload of its own starts with no hosts.
 			s.proxy = p.startProxy(b, "envoy", server, 1, "--hosts="+hosts, fmt.Sprint("--workload=shop/caller", pods.Load()))

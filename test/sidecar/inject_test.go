@@ -38,7 +38,8 @@ func install(t *testing.T) *installation {
 	kube.Kubectl(t, "label", "namespace", "xds-system", "shop", "legacy", inject.Label+"=enabled")
 	webhook := kube.Helm(t, "template", "xds", testbed.RepoPath(t, "charts/xds"), "--namespace=xds-system",
 		"--set=injection.enabled=true,image="+image, "--kube-version=1.33.0", "-s", "templates/webhook.yaml", "-s", "templates/sidecar.yaml")
-	kube.Apply(t, webhook+testbed.ServiceYAML("xds-system/xds", "{clusterIP: "+serverIP+", ports: [{name: https, port: 443}, {name: tls, port: 18000}]}")+
+	service := testbed.ServiceYAML("xds-system/xds", "{clusterIP: "+serverIP+", ports: [{name: https, port: 443}, {name: tls, port: 18000}]}")
+	kube.Apply(t, webhook+service+
 		"---\n{apiVersion: rio.cattle.io/v1beta1, kind: Stack, metadata: {namespace: legacy, name: legacy}, spec: {disableMesh: true}}\n")
 	in := &installation{kube, testbed.NewServerAt(t, serverIP+":18000", testbed.FreeAddr(t), "--kubeconfig", kube.Kubeconfig,
 		"--tls-secret=xds-system/xds-tls", "--webhook-address="+serverIP+":443", "--webhook-configuration=xds", "--inject-image="+image)}
@@ -52,12 +53,14 @@ func podYAML(name, metadata, spec string) string {
 	if !strings.HasPrefix(metadata, "labels") {
 		metadata = "labels: {app: front}, " + metadata
 	}
-	return fmt.Sprintf("---\napiVersion: v1\nkind: Pod\nmetadata: {namespace: %s, name: %s, %s}\nspec:\n  containers: [{name: app, image: app}]\n  %s\n", namespace, name, metadata, spec)
+	return fmt.Sprintf("---\napiVersion: v1\nkind: Pod\nmetadata: {namespace: %s, name: %s, %s}\n"+
+		"spec:\n  containers: [{name: app, image: app}]\n  %s\n", namespace, name, metadata, spec)
 }
 
 // admit returns the names of the init containers that the API server would store.
 func (in *installation) admit(t *testing.T, yaml string) (string, error) {
-	cmd := in.kube.Command(t, testbed.Kubectl, "create", "--dry-run=server", "--validate=false", "-f", "-", "-o", "jsonpath={.spec.initContainers[*].name}")
+	cmd := in.kube.Command(t, testbed.Kubectl, "create", "--dry-run=server", "--validate=false", "-f", "-",
+		"-o", "jsonpath={.spec.initContainers[*].name}")
 	cmd.Stdin = strings.NewReader(yaml)
 	return testbed.Output(cmd)
 }
@@ -88,7 +91,8 @@ func TestInjection(t *testing.T) {
 	t.Run("the webhook picks its pods", in.webhookPicksItsPods)
 	t.Run("the API server takes every injected kind", in.takesEveryKind)
 	t.Run("the server restores its caBundle", func(t *testing.T) {
-		in.kube.Kubectl(t, "patch", "mutatingwebhookconfiguration", "xds", "--type=json", "-p", `[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]`)
+		in.kube.Kubectl(t, "patch", "mutatingwebhookconfiguration", "xds", "--type=json",
+			"-p", `[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]`)
 		testbed.Eventually(t, func() error {
 			if in.kube.Kubectl(t, "get", "mutatingwebhookconfiguration", "xds", "-o", "jsonpath={.webhooks[0].clientConfig.caBundle}") == "" {
 				return errors.New("it is still missing")

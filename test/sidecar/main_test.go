@@ -32,7 +32,8 @@ func TestMain(m *testing.M) {
 
 func setUpNode(t testbed.T) {
 	_, err := testbed.Output(exec.Command("setpriv", "--reuid=1", "--regid=1", "--clear-groups", "true"))
-	require.NoError(t, err, "these tests need root and util-linux, to run a proxy as another user; try: sudo -E env PATH=\"$PATH\" go test ./test/sidecar")
+	require.NoError(t, err, "these tests need root and util-linux, to run a proxy as another user; "+
+		"try: sudo -E env PATH=\"$PATH\" go test ./test/sidecar")
 	for _, local := range []string{testbed.ServiceRange, testbed.ServiceRangeIPv6, backendsIPv6, outsideIP, outsideIPv6} {
 		ip(t, "route", "add", "local", local, "dev", "lo")
 	}
@@ -40,7 +41,11 @@ func setUpNode(t testbed.T) {
 
 	// Other users may not be allowed into the folders that hold the programs.
 	require.NoError(t, os.Mkdir(programFolder, 0o755))
-	for name, path := range map[string]string{"xds": testbed.XDS(t), "envoy": testbed.Envoy.Path(t), "envoy-oldest": testbed.OldestEnvoy.Path(t)} {
+	for name, path := range map[string]string{
+		"xds":          testbed.XDS(t),
+		"envoy":        testbed.Envoy.Path(t),
+		"envoy-oldest": testbed.OldestEnvoy.Path(t),
+	} {
 		target := filepath.Join(programFolder, name)
 		require.NoError(t, os.WriteFile(target, nil, 0o755))
 		require.NoError(t, unix.Mount(path, target, "", unix.MS_BIND, ""))

@@ -42,7 +42,8 @@ func newPod(t testbed.T) *pod {
 		testbed.Exec(t, cmd)
 	}
 	ip(t, "netns", "add", name)
-	batch("link add %[1]s type veth peer name eth0 netns %[1]s\naddress add %[2]s1/24 dev %[1]s\naddress add %[3]s1/64 dev %[1]s nodad\nlink set %[1]s up\n")
+	batch("link add %[1]s type veth peer name eth0 netns %[1]s\naddress add %[2]s1/24 dev %[1]s\n" +
+		"address add %[3]s1/64 dev %[1]s nodad\nlink set %[1]s up\n")
 	batch("link set lo up\naddress add %[2]s2/24 dev eth0\naddress add %[3]s2/64 dev eth0 nodad\nlink set eth0 up\n"+
 		"route add default via %[2]s1\nroute add default via %[3]s1\n", "-netns", name)
 	return &pod{ip: v4 + "2", nodeIP: v4 + "1", namespace: "/run/netns/" + name}
@@ -136,7 +137,8 @@ func (p *pod) startEnvoy(t testbed.T, program, dir, bootstrap string, workers in
 		},
 	}}}
 	e.Process = testbed.StartProcess(t, p.command(t, append(as(capture.DefaultUID, capture.DefaultUID), "--pdeathsig=KILL",
-		program, "--config-path", file, "--disable-hot-restart", "--drain-time-s", "1", "--concurrency", fmt.Sprint(workers), "--log-level", "warn")...))
+		program, "--config-path", file, "--disable-hot-restart", "--drain-time-s", "1",
+		"--concurrency", fmt.Sprint(workers), "--log-level", "warn")...))
 	t.Cleanup(func() { assert.NotRegexp(t, `config (for \S+|update) rejected`, e.Log()) })
 	e.Await(t, func() error { _, err := fetch(e.admin, "http://admin/ready"); return err })
 	return e

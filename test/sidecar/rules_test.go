@@ -55,7 +55,9 @@ func TestRules(t *testing.T) {
 			open := p.greeted(t, database)
 			apply()
 			assertUntouched(t, open)
-			expect(nil, map[string]string{v4: redirected, v6: redirected, "127.0.0.1:8080": unrouted, "[::1]:8080": unrouted, p.ip + ":8080": unrouted})
+			expect(nil, map[string]string{
+				v4: redirected, v6: redirected, "127.0.0.1:8080": unrouted, "[::1]:8080": unrouted, p.ip + ":8080": unrouted,
+			})
 			expect(as(capture.DefaultUID, 1), map[string]string{v4: unrouted, v6: unrouted})
 			assert.Equal(t, unrouted, testbed.NewClient(t, p.ip+":8080").Get(t, "http://pod/").Echo.Backend, "incoming connections are left alone")
 			first := rules()

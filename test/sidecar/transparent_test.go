@@ -286,7 +286,8 @@ func (p *passage) probesIdleConnections(t *testing.T) {
 	testbed.Eventually(t, func() error {
 		// Only the proxy's sockets show a user, as the test runs as root.
 		probed := 0
-		for line := range strings.Lines(p.run(t, "ss", "-tnoeH", "state", "established", "( dport = 8080 or dport = 80 ) and not dst 127.0.0.1")) {
+		established := p.run(t, "ss", "-tnoeH", "state", "established", "( dport = 8080 or dport = 80 ) and not dst 127.0.0.1")
+		for line := range strings.Lines(established) {
 			if strings.Contains(line, "uid:") && !strings.Contains(line, "keepalive") {
 				return fmt.Errorf("no keepalive: %s", line)
 			}
@@ -380,7 +381,9 @@ func (s *streams) start(t *testing.T, end bool) uint32 {
 		require.NoError(t, encoder.WriteField(hpack.HeaderField{Name: field[0], Value: field[1], Sensitive: true}))
 	}
 	s.last = (s.last + 1) | 1
-	require.NoError(t, s.WriteHeaders(http2.HeadersFrameParam{StreamID: s.last, BlockFragment: block.Bytes(), EndHeaders: true, EndStream: end}))
+	require.NoError(t, s.WriteHeaders(http2.HeadersFrameParam{
+		StreamID: s.last, BlockFragment: block.Bytes(), EndHeaders: true, EndStream: end,
+	}))
 	return s.last
 }
 

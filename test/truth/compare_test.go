@@ -39,7 +39,8 @@ func (x *exchange) check(tries []call) error {
 			// The edits are those of the requests that are not aborted.
 			want.ResponseHeaders = explain.HeaderEdits{}
 		}
-		return errors.Join(same("an abort", want.Fault.AbortPercent > 0, true), same("tries", len(tries), 0), x.checkAbort(), x.checkResponse(nil))
+		return errors.Join(same("an abort", want.Fault.AbortPercent > 0, true), same("tries", len(tries), 0),
+			x.checkAbort(), x.checkResponse(nil))
 	}
 	if want.Reason == explain.Malformed {
 		// The refusal may carry the response edits of the rule that the request would have met. explain does not say so.
@@ -69,7 +70,8 @@ func (x *exchange) check(tries []call) error {
 func (x *exchange) checkAbort() error {
 	if name := x.want.Fault.GRPCStatus; name != "" {
 		code, _ := v1beta1.ParseGRPCStatus(name)
-		return errors.Join(same("status", x.got.status, x.want.Fault.Status), same("grpc-status", x.got.headers.Get("Grpc-Status"), strconv.Itoa(int(code))))
+		return errors.Join(same("status", x.got.status, x.want.Fault.Status),
+			same("grpc-status", x.got.headers.Get("Grpc-Status"), strconv.Itoa(int(code))))
 	}
 	return x.checkStatus(x.want.Fault.Status)
 }
@@ -80,7 +82,8 @@ func (x *exchange) checkStatus(want int) error {
 		return same("status", x.got.status, want)
 	}
 	code, _ := v1beta1.ParseGRPCStatus(explain.GRPCStatusFor(want))
-	return errors.Join(same("status", x.got.status, http.StatusOK), same("grpc-status", x.got.headers.Get("Grpc-Status"), strconv.Itoa(int(code))))
+	return errors.Join(same("status", x.got.status, http.StatusOK),
+		same("grpc-status", x.got.headers.Get("Grpc-Status"), strconv.Itoa(int(code))))
 }
 
 func (x *exchange) checkForwarded(tries []call) error {

@@ -50,7 +50,9 @@ func TestExplainAgreesWithEnvoy(t *testing.T) {
 		})
 	}
 	t.Logf("%d requests, by the reason for the proxy's own answer: %v", *rounds*requestsPerRound, reasons)
-	for _, reason := range []explain.Reason{"", explain.Redirected, explain.Responded, explain.Aborted, explain.NoRule, explain.UpgradeRefused} {
+	for _, reason := range []explain.Reason{
+		"", explain.Redirected, explain.Responded, explain.Aborted, explain.NoRule, explain.UpgradeRefused,
+	} {
 		assert.Positive(t, reasons[reason], "no request had the outcome %q", reason)
 	}
 }
@@ -73,7 +75,8 @@ func newRound(t *testing.T, seed uint64) *round {
 		name := "h" + strconv.Itoa(i)
 		r.routeSets = append(r.routeSets, routegen.YAML(name, g.Spec()))
 		if g.Chance(60) {
-			yaml += testbed.ServiceYAML("shop/"+name, "ports: [{name: http, port: 80}, {name: http-alt, port: 8080}]") + r.startBackend(t, "shop/"+name)
+			yaml += testbed.ServiceYAML("shop/"+name, "ports: [{name: http, port: 80}, {name: http-alt, port: 8080}]") +
+				r.startBackend(t, "shop/"+name)
 		}
 	}
 	yaml += strings.Join(r.routeSets, "")
@@ -140,5 +143,6 @@ func (r *round) compare(t *testing.T) {
 
 func (r *round) describe(i int) string {
 	x := &r.exchanges[i]
-	return fmt.Sprintf("%s %q %q\ngot %d %q\n%s%s", x.request.Method, x.request.URL, x.request.Headers, x.got.status, x.got.headers, x.want.Text(term.Style{}), r.routeSets[i%hostsPerRound])
+	return fmt.Sprintf("%s %q %q\ngot %d %q\n%s%s", x.request.Method, x.request.URL, x.request.Headers,
+		x.got.status, x.got.headers, x.want.Text(term.Style{}), r.routeSets[i%hostsPerRound])
 }

@@ -154,7 +154,8 @@ func (c *client) send(r explain.Request) (got reply, err error) {
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if response.Close || slices.Contains([]int{http.StatusSwitchingProtocols, http.StatusBadRequest}, response.StatusCode) || r.Headers.Get("Upgrade") != "" {
+	if response.Close || slices.Contains([]int{http.StatusSwitchingProtocols, http.StatusBadRequest}, response.StatusCode) ||
+		r.Headers.Get("Upgrade") != "" {
 		c.close()
 	}
 	return reply{response.StatusCode, response.Header, string(body)}, err

@@ -36,12 +36,18 @@ type reviewer struct {
 
 func (r *reviewer) TokenReviews() authenticationv1client.TokenReviewInterface { return r }
 
-func (r *reviewer) Create(_ context.Context, review *authenticationv1.TokenReview, _ metav1.CreateOptions) (*authenticationv1.TokenReview, error) {
+func (r *reviewer) Create(
+	_ context.Context, review *authenticationv1.TokenReview, _ metav1.CreateOptions,
+) (*authenticationv1.TokenReview, error) {
 	r.calls++
 	if r.user == "" {
 		return nil, errors.New("down")
 	}
-	review.Status = authenticationv1.TokenReviewStatus{Authenticated: true, Audiences: review.Spec.Audiences, User: authenticationv1.UserInfo{Username: r.user}}
+	review.Status = authenticationv1.TokenReviewStatus{
+		Authenticated: true,
+		Audiences:     review.Spec.Audiences,
+		User:          authenticationv1.UserInfo{Username: r.user},
+	}
 	return review, nil
 }
 
@@ -87,7 +93,8 @@ func TestTokens(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			api := &reviewer{user: c.user}
 			tokens, token := NewTokens(api), sign(t, c.key, c.life)
-			tokens.keys.set.Keys, tokens.keys.fetched, tokens.keys.failing = []jose.JSONWebKey{known.Public()}, time.Now().Add(-c.outage), c.outage > 0
+			tokens.keys.set.Keys = []jose.JSONWebKey{known.Public()}
+			tokens.keys.fetched, tokens.keys.failing = time.Now().Add(-c.outage), c.outage > 0
 			if c.crowded {
 				require.True(t, tokens.unverified.TryAcquire(maxUnverified))
 			}
@@ -109,7 +116,9 @@ func FuzzIdentity(f *testing.F) {
 		if err != nil {
 			return
 		}
-		again, err := parseIdentity(fmt.Sprintf("spiffe://d/ns/%s/sa/%s/service/%s/revision/%s", p.caller.Namespace, p.account.Name, p.caller.Services[0], p.caller.Revision))
+		identity := fmt.Sprintf("spiffe://d/ns/%s/sa/%s/service/%s/revision/%s",
+			p.caller.Namespace, p.account.Name, p.caller.Services[0], p.caller.Revision)
+		again, err := parseIdentity(identity)
 		require.NoError(t, err)
 		assert.Equal(t, p, again)
 	})
@@ -117,7 +126,8 @@ func FuzzIdentity(f *testing.F) {
 
 func drawChange(t *rapid.T) object.Change {
 	meta := metav1.ObjectMeta{Namespace: "shop", Name: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "name")}
-	labels := rapid.MapOfN(rapid.SampledFrom([]string{"app", "version", "tier"}), rapid.SampledFrom([]string{"a", "b"}), 0, 2).Draw(t, "labels")
+	labelKeys := rapid.SampledFrom([]string{"app", "version", "tier"})
+	labels := rapid.MapOfN(labelKeys, rapid.SampledFrom([]string{"a", "b"}), 0, 2).Draw(t, "labels")
 	o := &object.Object{Ref: object.Ref{Kind: object.Service, Namespace: meta.Namespace, Name: meta.Name}}
 	o.Value = (&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: labels}})
 	if rapid.Bool().Draw(t, "pod") {

@@ -54,7 +54,13 @@ func (x index[K]) remove(key K, f *follower) {
 
 // NewPods returns Pods that know none until Observe.
 func NewPods() *Pods {
-	return &Pods{model: &mesh.Model{}, zones: map[string]string{}, byPod: index[mesh.ID]{}, byNamespace: index[string]{}, byNode: index[string]{}}
+	return &Pods{
+		model:       &mesh.Model{},
+		zones:       map[string]string{},
+		byPod:       index[mesh.ID]{},
+		byNamespace: index[string]{},
+		byNode:      index[string]{},
+	}
 }
 
 // Observe takes in a new model. A Pod costs its own streams, and a Service one selector match for each stream of its namespace.
@@ -108,7 +114,8 @@ func (p *Pods) follow(ctx context.Context, pr *proof) (caller mesh.Caller, stale
 		case <-f.stale:
 		case <-patience.Done():
 			p.remove(f)
-			return caller, nil, cmp.Or(ctx.Err(), status.Errorf(codes.PermissionDenied, "the token's Pod %s is gone, or in a namespace that this server does not watch", pr.pod))
+			gone := status.Errorf(codes.PermissionDenied, "the token's Pod %s is gone, or in a namespace that this server does not watch", pr.pod)
+			return caller, nil, cmp.Or(ctx.Err(), gone)
 		}
 	}
 }

@@ -45,7 +45,12 @@ type Tokens struct {
 // NewTokens returns Tokens that need Load.
 func NewTokens(client authenticationv1client.AuthenticationV1Interface) *Tokens {
 	accepted, _ := lru.New[[sha256.Size]byte, time.Time](maxVerdicts) // It fails only for a size below 1.
-	return &Tokens{client: client, accepted: accepted, reviewing: semaphore.NewWeighted(maxReviews), unverified: semaphore.NewWeighted(maxUnverified)}
+	return &Tokens{
+		client:     client,
+		accepted:   accepted,
+		reviewing:  semaphore.NewWeighted(maxReviews),
+		unverified: semaphore.NewWeighted(maxUnverified),
+	}
 }
 
 // Load checks the permission to review tokens, and fetches the cluster's signing keys.

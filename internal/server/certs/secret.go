@@ -78,7 +78,12 @@ func (s *Secret) renew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	secret.StringData = map[string]string{BundleKey: next.caCerts, caKeysKey: next.caKeys, corev1.TLSCertKey: next.cert, corev1.TLSPrivateKeyKey: next.key}
+	secret.StringData = map[string]string{
+		BundleKey:               next.caCerts,
+		caKeysKey:               next.caKeys,
+		corev1.TLSCertKey:       next.cert,
+		corev1.TLSPrivateKeyKey: next.key,
+	}
 	if missing {
 		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
 	} else if next != stored {

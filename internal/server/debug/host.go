@@ -83,13 +83,21 @@ func viewHost(model *mesh.Model, h *mesh.Host, port string) hostView {
 	covered := false
 	for i := range chosen.Routes {
 		route := &chosen.Routes[i]
-		view := routeView{Index: route.Index, Name: route.Name, Matches: describeMatches(route.Matches), Actions: describeActions(route.Rule), Targets: targets(model, route)}
+		view := routeView{
+			Index:   route.Index,
+			Name:    route.Name,
+			Matches: describeMatches(route.Matches),
+			Actions: describeActions(route.Rule),
+			Targets: targets(model, route),
+		}
 		if route.Index >= 0 {
 			view.Position = h.RouteSet.Locate(route.Field())
 		} else if covered {
 			break
 		}
-		view.Unreached = slices.ContainsFunc(v.Findings, func(d diag.Diagnostic) bool { return d.Code == lint.CodeUnreachableRule && d.Field == route.Field() })
+		view.Unreached = slices.ContainsFunc(v.Findings, func(d diag.Diagnostic) bool {
+			return d.Code == lint.CodeUnreachableRule && d.Field == route.Field()
+		})
 		covered = covered || view.Matches == nil
 		v.Routes = append(v.Routes, view)
 	}
@@ -104,9 +112,13 @@ func targets(model *mesh.Model, route *mesh.Route) []targetView {
 	case route.Invalid:
 		all = append(all, targetView{Kind: "broken", Percent: passed, Title: "500", Detail: "the rule is invalid"})
 	case route.Respond != nil:
-		all = append(all, targetView{Kind: "answer", Percent: passed, Title: "Answer " + strconv.Itoa(route.Respond.Status), Detail: route.Respond.Body})
+		all = append(all, targetView{
+			Kind: "answer", Percent: passed, Title: "Answer " + strconv.Itoa(route.Respond.Status), Detail: route.Respond.Body,
+		})
 	case route.Redirect != nil:
-		all = append(all, targetView{Kind: "answer", Percent: passed, Title: "Redirect " + strconv.Itoa(route.Redirect.Code), Detail: describeRedirect(route.Redirect)})
+		all = append(all, targetView{
+			Kind: "answer", Percent: passed, Title: "Redirect " + strconv.Itoa(route.Redirect.Code), Detail: describeRedirect(route.Redirect),
+		})
 	default:
 		for _, share := range route.Shares {
 			all = append(all, target(model, "backend", share, passed))
@@ -116,7 +128,9 @@ func targets(model *mesh.Model, route *mesh.Route) []targetView {
 		}
 	}
 	if fault := route.Fault; fault.AbortPercent > 0 {
-		all = append(all, targetView{Kind: "broken", Percent: fault.AbortPercent, Title: fmt.Sprint("Abort ", fault.HTTPStatus), Detail: "injected fault"})
+		all = append(all, targetView{
+			Kind: "broken", Percent: fault.AbortPercent, Title: fmt.Sprint("Abort ", fault.HTTPStatus), Detail: "injected fault",
+		})
 	}
 	return all
 }

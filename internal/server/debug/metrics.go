@@ -32,7 +32,8 @@ func (e *Endpoint) Register(registry prometheus.Registerer) {
 		}
 		return n
 	})
-	gauge("xds_invalid_objects", "Invalid objects, stored or in refused files. A file that does not parse counts as one.", func(s *cache.Snapshot) int {
+	const invalidHelp = "Invalid objects, stored or in refused files. A file that does not parse counts as one."
+	gauge("xds_invalid_objects", invalidHelp, func(s *cache.Snapshot) int {
 		return countSubjects(append(s.Model.Invalid(), e.Refused()...))
 	})
 }

@@ -54,7 +54,8 @@ func describeMatches(matches []mesh.Match) [][]phrase {
 		named("cookie", m.Cookies, 0)
 		named("query", m.Query, 0)
 		p.add(m.Port != 0, "port is", strconv.Itoa(int(m.Port)))
-		p.add(m.From != mesh.Source{}, "from", strings.TrimSuffix(cmp.Or(m.From.Namespace, "*")+"/"+cmp.Or(m.From.Service, "*")+":"+m.From.Revision, ":"))
+		source := strings.TrimSuffix(cmp.Or(m.From.Namespace, "*")+"/"+cmp.Or(m.From.Service, "*")+":"+m.From.Revision, ":")
+		p.add(m.From != mesh.Source{}, "from", source)
 		if p == nil {
 			return nil
 		}
@@ -93,7 +94,9 @@ func describeActions(r *mesh.Rule) []phrase {
 
 func describeRedirect(r *mesh.Redirect) string {
 	var parts []string
-	for _, part := range []phrase{{"scheme", r.Scheme}, {"host", r.Host}, {"port", strconv.Itoa(int(r.Port))}, {"path", r.Path}, {"prefix", r.Prefix}} {
+	for _, part := range []phrase{
+		{"scheme", r.Scheme}, {"host", r.Host}, {"port", strconv.Itoa(int(r.Port))}, {"path", r.Path}, {"prefix", r.Prefix},
+	} {
 		if part.Value != "" && part != (phrase{"port", "0"}) {
 			parts = append(parts, part.Label+" "+term.Safe(part.Value))
 		}

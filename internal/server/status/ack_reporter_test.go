@@ -70,7 +70,9 @@ func TestWhichProxiesHoldAnAnswerBack(t *testing.T) {
 	assert.Equal(t, []string{"p"}, at(4), "it may be moving to another replica")
 	assert.Empty(t, at(5))
 
-	starting := ads.Proxy{ID: "s", Starting: true, Connected: asked.Add(20 * time.Second), Types: []ads.TypeStatus{{Type: "clusters", Waiting: true}}}
+	starting := ads.Proxy{
+		ID: "s", Starting: true, Connected: asked.Add(20 * time.Second), Types: []ads.TypeStatus{{Type: "clusters", Waiting: true}},
+	}
 	assert.Empty(t, at(21, starting), "a stream of newcomers must not block for ever")
 	assert.Equal(t, []string{"s"}, at(25, starting))
 	starting.Types = []ads.TypeStatus{{Type: "clusters"}}

@@ -101,7 +101,9 @@ func (w *writer) reconcileAddress(ctx context.Context, ref object.Ref, h *mesh.H
 // setAddress creates a Service, changes its ports or, given none, deletes it.
 // It judges the Service as it is now, and writes only to that version.
 func (c *client) setAddress(ctx context.Context, id mesh.ID, ports []uint16, exists bool) error {
-	s := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name, Labels: map[string]string{mesh.AddressLabel: "true"}}}
+	s := &corev1.Service{ObjectMeta: metav1.ObjectMeta{
+		Namespace: id.Namespace, Name: id.Name, Labels: map[string]string{mesh.AddressLabel: "true"},
+	}}
 	if exists {
 		var found corev1.ServiceList
 		if err := c.services.named(ctx, id.Namespace, id.Name).Into(&found); err != nil || len(found.Items) == 0 {
@@ -161,7 +163,12 @@ func lastApplied(id mesh.ID, ports []uint16) string {
 func addressPorts(numbers []uint16) []corev1.ServicePort {
 	ports := make([]corev1.ServicePort, len(numbers))
 	for i, n := range numbers {
-		ports[i] = corev1.ServicePort{Name: "http-" + strconv.Itoa(int(n)), Protocol: corev1.ProtocolTCP, Port: int32(n), TargetPort: intstr.FromInt32(int32(n))}
+		ports[i] = corev1.ServicePort{
+			Name:       "http-" + strconv.Itoa(int(n)),
+			Protocol:   corev1.ProtocolTCP,
+			Port:       int32(n),
+			TargetPort: intstr.FromInt32(int32(n)),
+		}
 	}
 	return ports
 }

@@ -113,7 +113,10 @@ type trouble struct {
 type task struct{ what, needs string }
 
 var (
-	keepLeases   = task{"keep this replica's Lease, so no status is written", "get, list, watch, create, update and delete on leases.coordination.k8s.io in the --lease-namespace"}
+	keepLeases = task{
+		"keep this replica's Lease, so no status is written",
+		"get, list, watch, create, update and delete on leases.coordination.k8s.io in the --lease-namespace",
+	}
 	writeStatus  = task{"write status", "patch on routesets/status and stacks/status"}
 	writeEvents  = task{"record Events", "create on events"}
 	writeAddress = task{"keep the Service that gives a RouteSet its DNS name", "create, update and delete on services"}

@@ -16,13 +16,18 @@ func events(r *record, old, next []metav1.Condition) []*corev1.Event {
 	for _, kind := range []string{Accepted, ResolvedRefs, BackendsReady, Programmed} {
 		before, after := meta.FindStatusCondition(old, kind), meta.FindStatusCondition(next, kind)
 		switch {
-		case isTrouble(after) && (!isTrouble(before) || before.Reason != after.Reason || before.ObservedGeneration != after.ObservedGeneration && before.Message != after.Message):
+		case isTrouble(after) && (!isTrouble(before) || differs(before, after)):
 			all = append(all, newEvent(r, corev1.EventTypeWarning, after))
 		case isTrouble(before) && !isTrouble(after) && after.Status == metav1.ConditionTrue:
 			all = append(all, newEvent(r, corev1.EventTypeNormal, after))
 		}
 	}
 	return all
+}
+
+// differs reports whether a condition has another reason, or another message for another generation.
+func differs(before, after *metav1.Condition) bool {
+	return before.Reason != after.Reason || before.ObservedGeneration != after.ObservedGeneration && before.Message != after.Message
 }
 
 func isTrouble(c *metav1.Condition) bool {

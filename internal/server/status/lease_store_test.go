@@ -22,15 +22,22 @@ func newScene(leader string) *scene {
 	s := &scene{leaseStore: &leaseStore{self: "self", peers: map[string]*peer{}}, now: time.Unix(1e9, 0)}
 	s.renew("self", report{})
 	s.renew("other", report{Serving: true})
-	s.set(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: leaderLease}, Spec: coordinationv1.LeaseSpec{HolderIdentity: &leader}}, s.now)
+	s.set(&coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: leaderLease},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &leader},
+	}, s.now)
 	return s
 }
 
 func (s *scene) renew(name string, r report) {
 	s.version++
 	s.set(&coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: replicaLease + name, ResourceVersion: strconv.Itoa(s.version), Annotations: map[string]string{reportKey: encode(r)}},
-		Spec:       coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(15))},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:            replicaLease + name,
+			ResourceVersion: strconv.Itoa(s.version),
+			Annotations:     map[string]string{reportKey: encode(r)},
+		},
+		Spec: coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(15))},
 	}, s.now)
 }
 

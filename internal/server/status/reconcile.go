@@ -63,7 +63,11 @@ func (w *writer) reconcile(ctx context.Context, ref object.Ref) bool {
 	if v == (verdict{}) && old.ObservedGeneration != r.generation {
 		return true
 	}
-	next := v1beta1.RouteSetStatus{ObservedGeneration: r.generation, Conditions: f.conditions(old.Conditions, r.generation), Diagnostics: f.listed()}
+	next := v1beta1.RouteSetStatus{
+		ObservedGeneration: r.generation,
+		Conditions:         f.conditions(old.Conditions, r.generation),
+		Diagnostics:        f.listed(),
+	}
 	if v != (verdict{}) {
 		setCondition(&next.Conditions, Programmed, v, r.generation)
 	}
@@ -143,7 +147,8 @@ func (w *writer) write(ctx context.Context, r *record, old, next v1beta1.RouteSe
 		Param("fieldManager", manager).Body([]byte(encode(patch))).Timeout(requestTimeout).Do(ctx).Error()
 	if err != nil {
 		// A failed test is called invalid too, but names no field.
-		if _, badField := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid); badField || !apierrors.IsInvalid(err) && !apierrors.IsNotFound(err) {
+		_, badField := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
+		if badField || !apierrors.IsInvalid(err) && !apierrors.IsNotFound(err) {
 			w.replica.trouble.note(ctx, writeStatus, err)
 		}
 		w.later[r.Ref] = time.Now().Add(retryTime)

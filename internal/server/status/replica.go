@@ -150,7 +150,8 @@ func (r *replica) deleteExpiredLeases(ctx context.Context, dead []peer) {
 
 // leave deletes the replica's Lease, which also ends its lead.
 func (r *replica) leave(ctx context.Context) {
-	err := r.api.leases.at(r.api.leases.rest.Delete(), r.Namespace).Name(replicaLease + r.Name).Timeout(2 * time.Second).MaxRetries(0).Do(ctx).Error()
+	request := r.api.leases.at(r.api.leases.rest.Delete(), r.Namespace).Name(replicaLease + r.Name)
+	err := request.Timeout(2 * time.Second).MaxRetries(0).Do(ctx).Error()
 	if !apierrors.IsNotFound(err) {
 		r.trouble.note(ctx, keepLeases, err)
 	}

@@ -88,7 +88,8 @@ func (r *Reporter) Observe(u pipeline.Update) {
 	}
 }
 
-// Intercept is a gRPC interceptor that notes when proxies do anything, so that idle ones are not polled and the backlog yields to busy ones.
+// Intercept is a gRPC interceptor that notes when proxies do anything, so that idle ones are not polled
+// and the backlog yields to busy ones.
 func (r *Reporter) Intercept(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 	defer r.replica.ackReporter.dirty.raise()
 	return handle(server, noticed{stream, r.replica})

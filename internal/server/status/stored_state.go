@@ -88,7 +88,13 @@ func (l *storedState) noteObject(c object.Change) (before, after *record) {
 		return before, nil
 	}
 	meta := c.Object.Value.(metav1.Object)
-	after = &record{Ref: c.Ref, uid: meta.GetUID(), generation: meta.GetGeneration(), annotations: meta.GetAnnotations(), problems: diag.Problems(c.Object)}
+	after = &record{
+		Ref:         c.Ref,
+		uid:         meta.GetUID(),
+		generation:  meta.GetGeneration(),
+		annotations: meta.GetAnnotations(),
+		problems:    diag.Problems(c.Object),
+	}
 	switch value := c.Object.Value.(type) {
 	case *v1beta1.Stack:
 		after.stored = fromStack(value.Status)

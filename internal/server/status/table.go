@@ -27,8 +27,8 @@ func WriteTable(out io.Writer, replicas []Replica, now time.Time) error {
 			notes = append(notes, fmt.Sprintf("%s has been silent for %s; its proxies may have moved.", r.Name, age))
 		}
 		if r.Omitted > 0 {
-			notes = append(notes, fmt.Sprintf("The list of %s is cut: %d of its %d proxies are left out, those in sync first. Its --debug-address has them all.",
-				r.Name, r.Omitted, r.Connected))
+			notes = append(notes, fmt.Sprintf("The list of %s is cut: %d of its %d proxies are left out, those in sync first. "+
+				"Its --debug-address has them all.", r.Name, r.Omitted, r.Connected))
 		}
 		listed += len(r.Proxies)
 	}

@@ -87,16 +87,17 @@ func upstreamTLS(name string, files sdsFiles) *tlsv3.UpstreamTlsContext {
 	if ip, err := netip.ParseAddr(name); err == nil {
 		san, sni, name = tlsv3.SubjectAltNameMatcher_IP_ADDRESS, "", ip.String()
 	}
+	validation := &tlsv3.CommonTlsContext_CombinedCertificateValidationContext{
+		DefaultValidationContext: &tlsv3.CertificateValidationContext{MatchTypedSubjectAltNames: []*tlsv3.SubjectAltNameMatcher{{
+			SanType: san, Matcher: &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Exact{Exact: name}},
+		}}},
+		ValidationContextSdsSecretConfig: files.ca.reference(),
+	}
 	common := &tlsv3.CommonTlsContext{
 		AlpnProtocols: []string{"h2"},
 		// As a client Envoy stops at 1.2 unless told, which would show its certificate to the network.
-		TlsParams: &tlsv3.TlsParameters{TlsMaximumProtocolVersion: tlsv3.TlsParameters_TLSv1_3},
-		ValidationContextType: &tlsv3.CommonTlsContext_CombinedValidationContext{CombinedValidationContext: &tlsv3.CommonTlsContext_CombinedCertificateValidationContext{
-			DefaultValidationContext: &tlsv3.CertificateValidationContext{MatchTypedSubjectAltNames: []*tlsv3.SubjectAltNameMatcher{{
-				SanType: san, Matcher: &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Exact{Exact: name}},
-			}}},
-			ValidationContextSdsSecretConfig: files.ca.reference(),
-		}},
+		TlsParams:             &tlsv3.TlsParameters{TlsMaximumProtocolVersion: tlsv3.TlsParameters_TLSv1_3},
+		ValidationContextType: &tlsv3.CommonTlsContext_CombinedValidationContext{CombinedValidationContext: validation},
 	}
 	if files.cert != nil {
 		common.TlsCertificateSdsSecretConfigs = []*tlsv3.SdsSecretConfig{files.cert.reference()}
@@ -107,16 +108,18 @@ func upstreamTLS(name string, files sdsFiles) *tlsv3.UpstreamTlsContext {
 // sendToken puts the token's present content on each new stream. The initial metadata of a gRPC service could only hold a fixed one.
 func sendToken(server *clusterv3.Cluster, token *sdsFile) error {
 	var options httpv3.HttpProtocolOptions
-	if err := server.GetTypedExtensionProtocolOptions()[string(options.ProtoReflect().Descriptor().FullName())].UnmarshalTo(&options); err != nil {
+	packed := server.GetTypedExtensionProtocolOptions()[string(options.ProtoReflect().Descriptor().FullName())]
+	if err := packed.UnmarshalTo(&options); err != nil {
 		return err
 	}
 	injector := &injectorv3.CredentialInjector{Overwrite: true, Credential: &corev3.TypedExtensionConfig{
 		Name:        "envoy.http.injected_credentials.generic",
 		TypedConfig: translate.Pack(&genericv3.Generic{Credential: token.reference(), HeaderValuePrefix: "Bearer "}),
 	}}
+	codec := translate.Pack(&codecv3.UpstreamCodec{})
 	options.HttpFilters = []*hcmv3.HttpFilter{
 		{Name: "envoy.filters.http.credential_injector", ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: translate.Pack(injector)}},
-		{Name: "envoy.filters.http.upstream_codec", ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: translate.Pack(&codecv3.UpstreamCodec{})}},
+		{Name: "envoy.filters.http.upstream_codec", ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: codec}},
 	}
 	server.TypedExtensionProtocolOptions = translate.ProtocolOptions(&options)
 	return nil

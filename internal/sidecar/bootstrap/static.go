@@ -76,7 +76,8 @@ func statsRoute() *routev3.Route {
 	}
 }
 
-// readyListener answers GET /ready and serves the statistics. Envoy opens no listener until it has its configuration, so any answer means ready.
+// readyListener answers GET /ready and serves the statistics.
+// Envoy opens no listener until it has its configuration, so any answer means ready.
 func readyListener(address netip.AddrPort) *listenerv3.Listener {
 	l := translate.Listener("ready", address.Addr().String(), address.Port(), translate.FilterChain("ready", &hcmv3.HttpConnectionManager{
 		StatPrefix:  "ready",

@@ -24,7 +24,8 @@ func (r *Rules) CheckProxy() error {
 		return err
 	}
 	ipv4, ipv6 := proc.NetTCP, proc.NetTCP6 //nolint:staticcheck // Netlink is quicker, but needs a kernel module that nodes may lack.
-	if err := r.checkListener(ipv4, net.IPv4(127, 0, 0, 1), fmt.Sprintf("start Envoy from `xds bootstrap --capture-port %d` first, or pass --before-proxy", r.Port)); err != nil || !r.IPv6 {
+	fix := fmt.Sprintf("start Envoy from `xds bootstrap --capture-port %d` first, or pass --before-proxy", r.Port)
+	if err := r.checkListener(ipv4, net.IPv4(127, 0, 0, 1), fix); err != nil || !r.IPv6 {
 		return err
 	}
 	return r.checkListener(ipv6, net.IPv6loopback, "give `xds bootstrap` the flag --capture-ipv6, or pass --ipv6=false")
@@ -38,11 +39,13 @@ func (r *Rules) checkListener(table func() (procfs.NetTCP, error), loopback net.
 	}
 	address := &net.TCPAddr{IP: loopback, Port: int(r.Port)}
 	for _, socket := range sockets {
-		if socket.St != listening || socket.LocalPort != uint64(r.Port) || !socket.LocalAddr.Equal(loopback) && !socket.LocalAddr.IsUnspecified() {
+		reachable := socket.LocalAddr.Equal(loopback) || socket.LocalAddr.IsUnspecified()
+		if socket.St != listening || socket.LocalPort != uint64(r.Port) || !reachable {
 			continue
 		}
 		if socket.UID != uint64(r.UID) {
-			return fmt.Errorf("the proxy on %s runs as uid %d, not %d, so it would capture its own connections; give it a user of its own, and name that with --proxy-uid", address, socket.UID, r.UID)
+			return fmt.Errorf("the proxy on %s runs as uid %d, not %d, so it would capture its own connections; "+
+				"give it a user of its own, and name that with --proxy-uid", address, socket.UID, r.UID)
 		}
 		return nil
 	}

@@ -80,6 +80,10 @@ func iptablesFamily(program string, r *Rules, ipv6 bool) []step {
 	fmt.Fprintf(&lines, "-A %s -p tcp --syn -j REDIRECT --to-ports %d\n", chain, r.Port)
 	return []step{
 		{command: restore, input: transaction(declare + lines.String())},
-		{command: restore, input: transaction("-A OUTPUT -j " + chain + "\n"), unless: []string{program, "--wait", "-t", "nat", "-C", "OUTPUT", "-j", chain}},
+		{
+			command: restore,
+			input:   transaction("-A OUTPUT -j " + chain + "\n"),
+			unless:  []string{program, "--wait", "-t", "nat", "-C", "OUTPUT", "-j", chain},
+		},
 	}
 }

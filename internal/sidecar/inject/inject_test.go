@@ -69,7 +69,8 @@ func initNames(spec corev1.PodSpec) []string {
 }
 
 func podYAML(metadata, spec string) string {
-	return fmt.Sprintf("apiVersion: v1\nkind: Pod\nmetadata: {name: p, %s}\nspec:\n  %s\n  containers:\n  - {name: app, image: app}\n", metadata, spec)
+	return fmt.Sprintf("apiVersion: v1\nkind: Pod\nmetadata: {name: p, %s}\nspec:\n  %s\n  containers:\n  - {name: app, image: app}\n",
+		metadata, spec)
 }
 
 // assertOnlyAdds checks that the lines of before are all in after, in order.
@@ -102,7 +103,8 @@ func TestGolden(t *testing.T) {
 
 func TestEveryKindAndLayout(t *testing.T) {
 	const spec, template = "{containers: [{name: app, image: app}]}", "{template: {spec: {containers: [{name: app, image: app}]}}}"
-	const podJSON = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p","labels":{"a":"no","b":"1"}},"spec":{"containers":[{"name":"app","image":"app"}]}}`
+	const podJSON = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p","labels":{"a":"no","b":"1"}},` +
+		`"spec":{"containers":[{"name":"app","image":"app"}]}}`
 	workload := func(apiVersion, kind, spec string) string {
 		return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: w} # kept\nspec: %s\n", apiVersion, kind, spec)
 	}
@@ -119,8 +121,10 @@ func TestEveryKindAndLayout(t *testing.T) {
 		"empty lists": {podYAML("", "volumes: [] # kept\n  initContainers:"), 1},
 		"JSON stream": {podJSON + podJSON, 2},
 		"typed list":  {`{"apiVersion":"v1","kind":"PodList","items":[{"metadata":{"name":"p"},"spec":{"containers":[{"name":"app"}]}}]}`, 1},
-		"shared spec": {"apiVersion: v1\nkind: List\nitems:\n- apiVersion: v1\n  kind: Pod\n  spec: &s\n    containers:\n    - name: app # kept\n- apiVersion: v1\n  kind: Pod\n  spec: *s\n", 2},
-		"merge key":   {"apiVersion: v1\nkind: Pod\nx: &x {volumes: [{name: own}]} # kept\nspec:\n  <<: *x\n  containers:\n  - name: app\n", 1},
+		"shared spec": {"apiVersion: v1\nkind: List\nitems:\n" +
+			"- apiVersion: v1\n  kind: Pod\n  spec: &s\n    containers:\n    - name: app # kept\n" +
+			"- apiVersion: v1\n  kind: Pod\n  spec: *s\n", 2},
+		"merge key": {"apiVersion: v1\nkind: Pod\nx: &x {volumes: [{name: own}]} # kept\nspec:\n  <<: *x\n  containers:\n  - name: app\n", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := injected(t, config, c.text)
@@ -140,7 +144,12 @@ func TestFilesJoinIntoOneStream(t *testing.T) {
 	dir := t.TempDir()
 	service, err := json.Marshal(map[string]string{"apiVersion": "v1", "kind": "Service"})
 	require.NoError(t, err)
-	for name, text := range map[string]string{"a.json": string(service), "b.yaml": strings.TrimSpace(podYAML("", "")), "c.yaml": "", "d.yaml": "---\n" + podYAML("", "")} {
+	for name, text := range map[string]string{
+		"a.json": string(service),
+		"b.yaml": strings.TrimSpace(podYAML("", "")),
+		"c.yaml": "",
+		"d.yaml": "---\n" + podYAML("", ""),
+	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	result, err := config.Manifests([]string{dir}, manifest.Options{})
@@ -198,7 +207,9 @@ func TestRefusalsNamePlaceAndCause(t *testing.T) {
 }
 
 func TestProxyTakesAUserThatThePodDoesNot(t *testing.T) {
-	text := podYAML("", fmt.Sprintf("securityContext: {runAsUser: %d}\n  initContainers: [{name: i, securityContext: {runAsUser: %d}}]", capture.DefaultUID, capture.DefaultUID+1))
+	podSpec := fmt.Sprintf("securityContext: {runAsUser: %d}\n  initContainers: [{name: i, securityContext: {runAsUser: %d}}]",
+		capture.DefaultUID, capture.DefaultUID+1)
+	text := podYAML("", podSpec)
 	containers := specs(t, injected(t, config, text))[0].InitContainers
 	assert.EqualValues(t, capture.DefaultUID+2, *containers[1].SecurityContext.RunAsUser)
 	assert.Contains(t, containers[0].Args, fmt.Sprintf("--proxy-uid=%d", capture.DefaultUID+2))
@@ -266,7 +277,8 @@ func TestBlockStyleOnlyGainsLines(t *testing.T) {
 		pad := strings.Repeat(" ", rapid.IntRange(1, 4).Draw(t, "indent"))
 		dash := pad + strings.Repeat(" ", rapid.IntRange(0, 3).Draw(t, "dash"))
 		noise := rapid.SampledFrom([]string{"", "\n", "# left\n", pad + "# key\n", dash + "    # deep\n"})
-		keys := append(rapid.SliceOfDistinct(rapid.SampledFrom([]string{"initContainers", "volumes", "imagePullSecrets"}), rapid.ID).Draw(t, "keys"), "containers")
+		optional := rapid.SampledFrom([]string{"initContainers", "volumes", "imagePullSecrets"})
+		keys := append(rapid.SliceOfDistinct(optional, rapid.ID).Draw(t, "keys"), "containers")
 		var text strings.Builder
 		text.WriteString("apiVersion: v1\nkind: Pod\nspec: # why\n")
 		for _, key := range rapid.Permutation(keys).Draw(t, "order") {

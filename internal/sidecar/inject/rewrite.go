@@ -17,7 +17,8 @@ import (
 var jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
 
 // errUnsafe is for lines that do not hold the documents that the parser placed in them. It also ends a line at U+2028, for one.
-var errUnsafe = errors.New("this cannot be rewritten without loss; remove repeated keys and directives, and write Unicode line separators as escapes")
+var errUnsafe = errors.New("this cannot be rewritten without loss; " +
+	"remove repeated keys and directives, and write Unicode line separators as escapes")
 
 // rewrite returns the section with its edits made. It changes only the lines of the sidecar where
 // that gives the right documents. Flow style, JSON and shared anchors make it write the section anew.

@@ -180,7 +180,10 @@ func podField(name, field string) corev1.EnvVar {
 
 func (s sidecar) volumes() []any {
 	// The cluster autoscaler does not evict a pod with an emptyDir on disk.
-	dir := corev1.Volume{Name: dirVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}}
+	dir := corev1.Volume{
+		Name:         dirVolume,
+		VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}},
+	}
 	if s.Plaintext {
 		return []any{dir}
 	}

@@ -39,7 +39,8 @@ func Batch(t *rapid.T) []object.Change {
 }
 
 func change(t *rapid.T) object.Change {
-	kind := Pick(t, object.Service, object.Service, object.RouteSet, object.RouteSet, object.EndpointSlice, object.EndpointSlice, object.RioService, object.Pod)
+	kind := Pick(t, object.Service, object.Service, object.RouteSet, object.RouteSet,
+		object.EndpointSlice, object.EndpointSlice, object.RioService, object.Pod)
 	ref := object.Ref{Kind: kind, Namespace: Pick(t, Namespaces...), Name: Pick(t, Names...)}
 	if Pick(t, false, false, false, false, true) {
 		return object.Change{Ref: ref}
@@ -61,7 +62,8 @@ func service(t *rapid.T, meta metav1.ObjectMeta) runtime.Object {
 	s.Spec.Ports = []corev1.ServicePort{{Name: Pick(t, "http", "http", "grpc", "tcp", ""), Port: Pick[int32](t, 80, 80, 8080)}}
 	switch Pick(t, 0, 0, 0, 0, 1, 2, 3) {
 	case 1:
-		s.Spec.Type, s.Spec.ExternalName = corev1.ServiceTypeExternalName, Pick(t, Names...)+"."+Pick(t, Namespaces...)+Pick(t, ".svc.cluster.local", "")
+		s.Spec.Type = corev1.ServiceTypeExternalName
+		s.Spec.ExternalName = Pick(t, Names...) + "." + Pick(t, Namespaces...) + Pick(t, ".svc.cluster.local", "")
 	case 2:
 		s.Labels = map[string]string{mesh.AddressLabel: "true"}
 	case 3:
@@ -73,7 +75,9 @@ func service(t *rapid.T, meta metav1.ObjectMeta) runtime.Object {
 func rioService(t *rapid.T, meta metav1.ObjectMeta) runtime.Object {
 	s := &v1beta1.Service{ObjectMeta: meta}
 	s.Spec.PortBindings = []v1beta1.PortBinding{{Port: Pick[int64](t, 80, 443), TargetPort: 80, Protocol: Pick(t, "http", "tcp")}}
-	s.Spec.Revisions = map[string]v1beta1.ServiceRevision{Pick(t, "v1", "v2"): {Weight: Pick(t, 0, 30, 100), Promote: Pick(t, false, false, true)}}
+	s.Spec.Revisions = map[string]v1beta1.ServiceRevision{
+		Pick(t, "v1", "v2"): {Weight: Pick(t, 0, 30, 100), Promote: Pick(t, false, false, true)},
+	}
 	return s
 }
 
@@ -109,7 +113,8 @@ func routeSet(t *rapid.T, meta metav1.ObjectMeta) runtime.Object {
 	r.Spec.Routes = some(t, 3, func(t *rapid.T) (rule v1beta1.RouteSpec) {
 		rule.Matches = some(t, 2, func(t *rapid.T) (m v1beta1.Match) {
 			m.Path.Prefix, m.Port = Pick(t, nil, new("/x"), new("/y"), new("bad?")), Pick(t, 0, 0, 8080)
-			m.From = Pick(t, v1beta1.ServiceSource{}, v1beta1.ServiceSource{}, v1beta1.ServiceSource{Service: "front"}, v1beta1.ServiceSource{Stack: "ops"})
+			m.From = Pick(t, v1beta1.ServiceSource{}, v1beta1.ServiceSource{},
+				v1beta1.ServiceSource{Service: "front"}, v1beta1.ServiceSource{Stack: "ops"})
 			return m
 		})
 		rule.To = some(t, 2, func(t *rapid.T) v1beta1.WeightedDestination {

@@ -20,7 +20,8 @@ var (
 
 	oddSegments = []string{
 		"", ".", "..", "...", "%2e", "%2E%2e", ".%2e", "..;x", ".;x", "%2e%2e;", ";", "a;x", "a.", "a..", "a%2e%2e", "a..;x", "..a", "..%3b",
-		"%61", "%41", "%2F", "a%2Fb", "%2f", "%5C", "%7e", "%25", "%2561", "%c3%a9", "%20", "%00", "%0a", "%3F", "%", "%4", "%zz", "%%36%31", "%6%31", "%%361", "%%3g", "%5B", "%40", "%2D", "%5f", "%21", "%7F", "%25%32%65",
+		"%61", "%41", "%2F", "a%2Fb", "%2f", "%5C", "%7e", "%25", "%2561", "%c3%a9", "%20", "%00", "%0a", "%3F",
+		"%", "%4", "%zz", "%%36%31", "%6%31", "%%361", "%%3g", "%5B", "%40", "%2D", "%5f", "%21", "%7F", "%25%32%65",
 		`a\b`, `\`, `..\a`, "|", "^", "`", "{}", `"`, "<>", "[]", "é", "\xe9", "\xff\xfe", "*", "+", ":", "@", "'", "~", "$&(),=!",
 	}
 )
@@ -31,7 +32,9 @@ const RefusedUpgrade = "spdy/3"
 // Caller returns a workload that rules may name.
 func (g Gen) Caller() mesh.Caller {
 	return mesh.Caller{
-		Namespace: Pick(g, Namespace, Namespace, "depot"), Services: []string{Pick(g, "front", "batch", "cron")}, Revision: Pick(g, "v1", mesh.Latest),
+		Namespace: Pick(g, Namespace, Namespace, "depot"),
+		Services:  []string{Pick(g, "front", "batch", "cron")},
+		Revision:  Pick(g, "v1", mesh.Latest),
 	}
 }
 

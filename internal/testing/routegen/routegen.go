@@ -77,7 +77,8 @@ func Compile(yaml string) (*mesh.Model, error) {
 // YAML is a RouteSet with the given spec, published as NAME.example.
 func YAML(name string, spec v1beta1.RouteSetSpec) string {
 	text, _ := json.Marshal(spec) // The API's types always encode.
-	return fmt.Sprintf("---\n{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {namespace: %s, name: %s, annotations: {%s: %[2]s.example}}, spec: %[4]s}\n",
+	return fmt.Sprintf("---\n{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, "+
+		"metadata: {namespace: %s, name: %s, annotations: {%s: %[2]s.example}}, spec: %[4]s}\n",
 		Namespace, name, mesh.PublicDomainAnnotation, text)
 }
 
@@ -127,7 +128,8 @@ func (g Gen) Match() v1beta1.Match {
 
 func (g Gen) stringMatch(literals []string, patterns ...string) v1beta1.StringMatch {
 	literal := Pick(g, literals...)
-	return Pick(g, v1beta1.StringMatch{Exact: &literal}, v1beta1.StringMatch{Prefix: &literal}, v1beta1.StringMatch{Regexp: new(Pick(g, patterns...))})
+	return Pick(g, v1beta1.StringMatch{Exact: &literal}, v1beta1.StringMatch{Prefix: &literal},
+		v1beta1.StringMatch{Regexp: new(Pick(g, patterns...))})
 }
 
 func (g Gen) pathMatch() v1beta1.PathMatch {
@@ -137,13 +139,16 @@ func (g Gen) pathMatch() v1beta1.PathMatch {
 	if g.Chance(30) {
 		return v1beta1.PathMatch{StringMatch: v1beta1.StringMatch{Prefix: new(Pick(g, "/", "/a", "/a/", "/b"))}}
 	}
-	return v1beta1.PathMatch{StringMatch: g.stringMatch(paths, `/a.*`, `/[ab]/?`, `/a|/b/.+`, `(?i)/A/.*`, `.*%[0-9A-F]{2}.*`, `/[^/]+`, `^/a$`, `.*\bb`, `/...`)}
+	return v1beta1.PathMatch{
+		StringMatch: g.stringMatch(paths, `/a.*`, `/[ab]/?`, `/a|/b/.+`, `(?i)/A/.*`, `.*%[0-9A-F]{2}.*`, `/[^/]+`, `^/a$`, `.*\bb`, `/...`),
+	}
 }
 
 func (g Gen) named(names []string) map[string]v1beta1.StringMatch {
 	all := map[string]v1beta1.StringMatch{}
 	for range Pick(g, 1, 1, 1, 2) {
-		all[Pick(g, names...)] = maybe(g, 75, g.stringMatch(literals, `.*`, `.+`, `.`, `..`, `[0-9]+`, `1|x`, `x.*`, `(?i)X`, `é`, `\xe9`, `[^1]*`, `.*,.*`, `\pL+`))
+		all[Pick(g, names...)] = maybe(g, 75, g.stringMatch(literals,
+			`.*`, `.+`, `.`, `..`, `[0-9]+`, `1|x`, `x.*`, `(?i)X`, `é`, `\xe9`, `[^1]*`, `.*,.*`, `\pL+`))
 	}
 	return all
 }
@@ -207,8 +212,11 @@ func (g Gen) edits() v1beta1.HeaderEdits {
 func (g Gen) cors() v1beta1.CORS {
 	patterns := []string{`https://.*\.example`, `.*`, `[^/]+`}
 	return v1beta1.CORS{
-		AllowOrigins: []v1beta1.StringMatch{Pick(g, v1beta1.StringMatch{Exact: new("*")}, g.stringMatch([]string{origins[0], "https://"}, patterns...))},
-		AllowMethods: maybe(g, 50, Pick(g, []string{"GET", "PUT"}, []string{"*"})), AllowHeaders: maybe(g, 50, Pick(g, []string{"x-a", "x-b"}, []string{"*"})),
+		AllowOrigins: []v1beta1.StringMatch{
+			Pick(g, v1beta1.StringMatch{Exact: new("*")}, g.stringMatch([]string{origins[0], "https://"}, patterns...)),
+		},
+		AllowMethods:  maybe(g, 50, Pick(g, []string{"GET", "PUT"}, []string{"*"})),
+		AllowHeaders:  maybe(g, 50, Pick(g, []string{"x-a", "x-b"}, []string{"*"})),
 		ExposeHeaders: maybe(g, 50, []string{"x-b"}), MaxAgeSeconds: maybe(g, 50, 60), AllowCredentials: g.Chance(50),
 	}
 }

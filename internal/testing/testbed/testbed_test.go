@@ -40,7 +40,9 @@ func TestBackend(t *testing.T) {
 	}
 	assert.Equal(t, "http://web/x", client.Request(t, testbed.Request{URL: "http://web/x", Absolute: true}).Echo.Path)
 
-	reply := client.Request(t, testbed.Request{Method: "PUT", URL: "http://web/", Body: []byte("abc"), HTTP2: true, Header: []string{"x-echo-status: 418"}})
+	reply := client.Request(t, testbed.Request{
+		Method: "PUT", URL: "http://web/", Body: []byte("abc"), HTTP2: true, Header: []string{"x-echo-status: 418"},
+	})
 	assert.Equal(t, http.StatusTeapot, reply.Status)
 	assert.Equal(t, "HTTP/2.0", reply.Echo.Proto)
 	assert.EqualValues(t, 3, reply.Echo.Size)

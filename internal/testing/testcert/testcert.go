@@ -78,7 +78,8 @@ func (p *Pair) Sign(t testing.TB, template *x509.Certificate, key crypto.Signer)
 // SecretYAML returns the pair as the TLS Secret NAMESPACE/NAME.
 func (p *Pair) SecretYAML(name string) string {
 	namespace, name, _ := strings.Cut(name, "/")
-	return fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {namespace: %q, name: %q}\ntype: kubernetes.io/tls\ndata: {tls.crt: %q, tls.key: %q}\n",
+	return fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {namespace: %q, name: %q}\n"+
+		"type: kubernetes.io/tls\ndata: {tls.crt: %q, tls.key: %q}\n",
 		namespace, name, base64.StdEncoding.EncodeToString([]byte(p.CertPEM)), base64.StdEncoding.EncodeToString([]byte(p.KeyPEM)))
 }
 

@@ -25,12 +25,20 @@ func floorMessage(c workload.Change) ([]byte, error) {
 	cluster := fleet.XDS.Cluster(c.Service)
 	packed := translate.Pack(translate.StaticAssignment(cluster, c.Address.String(), workload.TargetPort))
 	if c.Kind == workload.Weight {
-		split := &routev3.WeightedCluster{Clusters: []*routev3.WeightedCluster_ClusterWeight{{Name: cluster, Weight: wrapperspb.UInt32(uint32(c.Weight))}}}
+		split := &routev3.WeightedCluster{Clusters: []*routev3.WeightedCluster_ClusterWeight{
+			{Name: cluster, Weight: wrapperspb.UInt32(uint32(c.Weight))},
+		}}
 		packed = translate.Pack(&routev3.VirtualHost{Name: fleet.XDS.VirtualHost(c.Service), Routes: []*routev3.Route{{
-			Action: &routev3.Route_Route{Route: &routev3.RouteAction{ClusterSpecifier: &routev3.RouteAction_WeightedClusters{WeightedClusters: split}}},
+			Action: &routev3.Route_Route{Route: &routev3.RouteAction{
+				ClusterSpecifier: &routev3.RouteAction_WeightedClusters{WeightedClusters: split},
+			}},
 		}}})
 	}
-	response := &discoveryv3.DeltaDiscoveryResponse{TypeUrl: packed.GetTypeUrl(), Nonce: "1", Resources: []*discoveryv3.Resource{{Resource: packed}}}
+	response := &discoveryv3.DeltaDiscoveryResponse{
+		TypeUrl:   packed.GetTypeUrl(),
+		Nonce:     "1",
+		Resources: []*discoveryv3.Resource{{Resource: packed}},
+	}
 	const tagAndLength = 3
 	response.SystemVersionInfo = strings.Repeat("-", floorBytes-proto.Size(response)-tagAndLength)
 	return proto.Marshal(response)

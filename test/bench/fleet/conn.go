@@ -57,7 +57,8 @@ func open(socket net.Conn, in io.Reader, method string, pinger *pinger) *conn {
 	encoder := hpack.NewEncoder(&block)
 	// Writes to a bytes.Buffer do not fail, here or below.
 	for _, field := range [][2]string{
-		{":method", "POST"}, {":scheme", "http"}, {":path", method}, {":authority", "xds"}, {"content-type", "application/grpc"}, {"te", "trailers"},
+		{":method", "POST"}, {":scheme", "http"}, {":path", method}, {":authority", "xds"},
+		{"content-type", "application/grpc"}, {"te", "trailers"},
 	} {
 		_ = encoder.WriteField(hpack.HeaderField{Name: field[0], Value: field[1]})
 	}

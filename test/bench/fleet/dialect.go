@@ -24,7 +24,8 @@ type Dialect struct {
 var XDS = Dialect{
 	Node: func(z workload.Size, proxy int) *corev3.Node {
 		claims := node.Claims{
-			ID: fmt.Sprint(z.Home(proxy), "@", proxy), Role: node.Sidecar, Workload: z.Home(proxy).String(), Hosts: node.All, Listen: node.DefaultListen,
+			ID: fmt.Sprint(z.Home(proxy), "@", proxy), Role: node.Sidecar, Workload: z.Home(proxy).String(),
+			Hosts: node.All, Listen: node.DefaultListen,
 		}
 		if z.Calls > 0 {
 			claims.Hosts = node.Called

@@ -23,7 +23,9 @@ const (
 	kinds
 )
 
-var typeURLs = [kinds]string{resource.ClusterType, resource.EndpointType, resource.ListenerType, resource.RouteType, resource.VirtualHostType}
+var typeURLs = [kinds]string{
+	resource.ClusterType, resource.EndpointType, resource.ListenerType, resource.RouteType, resource.VirtualHostType,
+}
 
 // Field numbers in Envoy's API. Responses are scanned with them, as decoding would cost far more than serving.
 const (
