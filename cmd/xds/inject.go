@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
-	"strconv"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -17,37 +15,21 @@ import (
 	"github.com/routeset/xds/pkg/watch"
 )
 
-// sidecarFlags are shared by `xds inject` and, with a prefix, `xds serve`.
-type sidecarFlags struct {
-	inject.Config
-	prefix string
-}
-
-func (f *sidecarFlags) addFlags(flags *pflag.FlagSet, prefix string) {
-	f.prefix, f.Resources = prefix, inject.DefaultResources()
+// addSidecarFlags adds the flags that `xds inject` shares with `xds serve`, where they have a prefix.
+func addSidecarFlags(flags *pflag.FlagSet, c *inject.Config, prefix string) {
+	c.Resources = inject.DefaultResources()
 	// No image of xds is published, so no default can name one.
-	flags.StringVar(&f.Image, prefix+"image", "", "the xds `image` that sets a sidecar up")
-	flags.StringVar(&f.EnvoyImage, prefix+"envoy-image", "envoyproxy/envoy:distroless-v1.40.2", "the sidecar's Envoy `image`")
-	flags.StringSliceVar(&f.PullSecrets, prefix+"pull-secrets", nil, "the `Secrets`, in each pod's namespace, that pull those images")
-	flags.Var(&f.Resources, prefix+"resources", "the sidecar's requests and limits")
-	flags.StringVar(&f.Server, prefix+"server", "xds.xds-system.svc:18000", "where sidecars find the server, as `HOST:PORT`")
-}
-
-func (f *sidecarFlags) check() error {
-	host, port, err := net.SplitHostPort(f.Server)
-	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || host == "" || number == 0 {
-		return fmt.Errorf("--%sserver %q is not HOST:PORT", f.prefix, f.Server)
-	}
-	if f.EnvoyImage == "" {
-		return fmt.Errorf("--%senvoy-image must not be empty", f.prefix)
-	}
-	return nil
+	flags.StringVar(&c.Image, prefix+"image", "", "the xds `image` that sets a sidecar up")
+	flags.StringVar(&c.EnvoyImage, prefix+"envoy-image", "envoyproxy/envoy:distroless-v1.40.2", "the sidecar's Envoy `image`")
+	flags.StringSliceVar(&c.PullSecrets, prefix+"pull-secrets", nil, "the `Secrets`, in each pod's namespace, that pull those images")
+	flags.Var(&c.Resources, prefix+"resources", "the sidecar's requests and limits")
+	flags.StringVar(&c.Server, prefix+"server", "xds.xds-system.svc:18000", "where sidecars find the server, as `HOST:PORT`")
 }
 
 // injection is `xds inject`.
 type injection struct {
 	input
-	sidecar sidecarFlags
+	sidecar inject.Config
 	caFile  string
 }
 
@@ -71,7 +53,7 @@ installed in your cluster, unless flags give them.`,
 	flags := cmd.Flags()
 	flags.Lookup("namespace").Usage = `the namespace of objects that name none (default "default")`
 	flags.Lookup("kubeconfig").Usage = "the cluster to read the installed release from (default $KUBECONFIG or ~/.kube/config)"
-	in.sidecar.addFlags(flags, "")
+	addSidecarFlags(flags, &in.sidecar, "")
 	flags.StringVar(&in.caFile, "ca", "",
 		"the PEM `file` that vouches for the server (default the ConfigMap xds-ca in the server's namespace)")
 	flags.BoolVar(&in.sidecar.Plaintext, "insecure", false, "reach the server without TLS, and send it no token")
@@ -87,7 +69,7 @@ func (in *injection) run(cmd *cobra.Command) error {
 		return errors.New("nothing to read: give -f PATH, or -f - for standard input")
 	}
 	options, err := in.manifestOptions(cmd)
-	err = errors.Join(err, in.sidecar.check())
+	err = errors.Join(err, in.sidecar.CheckFlags(""))
 	if err != nil {
 		return err
 	}

@@ -116,11 +116,21 @@ func (in *input) meshOptions() (mesh.Options, error) {
 	return options, nil
 }
 
-func (in *input) restConfig() (*rest.Config, error) {
+func (in *input) clientConfig() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = in.kubeconfig
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: in.kubeContext}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+}
+
+// contextNamespace is the namespace of the kubeconfig's context.
+func (in *input) contextNamespace() (string, error) {
+	namespace, _, err := in.clientConfig().Namespace()
+	return namespace, err
+}
+
+func (in *input) restConfig() (*rest.Config, error) {
+	config, err := in.clientConfig().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("nothing to read: give -f PATH for files, or --kubeconfig FILE for a cluster")
 	}

@@ -5,12 +5,25 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
+
+// CheckFlags checks Server and EnvoyImage. Its error names the flag that set the field, which starts with prefix.
+func (c Config) CheckFlags(prefix string) error {
+	host, port, err := net.SplitHostPort(c.Server)
+	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || host == "" || number == 0 {
+		return fmt.Errorf("--%sserver %q is not HOST:PORT", prefix, c.Server)
+	}
+	if c.EnvoyImage == "" {
+		return fmt.Errorf("--%senvoy-image must not be empty", prefix)
+	}
+	return nil
+}
 
 // ServerService returns the Service that Server names.
 func (c Config) ServerService() (types.NamespacedName, error) {

@@ -1,15 +1,12 @@
-package main
+package server
 
 import (
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net/netip"
-	"sync/atomic"
 	"time"
 
-	"github.com/spf13/pflag"
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
 	registration "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
@@ -18,39 +15,35 @@ import (
 	"github.com/routeset/xds/internal/sidecar/inject"
 )
 
-type webhookFlags struct {
-	address, configuration string
-	sidecar                sidecarFlags
-
-	// serverIP is nil until the Service of --inject-server has been read.
-	serverIP atomic.Pointer[netip.Addr]
+// WebhookOptions set up the webhook that injects sidecars.
+type WebhookOptions struct {
+	// Address is where the API server calls it. Empty turns it off.
+	Address string
+	// Configuration, if set, names the MutatingWebhookConfiguration whose caBundle is kept current.
+	Configuration string
+	// Sidecar is what is injected. The server fills in CA, Mesh, MeshDisabled and ServerIP.
+	Sidecar inject.Config
 }
 
-func (f *webhookFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.address, "webhook-address", "", "where the API server asks for sidecars to be injected; needs TLS (default off)")
-	flags.StringVar(&f.configuration, "webhook-configuration", "", "the MutatingWebhookConfiguration whose caBundle to keep current")
-	f.sidecar.addFlags(flags, "inject-")
-}
-
-func (f *webhookFlags) setUp(ctx context.Context, s *server) error {
-	secure := s.security.serverTLS()
+func (s *server) setUpWebhook(ctx context.Context) error {
+	o := s.Webhook
 	switch {
-	case f.configuration != "" && (f.address == "" || s.cluster == nil):
+	case o.Configuration != "" && (o.Address == "" || s.Cluster == nil):
 		return errors.New("--webhook-configuration needs --webhook-address and a cluster")
-	case f.address == "":
+	case o.Address == "":
 		return nil
-	case secure == nil:
+	case s.certificates == nil:
 		return errors.New("--webhook-address needs TLS, as the API server calls no webhook without it; see --tls-cert")
-	case f.sidecar.Image == "":
+	case o.Sidecar.Image == "":
 		return errors.New("--webhook-address needs --inject-image, with your build of the Dockerfile")
 	}
-	if err := f.sidecar.check(); err != nil {
+	if err := o.Sidecar.CheckFlags("inject-"); err != nil {
 		return err
 	}
-	if err := f.followServerIP(ctx, s); err != nil {
+	if err := s.followServerIP(ctx); err != nil {
 		return err
 	}
-	listener, err := tls.Listen("tcp", f.address, secure)
+	listener, err := tls.Listen("tcp", o.Address, s.certificates.ServerTLS())
 	if err != nil {
 		return fmt.Errorf("--webhook-address: %w", err)
 	}
@@ -59,22 +52,22 @@ func (f *webhookFlags) setUp(ctx context.Context, s *server) error {
 		if snapshot == nil {
 			return inject.Config{}, errors.New("the server has not read the cluster's Stacks yet")
 		}
-		config := f.sidecar.Config
-		config.CA, config.Mesh, config.MeshDisabled = s.security.caBundle(), snapshot.Model.Options, s.pipeline.Stacks.MeshDisabled
-		if ip := f.serverIP.Load(); ip != nil {
+		config := o.Sidecar
+		config.CA, config.Mesh, config.MeshDisabled = s.certificates.Bundle(), snapshot.Model.Options, s.pipeline.Stacks.MeshDisabled
+		if ip := s.serviceIP.Load(); ip != nil {
 			config.ServerIP = *ip
 		}
 		return config, nil
 	}))
-	if f.configuration == "" {
+	if o.Configuration == "" {
 		return nil
 	}
-	client, err := registration.NewForConfig(s.cluster)
+	client, err := registration.NewForConfig(s.Cluster.Config)
 	if err != nil {
 		return err
 	}
 	s.tasks = append(s.tasks, func(ctx context.Context) error {
-		inject.KeepBundle(ctx, client.MutatingWebhookConfigurations(), f.configuration, s.security.caBundle)
+		inject.KeepBundle(ctx, client.MutatingWebhookConfigurations(), o.Configuration, s.certificates.Bundle)
 		return nil
 	})
 	return nil
@@ -82,13 +75,13 @@ func (f *webhookFlags) setUp(ctx context.Context, s *server) error {
 
 // followServerIP reads the cluster IP of the server's Service now, and again for as long as the server runs.
 // Without it sidecars still find the server by name, so a failure is only logged.
-func (f *webhookFlags) followServerIP(ctx context.Context, s *server) error {
+func (s *server) followServerIP(ctx context.Context) error {
 	const period = 10 * time.Second
-	service, notAService := f.sidecar.ServerService()
-	if s.cluster == nil || notAService != nil {
+	service, notAService := s.Webhook.Sidecar.ServerService()
+	if s.Cluster == nil || notAService != nil {
 		return nil
 	}
-	client, err := corev1client.NewForConfig(s.cluster)
+	client, err := corev1client.NewForConfig(s.Cluster.Config)
 	if err != nil {
 		return err
 	}
@@ -98,10 +91,10 @@ func (f *webhookFlags) followServerIP(ctx context.Context, s *server) error {
 		defer cancel()
 		ip, err := inject.ClusterIP(limited, client, service)
 		if err == nil {
-			f.serverIP.Store(&ip)
-		} else if f.serverIP.Load() == nil && ctx.Err() == nil {
+			s.serviceIP.Store(&ip)
+		} else if s.serviceIP.Load() == nil && ctx.Err() == nil {
 			reminder.Do(func() {
-				s.log.Warn("cannot read the server's Service, so new sidecars need the cluster's DNS", "cause", err)
+				s.Log.Warn("cannot read the server's Service, so new sidecars need the cluster's DNS", "cause", err)
 			})
 		}
 	}

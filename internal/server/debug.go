@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"github.com/routeset/xds/internal/server/debug"
@@ -10,9 +10,9 @@ func (s *server) debugEndpoint() *debug.Endpoint {
 		Server:  s.ads,
 		Metrics: s.metrics,
 		Stale:   s.queue.Stale,
-		Peers:   s.peers,
-		AnyHost: !debug.IsLoopback(s.debugAddress),
-		Pprof:   s.pprof,
+		Peers:   s.Peers,
+		AnyHost: !debug.IsLoopback(s.DebugAddress),
+		Pprof:   s.Pprof,
 		Refused: func() []diag.Diagnostic {
 			if found := s.refused.Load(); found != nil {
 				return *found

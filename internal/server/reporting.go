@@ -1,0 +1,87 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/routeset/xds/internal/server/status"
+)
+
+// ReportingOptions say what a server writes to its cluster.
+type ReportingOptions struct {
+	// ReadOnly writes nothing, and leaves the other fields unused.
+	ReadOnly bool
+	// LeaseNamespace is where the replicas keep their Leases. It defaults to $POD_NAMESPACE, and then to DefaultNamespace.
+	LeaseNamespace string
+	// DefaultNamespace returns the kubeconfig's namespace. It is called only if nothing else names one.
+	DefaultNamespace func() (string, error)
+	// ReplicaName defaults to $POD_NAME, and then to the host name and a random part.
+	ReplicaName string
+	// LeaseDuration is how long a silent replica still leads, and holds back Programmed.
+	LeaseDuration time.Duration
+}
+
+func (s *server) setUpReporting(ctx context.Context) error {
+	o := s.Reporting
+	if s.Cluster == nil || o.ReadOnly {
+		return nil
+	}
+	if o.LeaseDuration < 2*time.Second || o.LeaseDuration > time.Hour || o.LeaseDuration%time.Second != 0 {
+		return errors.New("--lease-duration must be whole seconds, from 2s to 1h")
+	}
+	namespace, err := o.leaseNamespace()
+	if err != nil {
+		return err
+	}
+	name, err := o.replicaName()
+	if err != nil {
+		return err
+	}
+	reporter, err := status.New(status.Options{
+		Config: s.Cluster.Config, Namespace: namespace, Name: name, LeaseDuration: o.LeaseDuration, Proxies: s.ads.Select, Log: s.Log,
+	})
+	if err != nil {
+		return err
+	}
+	s.metrics.MustRegister(reporter.Metrics())
+	reporter.Join(ctx)
+	s.observers, s.tasks = append(s.observers, reporter.Observe), append(s.tasks, reporter.Run)
+	s.grpcOptions = append(s.grpcOptions, grpc.ChainStreamInterceptor(reporter.Intercept))
+	return nil
+}
+
+func (o ReportingOptions) leaseNamespace() (namespace string, err error) {
+	namespace = cmp.Or(o.LeaseNamespace, os.Getenv("POD_NAMESPACE"))
+	if namespace == "" {
+		namespace, err = o.DefaultNamespace()
+	}
+	if err == nil && len(validation.IsDNS1123Label(namespace)) > 0 {
+		err = fmt.Errorf("--lease-namespace %q is not a DNS label", namespace)
+	}
+	return namespace, err
+}
+
+func (o ReportingOptions) replicaName() (string, error) {
+	name := cmp.Or(o.ReplicaName, os.Getenv("POD_NAME"))
+	if name == "" {
+		host, err := os.Hostname()
+		host, _, _ = strings.Cut(strings.ToLower(host), ".")
+		if err != nil || len(validation.IsDNS1123Label(host)) > 0 {
+			host = "xds"
+		}
+		name = host + "-" + rand.String(5)
+	}
+	if len(name) > status.MaxNameLength || len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "", fmt.Errorf("--replica-name %q is not a lower-case DNS name of at most %d characters", name, status.MaxNameLength)
+	}
+	return name, nil
+}
