@@ -80,7 +80,8 @@ func (a *assignments) noteHeld(r *request) {
 	a.held = make(map[string]string, len(r.held))
 	for _, cluster := range r.names {
 		if version, held := r.held[cluster]; held || !a.stream.delta {
-			a.held[cluster] = version
+			// The interned name, unlike the request's, keeps no other name alive.
+			a.held[unique.Make(cluster).Value()] = version
 		}
 	}
 }

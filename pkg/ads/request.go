@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
-	"unsafe"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -25,7 +25,7 @@ type request struct {
 	// rejection is not empty in a NACK.
 	rejection string
 	// names are added to the subscription in delta, and replace it in SotW.
-	// For endpoints they and held lie in the message itself, so whoever keeps one for long must copy it.
+	// In EDS they and the keys of held are parts of one string, so whoever keeps one must copy it.
 	names, unsubscribe []string
 	// What the client holds: a version for each name in delta, and one for the whole type in SotW.
 	held    map[string]string
@@ -45,30 +45,41 @@ var (
 	deltaLayout = layout{node: 1, typeURL: 2, names: 3, unsubscribe: 4, held: 5, nonce: 6, rejection: 7}
 )
 
+// The fields of a map's entry.
+const keyField, valueField protowire.Number = 1, 2
+
 var errNotUTF8 = errors.New("a string is not UTF-8")
 
-// decodeRequest reads a request, whose bytes must never change afterwards.
+// decodeRequest reads a request, which keeps no reference to message.
 // The generated decoder makes several allocations for each name, and a proxy may send thousands.
 func decodeRequest(message []byte, delta bool) (*request, error) {
 	d, at := decoder{request: &request{kind: kinds}}, &sotwLayout
 	if delta {
 		at = &deltaLayout
 	}
-	var names, held int
+	var names, held, nameBytes, versionBytes int
 	d.each(message, func(number protowire.Number, value []byte) {
 		switch number {
 		case at.typeURL:
 			d.kind = kindOf(value)
 		case at.names:
 			names++
+			nameBytes += len(value)
 		case at.held:
 			held++
+			name, version := d.entry(value)
+			nameBytes += len(name)
+			versionBytes += len(version)
 		}
 	})
 	// An empty field takes two bytes, so a count that no client needs must not size anything.
 	d.names = slices.Grow(d.names, min(names, MaxSubscriptions))
 	if held > 0 {
 		d.held = make(map[string]string, min(held, MaxSubscriptions))
+	}
+	if d.kind == endpoints {
+		d.nameText.Grow(nameBytes)
+		d.versionText.Grow(versionBytes)
 	}
 	d.fill(message, at)
 	if d.err != nil {
@@ -80,18 +91,21 @@ func decodeRequest(message []byte, delta bool) (*request, error) {
 // decoder fills a request, and keeps the first error.
 type decoder struct {
 	*request
-	err error
+	// nameText and versionText back the strings of an EDS request. They are apart because a stream may keep the versions for a while.
+	nameText, versionText strings.Builder
+	err                   error
 }
 
 func (d *decoder) fill(message []byte, at *layout) {
 	d.each(message, func(number protowire.Number, value []byte) {
 		switch number {
 		case at.names:
-			d.names = append(d.names, d.name(value))
+			d.names = append(d.names, d.text(&d.nameText, d.valid(value)))
 		case at.unsubscribe:
 			d.unsubscribe = append(d.unsubscribe, string(d.valid(value)))
 		case at.held:
-			d.addHeld(value)
+			name, version := d.entry(value)
+			d.held[d.text(&d.nameText, name)] = d.text(&d.versionText, version)
 		case at.version:
 			d.version = string(d.valid(value))
 		case at.nonce:
@@ -118,28 +132,28 @@ func (d *decoder) addRejection(detail []byte) {
 	})
 }
 
-// addHeld reads one entry of a map.
-func (d *decoder) addHeld(entry []byte) {
-	const keyField, valueField = 1, 2
-	var name, version string
-	d.each(entry, func(number protowire.Number, value []byte) {
+// entry reads one entry of a map of strings.
+func (d *decoder) entry(message []byte) (key, value []byte) {
+	d.each(message, func(number protowire.Number, field []byte) {
 		switch number {
 		case keyField:
-			name = d.name(value)
+			key = d.valid(field)
 		case valueField:
-			version = d.name(value)
+			value = d.valid(field)
 		}
 	})
-	d.held[name] = version
+	return key, value
 }
 
-// name makes a string of a field. For endpoints it does not copy it.
-func (d *decoder) name(value []byte) string {
-	d.valid(value)
-	if d.kind == endpoints {
-		return unsafe.String(unsafe.SliceData(value), len(value))
+// text makes a string of a field. In EDS, where a request names every cluster, it is a part of shared and costs no allocation.
+// The names of other types are kept as they come, so each gets its own copy.
+func (d *decoder) text(shared *strings.Builder, value []byte) string {
+	if d.kind != endpoints {
+		return string(value)
 	}
-	return string(value)
+	start := shared.Len()
+	shared.Write(value)
+	return shared.String()[start:]
 }
 
 func (d *decoder) valid(text []byte) []byte {

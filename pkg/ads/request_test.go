@@ -94,3 +94,35 @@ func TestAMalformedRequestIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func edsRequestOf(t *testing.T, count int) []byte {
+	m := &discoveryv3.DeltaDiscoveryRequest{TypeUrl: kindNames[endpoints].url, InitialResourceVersions: map[string]string{}}
+	for i := range count {
+		cluster := fmt.Sprintf("shop/web-%d:80", i)
+		m.ResourceNamesSubscribe = append(m.ResourceNamesSubscribe, cluster)
+		m.InitialResourceVersions[cluster] = fmt.Sprint("version-", i)
+	}
+	message, err := proto.Marshal(m)
+	require.NoError(t, err)
+	return message
+}
+
+func TestAnEDSRequestCostsNoAllocationForEachName(t *testing.T) {
+	const count = 2000
+	message := edsRequestOf(t, count)
+	allocations := testing.AllocsPerRun(10, func() {
+		_, err := decodeRequest(message, true)
+		require.NoError(t, err)
+	})
+	require.Less(t, allocations, float64(count/20))
+}
+
+func TestARequestDoesNotReferToItsMessage(t *testing.T) {
+	message := edsRequestOf(t, 3)
+	want, _, err := expectedRequest(message, true)
+	require.NoError(t, err)
+	got, err := decodeRequest(message, true)
+	require.NoError(t, err)
+	clear(message)
+	require.Equal(t, want, got)
+}
