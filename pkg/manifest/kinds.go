@@ -8,9 +8,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/diag"
@@ -19,55 +16,36 @@ import (
 
 const rioVersion = v1beta1.GroupName + "/v1beta1"
 
-var rioKinds = []string{"Config", "RouteSet", "Service", "Stack", "Volume"}
-
-type apiObject interface {
-	runtime.Object
-	metav1.Object
+// rioKinds lists the kinds of rioVersion in alphabetical order.
+func rioKinds() []string {
+	var names []string
+	for _, t := range object.Types {
+		if t.IsRio() {
+			names = append(names, t.APIKind)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // newValue gives the type that a document is read into, or nil if it is passed over.
-func newValue(d Document) (apiObject, object.Kind) {
-	kind := object.Kind(d.Kind)
-	switch d.APIVersion + " " + d.Kind {
-	case rioVersion + " RouteSet":
-		return &v1beta1.RouteSet{}, kind
-	case rioVersion + " Service":
-		return &v1beta1.Service{}, object.RioService
-	case rioVersion + " Stack":
-		return &v1beta1.Stack{}, kind
-	case rioVersion + " Config":
-		return &v1beta1.Config{}, kind
-	case rioVersion + " Volume":
-		return &v1beta1.Volume{}, kind
-	case "v1 Service":
-		return &corev1.Service{}, kind
-	case "v1 Pod":
-		return &corev1.Pod{}, kind
-	case "v1 Namespace":
-		return &corev1.Namespace{}, kind
-	case "v1 Secret":
-		if textAt(d.Node, "type") == string(corev1.SecretTypeTLS) {
-			return &corev1.Secret{}, kind
-		}
-	case "discovery.k8s.io/v1 EndpointSlice":
-		return &discoveryv1.EndpointSlice{}, kind
-	}
-	if templatePath(d) != nil {
-		return &corev1.PodTemplate{}, kind
+func newValue(d Document) (object.APIObject, object.Kind) {
+	t, known := object.TypeOf(d.APIVersion, d.Kind)
+	switch {
+	case t.Kind == object.Secret && textAt(d.Node, "type") != string(corev1.SecretTypeTLS):
+		return nil, ""
+	case known:
+		return t.New(), t.Kind
+	case templatePath(d) != nil:
+		return &corev1.PodTemplate{}, object.Kind(d.Kind)
 	}
 	return nil, ""
 }
 
-// templatePath says where a workload keeps its pod template.
+// templatePath says where a workload keeps its pod template. It is nil unless routing reads that.
 func templatePath(d Document) []string {
-	group, _, _ := strings.Cut(d.APIVersion, "/")
-	switch group + " " + d.Kind {
-	case "apps Deployment", "apps StatefulSet", "apps DaemonSet", "apps ReplicaSet", "batch Job",
-		"extensions Deployment", "extensions DaemonSet", "extensions ReplicaSet":
-		return []string{"spec", "template"}
-	case "batch CronJob":
-		return []string{"spec", "jobTemplate", "spec", "template"}
+	if workload := object.WorkloadOf(d.APIVersion, d.Kind); workload.Routed {
+		return workload.Template
 	}
 	return nil
 }
@@ -123,7 +101,7 @@ func foldStringData(secret *corev1.Secret) {
 }
 
 // finish names and validates a decoded value.
-func finish(ref object.Ref, value apiObject, problems []v1beta1.Problem) *object.Object {
+func finish(ref object.Ref, value object.APIObject, problems []v1beta1.Problem) *object.Object {
 	value.SetName(ref.Name)
 	value.SetNamespace(ref.Namespace)
 	if v, ok := value.(interface{ Validate() []v1beta1.Problem }); ok {
@@ -147,12 +125,13 @@ func within(field, parent string) bool {
 func misspeltType(d Document) *flaw {
 	group, _, _ := strings.Cut(d.APIVersion, "/")
 	const code = "unknown-kind"
+	kinds := rioKinds()
 	switch {
 	case d.APIVersion == rioVersion:
 		return flawAt(d.Node, "kind", code, fmt.Sprintf("%s has no kind %q", rioVersion, d.Kind),
-			diag.DidYouMean(d.Kind, rioKinds, "set kind to one of: "+strings.Join(rioKinds, ", ")))
+			diag.DidYouMean(d.Kind, kinds, "set kind to one of: "+strings.Join(kinds, ", ")))
 	case group == v1beta1.GroupName, strings.EqualFold(d.Kind, "RouteSet"),
-		diag.DidYouMean(group, []string{v1beta1.GroupName}, "") != "" && slices.Contains(rioKinds, d.Kind):
+		diag.DidYouMean(group, []string{v1beta1.GroupName}, "") != "" && slices.Contains(kinds, d.Kind):
 		return flawAt(d.Node, "apiVersion", code, fmt.Sprintf("there is no kind %q in apiVersion %q", d.Kind, d.APIVersion),
 			"write apiVersion: "+rioVersion)
 	}

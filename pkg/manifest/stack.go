@@ -84,7 +84,7 @@ func (s stackSource) decode() *content {
 	var all []stackEntry
 	all, c.flaws = stackEntries(out.Text)
 	for _, entry := range all {
-		var value apiObject = &v1beta1.Service{Spec: v1beta1.ServiceSpec{StackScoped: s.scope}}
+		var value object.APIObject = &v1beta1.Service{Spec: v1beta1.ServiceSpec{StackScoped: s.scope}}
 		kind := "Service"
 		if entry.kind == object.RouteSet {
 			value, kind = &v1beta1.RouteSet{Spec: v1beta1.RouteSetSpec{StackScoped: s.scope}}, "RouteSet"

@@ -11,21 +11,6 @@ import (
 	"github.com/routeset/xds/api/v1beta1"
 )
 
-// Kind is an object's kind. Deployments and other workloads keep their own kind names.
-type Kind string
-
-// The kinds that affect routing.
-const (
-	RouteSet      Kind = "RouteSet"
-	RioService    Kind = "Service.rio.cattle.io"
-	Stack         Kind = "Stack"
-	Service       Kind = "Service"
-	EndpointSlice Kind = "EndpointSlice"
-	Pod           Kind = "Pod"
-	Namespace     Kind = "Namespace"
-	Secret        Kind = "Secret"
-)
-
 // Ref identifies an object.
 type Ref struct {
 	Kind      Kind   `json:"kind"`

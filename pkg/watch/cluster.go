@@ -76,7 +76,7 @@ func (c Cluster) List(ctx context.Context) ([]*object.Object, error) {
 	for _, name := range c.names() {
 		ns, err := api.getNamespace(ctx, name)
 		if err == nil {
-			all = append(all, namespaces.convert(ns))
+			all = append(all, convertNamespace(ns))
 		} else if !isHidden(err) {
 			return nil, fmt.Errorf("cannot read namespace %s: %w", name, err)
 		}

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -45,16 +45,32 @@ type apiServer struct {
 	watchLength time.Duration
 }
 
-func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
+// clusterTypes lists the kinds that are read from a cluster.
+func clusterTypes() []object.Type {
+	return slices.DeleteFunc(slices.Clone(object.Types), func(t object.Type) bool { return t.Resource == "" })
+}
+
+// newScheme registers clusterTypes, and returns the API versions that they are in.
+func newScheme() (*runtime.Scheme, []schema.GroupVersion) {
 	scheme := runtime.NewScheme()
-	scheme.AddKnownTypes(corev1.SchemeGroupVersion,
-		&corev1.Service{}, &corev1.ServiceList{}, &corev1.Pod{}, &corev1.PodList{},
-		&corev1.Namespace{}, &corev1.NamespaceList{}, &corev1.Secret{}, &corev1.SecretList{})
-	scheme.AddKnownTypes(discoveryv1.SchemeGroupVersion, &discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{})
-	for _, kind := range []string{"RouteSet", "Service", "Stack"} {
-		scheme.AddKnownTypeWithName(v1beta1.SchemeGroupVersion.WithKind(kind), &stored{})
-		scheme.AddKnownTypeWithName(v1beta1.SchemeGroupVersion.WithKind(kind+"List"), &storedList{})
+	var versions []schema.GroupVersion
+	for _, t := range clusterTypes() {
+		var item, list runtime.Object = t.Empty, t.EmptyList
+		if t.IsRio() {
+			item, list = &stored{}, &storedList{}
+		}
+		scheme.AddKnownTypeWithName(t.Version.WithKind(t.APIKind), item)
+		scheme.AddKnownTypeWithName(t.Version.WithKind(t.APIKind+"List"), list)
+		if !slices.Contains(versions, t.Version) {
+			versions = append(versions, t.Version)
+			metav1.AddToGroupVersion(scheme, t.Version)
+		}
 	}
+	return scheme, versions
+}
+
+func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
+	scheme, versions := newScheme()
 
 	base := rest.CopyConfig(c.Config)
 	// A rate limit would only delay the first lists.
@@ -73,8 +89,7 @@ func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
 		clients: map[schema.GroupVersion]*rest.RESTClient{}, outage: &outage{failing: map[string]bool{}},
 		dialer: dialer, watchLength: cmp.Or(c.watchLength, defaultWatchLength),
 	}
-	for _, version := range []schema.GroupVersion{corev1.SchemeGroupVersion, discoveryv1.SchemeGroupVersion, v1beta1.SchemeGroupVersion} {
-		metav1.AddToGroupVersion(scheme, version)
+	for _, version := range versions {
 		config := *base
 		config.GroupVersion, config.APIPath = &version, "/apis"
 		config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, ""
@@ -94,27 +109,42 @@ func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
 
 // feed is one resource in one namespace, or in all.
 type feed struct {
-	resource
+	schema.GroupVersionResource
 	namespace string
+	selector  string
+	convert   func(runtime.Object) *object.Object
 	api       *apiServer
 }
 
 func (api *apiServer) feeds(c Cluster) []feed {
 	var feeds []feed
-	scopes := c.names()
-	if len(scopes) == 0 {
-		scopes = []string{metav1.NamespaceAll}
-		feeds = append(feeds, feed{namespaces, "", api})
-	}
-	for _, r := range namespacedResources() {
-		for _, namespace := range scopes {
-			feeds = append(feeds, feed{r, namespace, api})
+	for _, t := range clusterTypes() {
+		f := feed{GroupVersionResource: t.Version.WithResource(t.Resource), convert: converter(t), api: api}
+		if t.Kind == object.Secret {
+			f.selector = "type=" + string(corev1.SecretTypeTLS)
+		}
+		for _, namespace := range c.scopes(t.Kind) {
+			f.namespace = namespace
+			feeds = append(feeds, f)
 		}
 	}
-	if c.Secrets != "" {
-		feeds = append(feeds, feed{tlsSecrets, c.Secrets, api})
-	}
 	return feeds
+}
+
+// scopes lists the namespaces in which a kind is listed and watched.
+func (c Cluster) scopes(kind object.Kind) []string {
+	switch {
+	case kind == object.Secret && c.Secrets == "":
+		return nil
+	case kind == object.Secret:
+		return []string{c.Secrets}
+	case len(c.Namespaces) == 0:
+		return []string{metav1.NamespaceAll}
+	case kind == object.Namespace:
+		// Listing them needs a cluster-wide permission, so the named ones are polled.
+		return nil
+	}
+	return c.names()
 }
 
 func (f feed) String() string {

@@ -31,7 +31,7 @@ func (api *apiServer) pollNamespace(ctx context.Context, name string, s *store, 
 		ns, err := api.getNamespace(ctx, name)
 		switch {
 		case err == nil:
-			s.reset(0, namespaces.convert(ns))
+			s.reset(0, convertNamespace(ns))
 		case apierrors.IsNotFound(err):
 			s.reset(0)
 			err = nil

@@ -73,11 +73,11 @@ func ownedByServer(p v1beta1.Problem) bool {
 	return !strings.HasPrefix(p.Field, "spec") && p.Field != "metadata.name"
 }
 
-// rio converts the stored objects of one Rio kind. blank gives an empty one.
-func rio(kind object.Kind, blank func() runtime.Object) func(runtime.Object) *object.Object {
+// rio converts the stored objects of one Rio kind.
+func rio(t object.Type) func(runtime.Object) *object.Object {
 	return func(item runtime.Object) *object.Object {
 		s := item.(*stored)
-		value, problems := s.decode(blank())
+		value, problems := s.decode(t.New())
 		meta := value.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
 		*meta = describedMeta(&s.ObjectMeta)
 		meta.Generation = s.Generation
@@ -85,6 +85,6 @@ func rio(kind object.Kind, blank func() runtime.Object) func(runtime.Object) *ob
 			// Decoding leaves up to half of this large slice unused.
 			routes.Spec.Routes = slices.Clip(slices.Clone(routes.Spec.Routes))
 		}
-		return &object.Object{Ref: object.Ref{Kind: kind, Namespace: s.Namespace, Name: s.Name}, Value: value, Problems: problems}
+		return &object.Object{Ref: object.Ref{Kind: t.Kind, Namespace: s.Namespace, Name: s.Name}, Value: value, Problems: problems}
 	}
 }

@@ -313,7 +313,7 @@ spec:
 
 func TestRelistingPutsOnlyWhatWasMissed(t *testing.T) {
 	namespace := func(name, label string) *object.Object {
-		return namespaces.convert(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"l": label}}})
+		return convertNamespace(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"l": label}}})
 	}
 	set := func(revision uint64, o *object.Object) event {
 		return event{object.Change{Ref: o.Ref, Object: o}, revision}

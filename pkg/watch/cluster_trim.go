@@ -9,44 +9,34 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/object"
 )
 
-// resource is a kind that is read from the cluster.
-type resource struct {
-	schema.GroupVersionResource
-	selector string
-	// convert keeps the fields that routing reads. A change to any other field then stops at the store.
-	convert func(runtime.Object) *object.Object
-}
-
-var namespaces = resource{corev1.SchemeGroupVersion.WithResource("namespaces"), "", builtIn(object.Namespace, trimNamespace)}
-
-var tlsSecrets = resource{
-	corev1.SchemeGroupVersion.WithResource("secrets"),
-	"type=" + string(corev1.SecretTypeTLS),
-	builtIn(object.Secret, trimSecret),
-}
-
-func namespacedResources() []resource {
-	core, custom := corev1.SchemeGroupVersion.WithResource, v1beta1.SchemeGroupVersion.WithResource
-	return []resource{
-		{custom("routesets"), "", rio(object.RouteSet, func() runtime.Object { return &v1beta1.RouteSet{} })},
-		{custom("services"), "", rio(object.RioService, func() runtime.Object { return &v1beta1.Service{} })},
-		{custom("stacks"), "", rio(object.Stack, func() runtime.Object { return &v1beta1.Stack{} })},
-		{core("services"), "", builtIn(object.Service, trimService)},
-		{discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), "", convertSlice},
-		{core("pods"), "", podConverter()},
+// converter returns a function that keeps the fields that routing reads. A change to any other field then stops at the store.
+func converter(t object.Type) func(runtime.Object) *object.Object {
+	if t.IsRio() {
+		return rio(t)
+	}
+	switch t.Kind {
+	case object.Namespace:
+		return convertNamespace
+	case object.Service:
+		return builtIn(t.Kind, trimService)
+	case object.Secret:
+		return builtIn(t.Kind, trimSecret)
+	case object.EndpointSlice:
+		return convertSlice
+	case object.Pod:
+		return podConverter()
+	default:
+		return builtIn(t.Kind, func(whole object.APIObject) object.APIObject { return whole })
 	}
 }
 
-func builtIn[T interface {
-	runtime.Object
-	metav1.Object
-}](kind object.Kind, trim func(T) T) func(runtime.Object) *object.Object {
+var convertNamespace = builtIn(object.Namespace, trimNamespace)
+
+func builtIn[T object.APIObject](kind object.Kind, trim func(T) T) func(runtime.Object) *object.Object {
 	return func(item runtime.Object) *object.Object {
 		value := trim(item.(T))
 		return &object.Object{Ref: object.Ref{Kind: kind, Namespace: value.GetNamespace(), Name: value.GetName()}, Value: value}

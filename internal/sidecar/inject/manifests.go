@@ -147,15 +147,11 @@ func disabledStacks(sections []section) map[string]bool {
 // podPath is where a kind keeps its pod.
 func podPath(d manifest.Document) (path []string, found bool) {
 	group, _, _ := strings.Cut(d.APIVersion, "/")
-	switch group + " " + d.Kind {
-	case "v1 Pod":
+	if group == "v1" && d.Kind == "Pod" {
 		return nil, true
-	case "apps Deployment", "apps StatefulSet", "apps DaemonSet", "apps ReplicaSet", "batch Job", "v1 ReplicationController":
-		return []string{"spec", "template"}, true
-	case "batch CronJob":
-		return []string{"spec", "jobTemplate", "spec", "template"}, true
 	}
-	return nil, false
+	workload := object.WorkloadOf(d.APIVersion, d.Kind)
+	return workload.Template, workload.Injected
 }
 
 // target is what is to happen to one document. Most have no edits.
