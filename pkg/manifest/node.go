@@ -98,6 +98,21 @@ func merged(n *yaml.Node) []*yaml.Node {
 	return pairs
 }
 
+// Expand copies a tree with its aliases and merge keys resolved, so that an edit of the copy changes one place.
+func Expand(n *yaml.Node) *yaml.Node {
+	n = resolve(n)
+	children := n.Content
+	if n.Kind == yaml.MappingNode {
+		children = merged(n)
+	}
+	out := *n
+	out.Anchor, out.Content = "", nil
+	for _, c := range children {
+		out.Content = append(out.Content, Expand(c))
+	}
+	return &out
+}
+
 // isMerge is false for a << with anything but mappings, which is then reported like any unknown key.
 func isMerge(key, value *yaml.Node) bool {
 	if key.Tag != tagMerge {

@@ -199,7 +199,7 @@ func decodePod(d manifest.Document, path []string) (pod, *refusal) {
 	if _, err := d.JSON(); err != nil {
 		return p, &refusal{"spec", err.Error(), "correct the document"}
 	}
-	if template := child(expand(d.Node), path...); template != nil {
+	if template := child(manifest.Expand(d.Node), path...); template != nil {
 		text, err := manifest.Document{Node: template}.JSON()
 		err = cmp.Or(err, kubejson.Unmarshal(text, &p.PodTemplateSpec))
 		if err != nil {

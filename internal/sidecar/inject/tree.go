@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/routeset/xds/pkg/manifest"
 )
 
 // edited is a copy of the document with its edits made.
 func (t target) edited() (*yaml.Node, error) {
-	root := expand(t.Node)
+	root := manifest.Expand(t.Node)
 	for _, e := range t.edits {
 		// What holds the sidecar would be one long line in flow style.
 		for depth := range len(t.spec) + 1 {
@@ -77,36 +79,6 @@ func restyle(n *yaml.Node) {
 			c.Style = 0
 		}
 	}
-}
-
-// expand copies a tree with its aliases and merge keys resolved, so that an edit changes one place.
-func expand(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return expand(n.Alias)
-	}
-	out := *n
-	out.Anchor, out.Content = "", nil
-	var merged []*yaml.Node
-	for i := 0; i < len(n.Content); i++ {
-		if n.Kind != yaml.MappingNode || i%2 == 1 || n.Content[i].Tag != "!!merge" {
-			out.Content = append(out.Content, expand(n.Content[i]))
-			continue
-		}
-		i++
-		if source := expand(n.Content[i]); source.Kind == yaml.SequenceNode {
-			merged = append(merged, source.Content...)
-		} else {
-			merged = append(merged, source)
-		}
-	}
-	for _, source := range merged {
-		for i := 0; source.Kind == yaml.MappingNode && i+1 < len(source.Content); i += 2 {
-			if child(&out, source.Content[i].Value) == nil {
-				out.Content = append(out.Content, source.Content[i:i+2]...)
-			}
-		}
-	}
-	return &out
 }
 
 // entry finds a key that is written in a mapping, and its value.
