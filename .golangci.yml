@@ -144,6 +144,7 @@ linters:
             - github.com/routeset/xds/internal/analysis/
             - github.com/routeset/xds/internal/pipeline
             - github.com/routeset/xds/internal/server/
+            - github.com/routeset/xds/internal/sidecar/inject
             - github.com/routeset/xds/internal/term
         commands:
           files: ["${base-path}/cmd/**", "!$test"]

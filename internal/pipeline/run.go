@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/routeset/xds/pkg/mesh"
@@ -94,10 +95,15 @@ func union(a, b []mesh.ID) []mesh.ID {
 }
 
 // losesDestination reports whether a port of some host has more destinations that lead nowhere than in an earlier model.
-// A service that loses its endpoints shows in its own host, whose last route leads to them.
 func (u Update) losesDestination(earlier *mesh.Model) bool {
 	before, after := newDeadEnds(earlier), newDeadEnds(u.Snapshot.Model)
-	for _, id := range slices.Concat(u.Changed.Hosts, u.Changed.Endpoints) {
+	hosts := slices.Clone(u.Changed.Hosts)
+	for _, id := range u.Changed.Endpoints {
+		if losesRevision(earlier.Endpoints(id), u.Snapshot.Model.Endpoints(id)) {
+			hosts = slices.AppendSeq(hosts, u.Snapshot.UsersOfService(id))
+		}
+	}
+	for _, id := range hosts {
 		was, is := earlier.Host(id), u.Snapshot.Model.Host(id)
 		if was == nil || is == nil {
 			continue
@@ -116,6 +122,19 @@ func (u Update) losesDestination(earlier *mesh.Model) bool {
 	return false
 }
 
+// losesRevision reports whether some revision has lost its last endpoint on a port. Either side may be nil.
+// That can happen while the service keeps its addresses: an endpoint whose Pod is gone has no revision.
+func losesRevision(before, after *mesh.Endpoints) bool {
+	if before == nil || after == nil {
+		return false
+	}
+	kept := map[subset]bool{}
+	for _, e := range after.All {
+		kept[subset{port: e.Port, revision: e.Revision}] = true
+	}
+	return slices.ContainsFunc(before.All, func(e mesh.Endpoint) bool { return !kept[subset{port: e.Port, revision: e.Revision}] })
+}
+
 // deadEnds finds the destinations of a model that do not resolve, or that have no endpoint of any health.
 type deadEnds struct {
 	model *mesh.Model
@@ -126,6 +145,8 @@ type subset struct {
 	service  mesh.ID
 	port     uint16
 	revision string
+	// except has the revisions that are left out, with commas.
+	except string
 }
 
 func newDeadEnds(model *mesh.Model) deadEnds { return deadEnds{model: model, empty: map[subset]bool{}} }
@@ -133,7 +154,7 @@ func newDeadEnds(model *mesh.Model) deadEnds { return deadEnds{model: model, emp
 func (d deadEnds) count(port mesh.HostPort) (dead int) {
 	for _, route := range port.Routes {
 		for _, share := range route.Shares {
-			if share.Unresolved != "" || share.DNS == "" && d.isEmpty(subset{share.Service, share.Port, share.Revision}) {
+			if share.Unresolved != "" || share.DNS == "" && d.isEmpty(share.Backend) {
 				dead++
 			}
 		}
@@ -141,11 +162,12 @@ func (d deadEnds) count(port mesh.HostPort) (dead int) {
 	return dead
 }
 
-func (d deadEnds) isEmpty(s subset) bool {
+func (d deadEnds) isEmpty(b mesh.Backend) bool {
+	s := subset{b.Service, b.Port, b.Revision, strings.Join(b.Except, ",")}
 	empty, known := d.empty[s]
 	if !known {
 		endpoints := d.model.Endpoints(s.service)
-		empty = endpoints == nil || len(endpoints.Of(mesh.Backend{Port: s.port, Revision: s.revision})) == 0
+		empty = endpoints == nil || len(endpoints.Of(b)) == 0
 		d.empty[s] = empty
 	}
 	return empty

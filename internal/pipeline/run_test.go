@@ -25,7 +25,8 @@ func TestWhichUpdatesLoseADestination(t *testing.T) {
 	}
 	const http = "{name: http, port: 80}"
 	start := service("a", http) + slice("{addresses: [192.0.2.1]}") + service("idle", http) +
-		route("web", "{service: a}") + route("broken", "{service: none}")
+		route("web", "{service: a}") + route("broken", "{service: none}") +
+		route("pinned", "{service: a, revision: latest}")
 	for name, c := range map[string]struct {
 		edit  string
 		loses bool
@@ -34,6 +35,7 @@ func TestWhichUpdatesLoseADestination(t *testing.T) {
 		"a route to a Service without endpoints": {route("web", "{service: idle}"), true},
 		"a route to a missing revision":          {route("web", "{service: a, revision: v2}"), true},
 		"the last endpoint goes":                 {slice(""), true},
+		"a revision that a route names goes":     {slice("{addresses: [192.0.2.1], targetRef: {kind: Pod, name: gone}}"), true},
 		"a port is renamed":                      {service("a", "{name: http-web, port: 80}"), true},
 		"an endpoint is replaced":                {slice("{addresses: [192.0.2.2]}"), false},
 		"the last endpoint is not ready":         {slice("{addresses: [192.0.2.1], conditions: {ready: false}}"), false},

@@ -51,6 +51,11 @@ func (s *Snapshot) HostCount() int { return s.hosts.Len() }
 // Users yields the hosts that name a cluster for some audience.
 func (s *Snapshot) Users(cluster string) iter.Seq[mesh.ID] { return s.users.Values(cluster + "\x00") }
 
+// UsersOfService yields, maybe more than once, the hosts that name any cluster of a service.
+func (s *Snapshot) UsersOfService(id mesh.ID) iter.Seq[mesh.ID] {
+	return s.users.Values(id.String() + ":")
+}
+
 // Names reports whether any host names a cluster.
 func (s *Snapshot) Names(cluster string) bool {
 	for range s.Users(cluster) {

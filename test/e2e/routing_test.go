@@ -35,6 +35,9 @@ func TestRouting(t *testing.T) {
 			for _, c := range s.Cases {
 				for i, p := range c.Probes {
 					t.Run(fmt.Sprintf("%s/%s/%d", s.namespace, c.Host, i+1), func(t *testing.T) {
+						if m.envoy == testbed.OldestEnvoy {
+							p.To = cmp.Or(p.OldestTo, p.To)
+						}
 						p.run(t, proxies[p.caller()], c.Host+"."+s.namespace)
 					})
 				}

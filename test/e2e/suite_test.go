@@ -54,6 +54,8 @@ type probe struct {
 	Status int `json:"status"`
 	// To is the backend that answers, without its instance.
 	To string `json:"to"`
+	// OldestTo replaces To where the oldest Envoy is known to differ.
+	OldestTo string `json:"oldestTo"`
 	// Path, Host, Proto and Sees are what that backend sees. Repeated headers are joined by commas; null means absent.
 	Path  string             `json:"path"`
 	Host  string             `json:"host"`
