@@ -118,6 +118,7 @@ linters:
             - github.com/routeset/xds/pkg/manifest
             - github.com/routeset/xds/pkg/mesh
             - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/pkg/translate
             - github.com/routeset/xds/internal/analysis/
             - github.com/routeset/xds/internal/parallel
             - github.com/routeset/xds/internal/term

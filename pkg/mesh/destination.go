@@ -28,7 +28,7 @@ type Backend struct {
 	// DNS is the name to resolve, for a backend outside the mesh.
 	DNS string
 	// Policy is nil for the defaults.
-	Policy *v1beta1.Policy
+	Policy *Policy
 }
 
 // Share is the part of a rule's traffic that goes to one backend.
@@ -123,13 +123,13 @@ func (b *builder) route(rule *Rule, port uint16) Route {
 	return route
 }
 
-func hashKey(shares []Share) v1beta1.HashKey {
+func hashKey(shares []Share) HashKey {
 	for i := range shares {
-		if policy := shares[i].Policy; policy != nil && policy.Hash != (v1beta1.HashKey{}) {
+		if policy := shares[i].Policy; policy != nil && policy.Hash != (HashKey{}) {
 			return policy.Hash
 		}
 	}
-	return v1beta1.HashKey{}
+	return HashKey{}
 }
 
 // fractions turns weights into parts of 1. Destinations without a weight split what is left of 100.
@@ -266,7 +266,7 @@ func (b *builder) backend(t target, addressed uint16) (*Service, Backend, *v1bet
 	backend.DNS, backend.Policy = s.ExternalName, s.Policy
 	// A caller knows what the service that it dialled speaks, better than a port's name does. Of another it knows nothing.
 	backend.HTTP2 = port.onlyHTTP2 || port.Protocol == HTTP2 && (s.ID != b.own || backend.Port != addressed)
-	backend.Affinity = s.ClientAffinity && (s.Policy == nil || s.Policy.LoadBalancer == "" && s.Policy.Hash == v1beta1.HashKey{})
+	backend.Affinity = s.ClientAffinity && (s.Policy == nil || s.Policy.LoadBalancer == "" && s.Policy.Hash == HashKey{})
 	return s, backend, nil
 }
 

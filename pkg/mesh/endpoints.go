@@ -9,7 +9,6 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/internal/tree"
 	"github.com/routeset/xds/pkg/object"
 )
@@ -141,7 +140,7 @@ func (e *Endpoints) Assignment(b Backend, p Place) Assignment {
 		a.Addresses = []netip.AddrPort{clusterIP}
 	case !slices.Contains(a.Addresses, clusterIP):
 		a.Fallback = clusterIP
-		a.LastResort = b.Policy != nil && b.Policy.Outliers != v1beta1.Outliers{}
+		a.LastResort = b.Policy != nil && b.Policy.Outliers != Outliers{}
 	}
 	return a
 }

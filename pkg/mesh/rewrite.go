@@ -14,11 +14,14 @@ type Rewrite struct {
 	Host string
 	// Path and FullPath start with one slash.
 	Path, FullPath string
-	Regexp         v1beta1.RegexpRewrite
+	Regexp         RegexpRewrite
 }
 
+// RegexpRewrite replaces every match of an RE2 pattern in the path. In Substitution, \1 to \9 stand for groups.
+type RegexpRewrite struct{ Pattern, Substitution string }
+
 func rewrite(r v1beta1.Rewrite) Rewrite {
-	return Rewrite{Host: r.Host, Path: rooted(r.Path), FullPath: rooted(r.FullPath), Regexp: r.Regexp}
+	return Rewrite{Host: r.Host, Path: rooted(r.Path), FullPath: rooted(r.FullPath), Regexp: RegexpRewrite(r.Regexp)}
 }
 
 func rooted(path string) string {
@@ -48,7 +51,7 @@ type PathEdit struct {
 	// Prefix takes the place of Path.Value, as text.
 	Prefix string
 	// Regexp replaces each match of its pattern.
-	Regexp v1beta1.RegexpRewrite
+	Regexp RegexpRewrite
 }
 
 // PathEdits spells out the rule's rewrite, or its redirect's prefix, for one of its path conditions.
@@ -76,7 +79,7 @@ func (r *Rule) PathEdits(path Matcher) []PathEdit {
 			// What follows the prefix becomes a segment of its own.
 			edits = append(edits, PathEdit{Path: Matcher{Regexp, quoted + `(\.|%2[eE]){1,2}([/;].*)?`}, Refuse: true})
 		}
-		return append(edits, PathEdit{Path: path, Regexp: v1beta1.RegexpRewrite{Pattern: "^" + quoted + "/*", Substitution: "/"}})
+		return append(edits, PathEdit{Path: path, Regexp: RegexpRewrite{Pattern: "^" + quoted + "/*", Substitution: "/"}})
 	}
 	if slashed {
 		replacement += "/"

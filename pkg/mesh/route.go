@@ -3,8 +3,6 @@ package mesh
 import (
 	"iter"
 	"slices"
-
-	"github.com/routeset/xds/api/v1beta1"
 )
 
 // Route is a rule with its destinations resolved for one port.
@@ -14,7 +12,7 @@ type Route struct {
 	Shares  []Share
 	Mirrors []Mirror
 	// Hash is the key of a sticky split, else that of the first destination that hashes.
-	Hash v1beta1.HashKey
+	Hash HashKey
 }
 
 // Backends yields what the route sends requests or copies to.
@@ -35,7 +33,7 @@ func (r *Route) Backends() iter.Seq[Backend] {
 
 // HashesCaller reports whether the caller's address picks the endpoint, as sessionAffinity asks.
 func (r *Route) HashesCaller() bool {
-	return r.Hash == v1beta1.HashKey{} && slices.ContainsFunc(r.Shares, func(s Share) bool { return s.Affinity })
+	return r.Hash == HashKey{} && slices.ContainsFunc(r.Shares, func(s Share) bool { return s.Affinity })
 }
 
 // ForGRPC is the route as gRPC calls need it, since they cannot travel over HTTP/1.1. It is nil if the route suits them as it is.

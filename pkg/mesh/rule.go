@@ -23,14 +23,14 @@ type Rule struct {
 	Invalid bool
 
 	// At most one of Respond and Redirect is set. With neither, the request is forwarded.
-	Respond  *v1beta1.Response
+	Respond  *Response
 	Redirect *Redirect
 
 	Rewrite           Rewrite
 	Request, Response HeaderEdits
 	DenyWebsocket     bool
 	CORS              *CORS
-	Sticky            v1beta1.HashKey
+	Sticky            HashKey
 	Fault             Fault
 	// Timeout is 0 for none.
 	Timeout time.Duration
@@ -45,10 +45,16 @@ var (
 	defaultRule = &Rule{Index: -1, Name: "default", Matches: []Match{{}}}
 	notFound    = &Rule{
 		Index: -1, Name: "default", Matches: []Match{{}},
-		Respond: &v1beta1.Response{Status: http.StatusNotFound, Body: "no rule matches this request\n"},
+		Respond: &Response{Status: http.StatusNotFound, Body: "no rule matches this request\n"},
 	}
-	invalidRule = &v1beta1.Response{Status: http.StatusInternalServerError, Body: "the rule for this request is invalid\n"}
+	invalidRule = &Response{Status: http.StatusInternalServerError, Body: "the rule for this request is invalid\n"}
 )
+
+// Response is an answer that the proxy gives by itself.
+type Response struct {
+	Status int
+	Body   string
+}
 
 // Redirect is a redirect. Empty fields keep what the request has.
 type Redirect struct {
@@ -119,7 +125,7 @@ func (b *builder) rules() []*Rule {
 func (r *Rule) setActions(spec *v1beta1.RouteSpec) {
 	r.Name = spec.Name
 	if spec.Respond != (v1beta1.Response{}) {
-		r.Respond = &v1beta1.Response{Status: cmp.Or(spec.Respond.Status, http.StatusOK), Body: spec.Respond.Body}
+		r.Respond = &Response{Status: cmp.Or(spec.Respond.Status, http.StatusOK), Body: spec.Respond.Body}
 	}
 	r.Redirect = redirect(spec.Redirect)
 	r.Rewrite = rewrite(spec.Rewrite)
@@ -128,7 +134,7 @@ func (r *Rule) setActions(spec *v1beta1.RouteSpec) {
 	r.Response = headerEdits(spec.ResponseHeaders)
 	r.DenyWebsocket = spec.Websocket != nil && !*spec.Websocket
 	r.CORS = cors(&spec.CORS)
-	r.Sticky = spec.Sticky
+	r.Sticky = HashKey(spec.Sticky)
 	r.Fault = fault(spec.Fault)
 	r.Timeout = millis(spec.TimeoutMillis)
 	r.Retry = retry(spec.Retry)

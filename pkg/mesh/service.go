@@ -49,7 +49,7 @@ type Service struct {
 	Rio       bool
 	Revisions []Revision
 	// Policy is nil for the defaults.
-	Policy *v1beta1.Policy
+	Policy *Policy
 	// Published are the ports that a gateway serves, in order.
 	Published []PublishedPort
 	// PublicFrom lists the other namespaces whose published rules may reach the service, or has *.
@@ -113,9 +113,7 @@ func (c *Compiler) service(id ID) *Service {
 	s.PublicFrom = append(annotation(c.object(object.Service, id), AllowPublicAnnotation),
 		annotation(c.object(object.RioService, id), AllowPublicAnnotation)...)
 	if o := c.object(object.RouteSet, id); o != nil && !faults(o.Problems).under("spec.policy") {
-		if policy := o.Value.(*v1beta1.RouteSet).Spec.Policy; policy != (v1beta1.Policy{}) {
-			s.Policy = &policy
-		}
+		s.Policy = lowerPolicy(o.Value.(*v1beta1.RouteSet).Spec.Policy)
 	}
 	return s
 }

@@ -12,7 +12,6 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -106,7 +105,7 @@ func setClusters(action *routev3.RouteAction, r *mesh.Route) {
 		return
 	}
 	weighted := weightedClusters(all, exactTotal(all))
-	if r.Sticky != (v1beta1.HashKey{}) {
+	if r.Sticky != (mesh.HashKey{}) {
 		weighted = weightedClusters(all, stickyTotal)
 		weighted.RandomValueSpecifier = &routev3.WeightedCluster_UseHashPolicy{UseHashPolicy: wrapperspb.Bool(true)}
 	}

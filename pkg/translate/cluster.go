@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -29,7 +28,7 @@ var balancers = map[string]clusterv3.Cluster_LbPolicy{
 
 // Cluster is the cluster of a backend.
 func Cluster(b mesh.Backend) *clusterv3.Cluster {
-	policy := cmp.Or(b.Policy, &v1beta1.Policy{})
+	policy := cmp.Or(b.Policy, &mesh.Policy{})
 	c := &clusterv3.Cluster{
 		Name:                      ClusterName(b),
 		AltStatName:               statName(b),
@@ -46,7 +45,7 @@ func Cluster(b mesh.Backend) *clusterv3.Cluster {
 	if b.Fallback || c.GetLbPolicy() == clusterv3.Cluster_RING_HASH {
 		c.OutlierDetection = ejectUnreachable()
 	}
-	if policy.Outliers != (v1beta1.Outliers{}) {
+	if policy.Outliers != (mesh.Outliers{}) {
 		c.OutlierDetection = outlierDetection(policy.Outliers)
 		// By default Envoy goes back to ejected endpoints once half are out.
 		c.CommonLbConfig = &clusterv3.Cluster_CommonLbConfig{HealthyPanicThreshold: &typev3.Percent{}}
@@ -73,7 +72,7 @@ func resolveByDNS(c *clusterv3.Cluster, b mesh.Backend) {
 }
 
 // circuitBreakers lifts Envoy's hidden limits of 1,024 requests and 3 retries.
-func circuitBreakers(p *v1beta1.Policy) *clusterv3.CircuitBreakers {
+func circuitBreakers(p *mesh.Policy) *clusterv3.CircuitBreakers {
 	limit := func(n int) *wrapperspb.UInt32Value { return optionalCount(cmp.Or(n, math.MaxInt32)) }
 	t := &clusterv3.CircuitBreakers_Thresholds{
 		MaxConnections:     limit(p.Limits.MaxConnections),
@@ -81,7 +80,7 @@ func circuitBreakers(p *v1beta1.Policy) *clusterv3.CircuitBreakers {
 		MaxRequests:        limit(p.Limits.MaxRequests),
 		MaxRetries:         limit(0),
 	}
-	if p.RetryBudget != (v1beta1.RetryBudget{}) {
+	if p.RetryBudget != (mesh.RetryBudget{}) {
 		t.RetryBudget = &clusterv3.CircuitBreakers_Thresholds_RetryBudget{
 			BudgetPercent:       &typev3.Percent{Value: float64(cmp.Or(p.RetryBudget.Percentage, 20))},
 			MinRetryConcurrency: optionalCount(p.RetryBudget.MinRetries),
@@ -104,7 +103,7 @@ func ejectUnreachable() *clusterv3.OutlierDetection {
 	}
 }
 
-func outlierDetection(o v1beta1.Outliers) *clusterv3.OutlierDetection {
+func outlierDetection(o mesh.Outliers) *clusterv3.OutlierDetection {
 	return &clusterv3.OutlierDetection{
 		Consecutive_5Xx:      optionalCount(o.ConsecutiveErrors),
 		Interval:             optionalDuration(time.Duration(o.IntervalMillis) * time.Millisecond),

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -52,7 +51,7 @@ func dialledCluster(name string) *clusterv3.Cluster {
 		ClusterDiscoveryType:      &clusterv3.Cluster_Type{Type: clusterv3.Cluster_ORIGINAL_DST},
 		LbPolicy:                  clusterv3.Cluster_CLUSTER_PROVIDED,
 		ConnectTimeout:            durationpb.New(kernelConnectTimeout),
-		CircuitBreakers:           circuitBreakers(&v1beta1.Policy{}),
+		CircuitBreakers:           circuitBreakers(&mesh.Policy{}),
 		UpstreamConnectionOptions: keepalive(),
 	}
 }
@@ -60,7 +59,7 @@ func dialledCluster(name string) *clusterv3.Cluster {
 func detourCluster(p Profile, name string) *clusterv3.Cluster {
 	assignment := StaticAssignment(name, "", 0)
 	assignment.GetEndpoints()[0].GetLbEndpoints()[0].GetEndpoint().Address = detourAddress(p, name)
-	return &clusterv3.Cluster{Name: name, LoadAssignment: assignment, CircuitBreakers: circuitBreakers(&v1beta1.Policy{})}
+	return &clusterv3.Cluster{Name: name, LoadAssignment: assignment, CircuitBreakers: circuitBreakers(&mesh.Policy{})}
 }
 
 func transportSocket(name string, config proto.Message) *corev3.TransportSocket {

@@ -12,7 +12,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -79,6 +78,9 @@ var grpcRetriable = map[codes.Code]string{
 	codes.Internal: "internal", codes.Unavailable: "unavailable",
 }
 
+// GRPCRetries reports whether a gRPC client can retry a call that ends with a status.
+func GRPCRetries(status uint32) bool { return grpcRetriable[codes.Code(status)] != "" }
+
 func grpcAction(r *mesh.Route) *routev3.RouteAction {
 	action := &routev3.RouteAction{}
 	plain := *r
@@ -125,7 +127,7 @@ func grpcAction(r *mesh.Route) *routev3.RouteAction {
 // GRPCCluster is the cluster of a name for a gRPC client. One that means nothing, such as UnresolvedCluster, gets no endpoints.
 func GRPCCluster(name string) *clusterv3.Cluster {
 	b, _ := ParseClusterName(name)
-	policy := cmp.Or(b.Policy, &v1beta1.Policy{})
+	policy := cmp.Or(b.Policy, &mesh.Policy{})
 	c := &clusterv3.Cluster{
 		Name:                 name,
 		ClusterDiscoveryType: &clusterv3.Cluster_Type{Type: clusterv3.Cluster_EDS},

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/grpc/codes"
-
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -30,7 +28,7 @@ func GRPCGaps(h *mesh.Host) []v1beta1.Problem {
 			continue
 		}
 		for i := range rule.Matches {
-			blind := grpcBlindSpot(&rule.Matches[i])
+			blind := GRPCBlindSpot(&rule.Matches[i])
 			gap(blind != "", fmt.Sprintf("%s.matches[%d].%s", rule.Field(), i, blind),
 				"cannot test this condition, so the match takes none of their calls")
 		}
@@ -55,11 +53,11 @@ func ruleGaps(rule *mesh.Rule, spec *v1beta1.RouteSpec, gap func(found bool, fie
 	gap(edits(spec.ResponseHeaders), "responseHeaders", "change no headers")
 	gap(spec.Mirror != v1beta1.Destination{}, "mirror", "send no copies")
 	gap(len(spec.Mirrors) > 0, "mirrors", "send no copies")
-	gap(rule.Sticky != v1beta1.HashKey{}, "sticky", "split each call at random")
+	gap(rule.Sticky != mesh.HashKey{}, "sticky", "split each call at random")
 	delaysSome := rule.Fault.DelayPercent > 0 && rule.Fault.DelayPercent < 100
 	gap(rule.Timeout > 0 && delaysSome, "timeoutMillis", "count a fault's delay against the timeout")
 	if r := rule.Retry; r != nil {
-		other := slices.ContainsFunc(r.On.GRPCStatuses, func(code uint32) bool { return grpcRetriable[codes.Code(code)] == "" })
+		other := slices.ContainsFunc(r.On.GRPCStatuses, func(code uint32) bool { return !GRPCRetries(code) })
 		gap(!r.IdempotentOnly && (other || len(r.On.Statuses) > 0 || r.On.Any5xx || r.On.Reset), "retry.conditions",
 			"retry only CANCELLED, DEADLINE_EXCEEDED, INTERNAL, RESOURCE_EXHAUSTED and UNAVAILABLE")
 		gap(r.Timeout > 0, "retry.timeoutMillis", "have no timeout for one try")

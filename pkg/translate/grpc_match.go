@@ -28,8 +28,8 @@ func hiddenFromGRPC(h mesh.Named) bool {
 // maxGRPCNegations bounds the negated patterns of a match, as each doubles its routes.
 const maxGRPCNegations = 4
 
-// grpcBlindSpot names a condition that a gRPC client cannot test, or is empty.
-func grpcBlindSpot(m *mesh.Match) string {
+// GRPCBlindSpot names a condition that a gRPC client cannot test, or is empty.
+func GRPCBlindSpot(m *mesh.Match) string {
 	switch {
 	case len(m.Cookies) > 0:
 		return "cookies"
@@ -43,7 +43,7 @@ func grpcBlindSpot(m *mesh.Match) string {
 
 // grpcMatches spells out a match for gRPC. It gives none for one that no call meets or that a client cannot test.
 func grpcMatches(m *mesh.Match) []*routev3.RouteMatch {
-	if grpcBlindSpot(m) != "" || len(m.Query) > 0 || !m.Method.Func()("POST") {
+	if GRPCBlindSpot(m) != "" || len(m.Query) > 0 || !m.Method.Func()("POST") {
 		return nil
 	}
 	var always []*routev3.HeaderMatcher

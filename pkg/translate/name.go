@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -66,8 +65,8 @@ func ClusterName(b mesh.Backend) string {
 // hashBalancer stands for any hash key: the key itself is in the routes.
 const hashBalancer = "hash"
 
-func balancer(p *v1beta1.Policy) string {
-	if p.Hash != (v1beta1.HashKey{}) {
+func balancer(p *mesh.Policy) string {
+	if p.Hash != (mesh.HashKey{}) {
 		return hashBalancer
 	}
 	return p.LoadBalancer
@@ -78,7 +77,7 @@ type policyNumber struct {
 	value *int
 }
 
-func policyNumbers(p *v1beta1.Policy) []policyNumber {
+func policyNumbers(p *mesh.Policy) []policyNumber {
 	return []policyNumber{
 		{"connections", &p.Limits.MaxConnections},
 		{"pending", &p.Limits.MaxPendingRequests},
@@ -112,12 +111,12 @@ func ParseClusterName(name string) (mesh.Backend, error) {
 		b.Revision, b.Except, b.DNS = query.Get("rev"), query["not"], query.Get("dns")
 		b.HTTP1, b.HTTP2 = query.Get("http") == "1", query.Get("http") == "2"
 		b.Affinity, b.Fallback = query.Has("affinity"), query.Has("fallback")
-		policy := v1beta1.Policy{LoadBalancer: query.Get("lb")}
+		policy := mesh.Policy{LoadBalancer: query.Get("lb")}
 		for _, n := range policyNumbers(&policy) {
 			value, _ := strconv.ParseUint(query.Get(n.key), 10, 31)
 			*n.value = int(value)
 		}
-		if policy != (v1beta1.Policy{}) {
+		if policy != (mesh.Policy{}) {
 			b.Policy = &policy
 		}
 	}

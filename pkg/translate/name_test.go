@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -19,11 +18,11 @@ func TestAClusterIsAFunctionOfItsName(t *testing.T) {
 		{Service: web, Port: 80, Revision: "1.2_b", HTTP2: true},
 		{Service: web, Port: 80, Except: []string{"0", "v2"}},
 		{Service: web, Port: 443, DNS: "example.com."},
-		{Service: web, Port: 80, Policy: &v1beta1.Policy{Hash: v1beta1.HashKey{Cookie: "id"}}},
-		{Service: web, Port: 80, Policy: &v1beta1.Policy{
-			LoadBalancer: "random", Limits: v1beta1.Limits{MaxConnections: 1, MaxPendingRequests: 2, MaxRequests: 3},
-			RetryBudget: v1beta1.RetryBudget{Percentage: 4, MinRetries: 5},
-			Outliers:    v1beta1.Outliers{ConsecutiveErrors: 6, IntervalMillis: 7, EjectionMillis: 8, MaxEjectionPercentage: 9},
+		{Service: web, Port: 80, Policy: &mesh.Policy{Hash: mesh.HashKey{Cookie: "id"}}},
+		{Service: web, Port: 80, Policy: &mesh.Policy{
+			LoadBalancer: "random", Limits: mesh.Limits{MaxConnections: 1, MaxPendingRequests: 2, MaxRequests: 3},
+			RetryBudget: mesh.RetryBudget{Percentage: 4, MinRetries: 5},
+			Outliers:    mesh.Outliers{ConsecutiveErrors: 6, IntervalMillis: 7, EjectionMillis: 8, MaxEjectionPercentage: 9},
 		}},
 	} {
 		name := ClusterName(b)

@@ -16,7 +16,6 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -45,7 +44,7 @@ func normalizePaths(later []*routev3.Route) *routev3.Route {
 
 // checkRewrite refuses the paths of which a regexp would make a dot segment. The router rewrites after
 // the last filter, so three filters copy the path, rewrite the copy into metadata, and test that.
-func checkRewrite(route *routev3.Route, rewrite v1beta1.RegexpRewrite) {
+func checkRewrite(route *routev3.Route, rewrite mesh.RegexpRewrite) {
 	const pathHeader, result, fits = "x-mesh-path", "rewritten", "fits"
 	setFilter(route, copyPathFilter, &headermutationv3.HeaderMutationPerRoute{Mutations: &headermutationv3.Mutations{
 		RequestMutations: []*mutationv3.HeaderMutation{setHeader(pathHeader, "%PATH(NQ:PATH)%")},

@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -63,7 +62,7 @@ func keepsEndpoint(s mesh.Share) bool {
 	if s.Policy == nil {
 		return s.Affinity
 	}
-	return (s.Affinity || balancer(s.Policy) == hashBalancer) && s.Policy.Outliers == v1beta1.Outliers{}
+	return (s.Affinity || balancer(s.Policy) == hashBalancer) && s.Policy.Outliers == mesh.Outliers{}
 }
 
 // retryPolicy turns to the cluster IP after so many tries. A hashing balancer does so only once the endpoints are ejected.

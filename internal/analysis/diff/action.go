@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -29,7 +28,7 @@ func actionOf(route *mesh.Route, path mesh.Matcher) action {
 	a := action{Route: *route, edits: pathEdits(&rule, path)}
 	a.Rule = &rule
 	rule.Index, rule.Name, rule.Matches = 0, "", nil
-	rule.Rewrite.Path, rule.Rewrite.FullPath, rule.Rewrite.Regexp = "", "", v1beta1.RegexpRewrite{}
+	rule.Rewrite.Path, rule.Rewrite.FullPath, rule.Rewrite.Regexp = "", "", mesh.RegexpRewrite{}
 	rule.Request, rule.Response = sortedEdits(rule.Request), sortedEdits(rule.Response)
 	rule.Sticky.Header, a.Hash.Header = strings.ToLower(rule.Sticky.Header), strings.ToLower(a.Hash.Header)
 	if rule.Redirect != nil {
@@ -52,8 +51,8 @@ func actionOf(route *mesh.Route, path mesh.Matcher) action {
 
 	aborts, forwards := rule.Fault.AbortPercent == 100, route.Shares != nil
 	if aborts || !forwards {
-		rule.Rewrite.Host, rule.Request, rule.Sticky, rule.Timeout, rule.Retry = "", mesh.HeaderEdits{}, v1beta1.HashKey{}, 0, nil
-		a.Shares, a.Mirrors, a.Hash = nil, nil, v1beta1.HashKey{}
+		rule.Rewrite.Host, rule.Request, rule.Sticky, rule.Timeout, rule.Retry = "", mesh.HeaderEdits{}, mesh.HashKey{}, 0, nil
+		a.Shares, a.Mirrors, a.Hash = nil, nil, mesh.HashKey{}
 	}
 	if !forwards {
 		rule.CORS = nil
@@ -115,7 +114,7 @@ func mergedShares(route *mesh.Route) []mesh.Share {
 	for i := range all {
 		all[i].Fraction = math.Round(all[i].Fraction * 1e10)
 	}
-	if route.Sticky == (v1beta1.HashKey{}) {
+	if route.Sticky == (mesh.HashKey{}) {
 		slices.SortFunc(all, func(a, b mesh.Share) int { return compareBackends(a.Backend, b.Backend) })
 	}
 	return all

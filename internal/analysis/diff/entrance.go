@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/internal/analysis/explain"
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -106,7 +105,7 @@ type branch struct {
 
 // nowhere stands in for the routes of an unknown host. No rule answers with its status.
 var nowhere = &mesh.HostPort{Routes: []mesh.Route{{
-	Rule: &mesh.Rule{Index: -1, Matches: []mesh.Match{{}}, Respond: &v1beta1.Response{Status: -http.StatusNotFound}},
+	Rule: &mesh.Rule{Index: -1, Matches: []mesh.Match{{}}, Respond: &mesh.Response{Status: -http.StatusNotFound}},
 }}}
 
 // branches lists, in order, the matches of one side that a request at the entrance may meet.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/internal/analysis/explain"
 	"github.com/routeset/xds/internal/analysis/overlap"
+	"github.com/routeset/xds/pkg/mesh"
 )
 
 // Example is a request, in the terms of `xds explain`.
@@ -137,7 +137,7 @@ func canonical(o explain.Outcome) *explain.Outcome {
 		})
 	}
 	o.Mirrors = sorted(o.Mirrors)
-	if o.Sticky == (v1beta1.HashKey{}) {
+	if o.Sticky == (mesh.HashKey{}) {
 		o.Destinations = sorted(o.Destinations)
 	}
 	for _, entries := range []*[]string{

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -26,8 +25,8 @@ type Destination struct {
 	// Affinity says that the Service's sessionAffinity keeps the caller on one endpoint.
 	Affinity bool `json:"affinity,omitempty"`
 	// DNS is the name to resolve, for a backend outside the mesh.
-	DNS    string          `json:"dns,omitempty"`
-	Policy *v1beta1.Policy `json:"policy,omitempty"`
+	DNS    string       `json:"dns,omitempty"`
+	Policy *mesh.Policy `json:"policy,omitempty"`
 
 	// Status is set if the proxy answers this share by itself. Cause then says why.
 	Status int    `json:"status,omitempty"`

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
 )
 
 // Fact is one part of an outcome, in words.
@@ -149,7 +149,7 @@ func (f Fault) abort() string {
 	return describePercent(f.AbortPercent) + " aborted with " + strconv.Itoa(f.Status)
 }
 
-func describeKey(key v1beta1.HashKey) string {
+func describeKey(key mesh.HashKey) string {
 	switch {
 	case key.Cookie != "":
 		return "by cookie " + key.Cookie

@@ -49,12 +49,12 @@ type Outcome struct {
 	// CORS holds the headers that the rule's policy puts on the response.
 	CORS map[string]string `json:"cors,omitempty"`
 	// Sticky is the key that picks the side of a split, and Hash the one that picks the endpoint.
-	Sticky        v1beta1.HashKey `json:"sticky,omitzero"`
-	Hash          v1beta1.HashKey `json:"hash,omitzero"`
-	TimeoutMillis int64           `json:"timeoutMillis,omitempty"`
-	Retry         Retry           `json:"retry,omitzero"`
-	Fault         Fault           `json:"fault,omitzero"`
-	Mirrors       []Destination   `json:"mirrors,omitempty"`
+	Sticky        mesh.HashKey  `json:"sticky,omitzero"`
+	Hash          mesh.HashKey  `json:"hash,omitzero"`
+	TimeoutMillis int64         `json:"timeoutMillis,omitempty"`
+	Retry         Retry         `json:"retry,omitzero"`
+	Fault         Fault         `json:"fault,omitzero"`
+	Mirrors       []Destination `json:"mirrors,omitempty"`
 }
 
 // Retry is the retry policy for one request's method.

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -102,14 +101,14 @@ func refusesRewrite(rule *mesh.Rule, path string) bool {
 	if rewrite.Pattern == "" || rule.Respond != nil || rule.Redirect != nil {
 		return false
 	}
-	padded := v1beta1.RegexpRewrite{Pattern: rewrite.Pattern, Substitution: rewrite.Substitution + "-"}
+	padded := mesh.RegexpRewrite{Pattern: rewrite.Pattern, Substitution: rewrite.Substitution + "-"}
 	return dotSegment.MatchString(substitute(rewrite, path)) || len(substitute(padded, path)) > mesh.MaxRewrittenPath
 }
 
 var groupReference = regexp.MustCompile(`\\([0-9])`)
 
 // substitute is RE2's GlobalReplace, on bytes.
-func substitute(r v1beta1.RegexpRewrite, path string) string {
+func substitute(r mesh.RegexpRewrite, path string) string {
 	re, err := regexp.Compile(mesh.Latin1(r.Pattern))
 	if err != nil {
 		return path

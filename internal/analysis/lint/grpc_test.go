@@ -1,4 +1,4 @@
-package translate_test
+package lint_test
 
 import (
 	"strings"
@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/routeset/xds/internal/analysis/lint"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/translate"
 )
 
 func TestGRPCGaps(t *testing.T) {
@@ -32,7 +32,8 @@ func TestGRPCGaps(t *testing.T) {
 		require.NoError(t, err)
 		require.Empty(t, objects[0].Problems)
 		var fields []string
-		for _, gap := range translate.GRPCGaps(mesh.Compile(mesh.DefaultOptions(), objects).Host(mesh.ID{Namespace: "default", Name: "web"})) {
+		model := mesh.Compile(mesh.DefaultOptions(), objects)
+		for _, gap := range lint.GRPCGaps(model, model.Host(mesh.ID{Namespace: "default", Name: "web"})) {
 			fields = append(fields, strings.TrimPrefix(gap.Field, "spec.routes[0]."))
 		}
 		assert.Equal(t, want, strings.Join(fields, " "), rule)

@@ -1,0 +1,67 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/translate"
+)
+
+// GRPCGaps lists what a gRPC client that routes for itself cannot do of a host's own RouteSet.
+func GRPCGaps(_ *mesh.Model, h *mesh.Host) []v1beta1.Problem {
+	if !OwnsRules(h) {
+		return nil
+	}
+	var gaps []v1beta1.Problem
+	gap := func(found bool, field, cause string) {
+		if found {
+			gaps = append(gaps, v1beta1.Problem{
+				Code: "grpc-unsupported", Field: field, Cause: "proxyless gRPC clients " + cause,
+				Fix: "call this host through a sidecar, or do without",
+			})
+		}
+	}
+	spec := &h.RouteSet.Value.(*v1beta1.RouteSet).Spec
+	for _, rule := range h.Rules {
+		if rule.Invalid {
+			continue
+		}
+		for i := range rule.Matches {
+			blind := translate.GRPCBlindSpot(&rule.Matches[i])
+			gap(blind != "", fmt.Sprintf("%s.matches[%d].%s", rule.Field(), i, blind),
+				"cannot test this condition, so the match takes none of their calls")
+		}
+		ruleGaps(rule, &spec.Routes[rule.Index], func(found bool, field, cause string) { gap(found, rule.Field()+"."+field, cause) })
+	}
+	policy := spec.Policy
+	gap(policy.LoadBalancer != "" && policy.LoadBalancer != "roundRobin", "spec.policy.loadBalancer", "use round robin instead")
+	gap(policy.Hash.Cookie != "", "spec.policy.hash.cookie", "have no cookies, and pick an endpoint at random")
+	gap(policy.Limits.MaxConnections+policy.Limits.MaxPendingRequests > 0, "spec.policy.limits", "keep only maxRequests")
+	gap(policy.RetryBudget != v1beta1.RetryBudget{}, "spec.policy.retryBudget", "have no retry budget")
+	gap(policy.Outliers != v1beta1.Outliers{}, "spec.policy.outliers", "eject no endpoint for consecutive errors")
+	return gaps
+}
+
+func ruleGaps(rule *mesh.Rule, spec *v1beta1.RouteSpec, gap func(found bool, field, cause string)) {
+	edits := func(e v1beta1.HeaderEdits) bool { return len(e.Add)+len(e.Set)+len(e.Remove) > 0 }
+	gap(rule.Redirect != nil, "redirect", "follow no redirect, and fail the call with UNKNOWN")
+	gap(spec.Respond.Body != "", "respond.body", "get only a status")
+	gap(rule.Rewrite != mesh.Rewrite{}, "rewrite", "rewrite nothing")
+	gap(len(spec.AddHeaders) > 0, "addHeaders", "change no headers")
+	gap(edits(spec.RequestHeaders), "requestHeaders", "change no headers")
+	gap(edits(spec.ResponseHeaders), "responseHeaders", "change no headers")
+	gap(spec.Mirror != v1beta1.Destination{}, "mirror", "send no copies")
+	gap(len(spec.Mirrors) > 0, "mirrors", "send no copies")
+	gap(rule.Sticky != mesh.HashKey{}, "sticky", "split each call at random")
+	delaysSome := rule.Fault.DelayPercent > 0 && rule.Fault.DelayPercent < 100
+	gap(rule.Timeout > 0 && delaysSome, "timeoutMillis", "count a fault's delay against the timeout")
+	if r := rule.Retry; r != nil {
+		other := slices.ContainsFunc(r.On.GRPCStatuses, func(code uint32) bool { return !translate.GRPCRetries(code) })
+		gap(!r.IdempotentOnly && (other || len(r.On.Statuses) > 0 || r.On.Any5xx || r.On.Reset), "retry.conditions",
+			"retry only CANCELLED, DEADLINE_EXCEEDED, INTERNAL, RESOURCE_EXHAUSTED and UNAVAILABLE")
+		gap(r.Timeout > 0, "retry.timeoutMillis", "have no timeout for one try")
+		gap(r.Attempts > 4, "retry.attempts", "retry at most 4 times")
+	}
+}

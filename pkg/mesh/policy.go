@@ -1,0 +1,55 @@
+package mesh
+
+import "github.com/routeset/xds/api/v1beta1"
+
+// Policy says how each proxy spreads load over a service. A zero field stands for its default.
+// Its JSON is part of what explain and diff print.
+type Policy struct {
+	// LoadBalancer is roundRobin, leastRequest or random. It excludes Hash.
+	LoadBalancer string      `json:"loadBalancer,omitempty"`
+	Hash         HashKey     `json:"hash,omitzero"`
+	Limits       Limits      `json:"limits,omitzero"`
+	RetryBudget  RetryBudget `json:"retryBudget,omitzero"`
+	Outliers     Outliers    `json:"outliers,omitzero"`
+}
+
+// HashKey names the part of a request that tells users apart. At most one field is set.
+type HashKey struct {
+	Cookie string `json:"cookie,omitempty"`
+	Header string `json:"header,omitempty"`
+}
+
+// Limits bound the load that one proxy puts on a backend. Zero means no limit.
+type Limits struct {
+	MaxConnections     int `json:"maxConnections,omitempty"`
+	MaxPendingRequests int `json:"maxPendingRequests,omitempty"`
+	MaxRequests        int `json:"maxRequests,omitempty"`
+}
+
+// RetryBudget bounds retries as a share of the requests under way.
+type RetryBudget struct {
+	Percentage int `json:"percentage,omitempty"`
+	MinRetries int `json:"minRetries,omitempty"`
+}
+
+// Outliers ejects endpoints that keep failing.
+type Outliers struct {
+	ConsecutiveErrors     int `json:"consecutiveErrors,omitempty"`
+	IntervalMillis        int `json:"intervalMillis,omitempty"`
+	EjectionMillis        int `json:"ejectionMillis,omitempty"`
+	MaxEjectionPercentage int `json:"maxEjectionPercentage,omitempty"`
+}
+
+// lowerPolicy returns nil for a policy that sets nothing.
+func lowerPolicy(p v1beta1.Policy) *Policy {
+	if p == (v1beta1.Policy{}) {
+		return nil
+	}
+	return &Policy{
+		LoadBalancer: p.LoadBalancer,
+		Hash:         HashKey(p.Hash),
+		Limits:       Limits(p.Limits),
+		RetryBudget:  RetryBudget(p.RetryBudget),
+		Outliers:     Outliers(p.Outliers),
+	}
+}
