@@ -11,7 +11,6 @@ import (
 
 	"github.com/routeset/xds/internal/analysis/lint"
 	"github.com/routeset/xds/pkg/diag"
-	"github.com/routeset/xds/pkg/translate"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -43,7 +42,7 @@ func newCheckCommand() *cobra.Command {
 				routeSets++
 			}
 			if grpc {
-				for _, gap := range translate.GRPCGaps(h) {
+				for _, gap := range lint.GRPCGaps(model, h) {
 					findings = append(findings, diag.At(h.RouteSet, diag.Warning, gap))
 				}
 			}
