@@ -73,7 +73,6 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
           allow:
-            - github.com/routeset/xds/api/v1beta1
             - github.com/routeset/xds/pkg/mesh
             - github.com/routeset/xds/pkg/node
         cache:
