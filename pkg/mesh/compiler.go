@@ -79,6 +79,7 @@ func (s set) add(ids ...ID) {
 type stale struct {
 	services, endpoints, hosts set
 	addresses                  []netip.Addr
+	ruleObjects                []object.Ref
 }
 
 // Apply takes in changes and returns the new Model.
@@ -95,6 +96,7 @@ func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
 		}
 	}
 	c.model.invalid = invalid.Done()
+	c.storeRuleObjects(work.ruleObjects)
 	c.assignAddresses(work)
 
 	changed.Services = rebuild(&c.model.services, work.services, c.service, equal)
@@ -152,17 +154,6 @@ func (c *Compiler) store(change object.Change, work *stale) {
 	}
 }
 
-// onlyStatusDiffers recognizes a RouteSet that comes back from a cluster with a new status.
-// Compiling it again would leave two copies of its host, as the cache keeps the first.
-func onlyStatusDiffers(old, next *object.Object) bool {
-	before, isRouteSet := old.Value.(*v1beta1.RouteSet)
-	if !isRouteSet || next == nil || old.Source != nil || next.Source != nil {
-		return false
-	}
-	after := next.Value.(*v1beta1.RouteSet)
-	return equal(&before.ObjectMeta, &after.ObjectMeta) && equal(&before.Spec, &after.Spec) && slices.Equal(old.Problems, next.Problems)
-}
-
 // touch marks what depends on an object that is coming or going.
 func (c *Compiler) touch(o *object.Object, coming bool, work *stale) {
 	id := ID{o.Namespace, o.Name}
@@ -180,6 +171,7 @@ func (c *Compiler) touch(o *object.Object, coming bool, work *stale) {
 		}
 	case *v1beta1.RouteSet:
 		c.claimDomains(o, coming, work)
+		work.ruleObjects = append(work.ruleObjects, o.Ref)
 	}
 	work.services.add(id)
 	work.hosts.add(id)

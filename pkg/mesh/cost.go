@@ -209,12 +209,12 @@ func textBytes(texts ...string) (bytes int) {
 func (b *builder) refuse(service *Service, fallback target, cost int) {
 	h := b.host
 	h.Diagnostics, b.reported, h.Public = nil, nil, nil
-	culprit, field := h.RouteSet, "spec.routes"
+	culprit, field := b.routeSet, "spec.routes"
 	outcome := "its rules are not served"
 	fix := "each match is repeated for each port, with all its actions: name fewer ports, matches or destinations, or split the host"
 	h.Rules = nil
 	if service == nil {
-		h.Rules = []*Rule{{Matches: []Match{{}}, Invalid: true, Respond: invalidRule}}
+		h.Rules = b.invalidRules()
 	}
 	h.Ports = hostPorts(service, nil, false)
 	if culprit == nil || len(h.Ports)*portBytes>>10 > MaxCost {

@@ -37,6 +37,8 @@ type Share struct {
 	Fraction float64
 	// To is the index of the rule's destination that the share comes from.
 	To int
+	// Origin is that destination. A rule that lists none has its default in the place of the first.
+	Origin Origin
 	// Unresolved says why the share is answered with 500. Backend then holds what was asked for.
 	Unresolved string
 }
@@ -45,8 +47,7 @@ type Share struct {
 type Mirror struct {
 	Backend
 	Percent float64
-	// Field is the path of the mirror in its RouteSet.
-	Field string
+	Origin  Origin
 }
 
 // target is a destination as it was written, with its names filled in.
@@ -54,8 +55,8 @@ type target struct {
 	service  ID
 	revision string
 	port     uint16
-	// field is where to report a failure. A default route has none.
-	field string
+	// origin is where to report a failure. A default route has none.
+	origin Origin
 }
 
 // namespace resolves a stack name. Rio's own objects refer to stacks whose namespaces end in a hash.
@@ -63,7 +64,7 @@ func (b *builder) namespace(stack string) string {
 	if stack == "" {
 		return b.home.Namespace
 	}
-	scope := b.routeSet.Spec.StackScoped
+	scope := RouteSetSpec(b.routeSet).StackScoped
 	space, own, found := strings.Cut(scope.StackName, ":")
 	if !found {
 		space, own = scope.SpaceName, scope.StackName
@@ -74,9 +75,9 @@ func (b *builder) namespace(stack string) string {
 	return stack
 }
 
-func (b *builder) target(d v1beta1.Destination, field string) target {
+func (b *builder) target(d v1beta1.Destination, origin Origin) target {
 	port, _ := portNumber(d.Port)
-	return target{ID{b.namespace(d.Stack), cmp.Or(d.Service, b.home.Name)}, d.Revision, port, field}
+	return target{ID{b.namespace(d.Stack), cmp.Or(d.Service, b.home.Name)}, d.Revision, port, origin}
 }
 
 // route resolves a rule's destinations for callers of one port.
@@ -85,27 +86,32 @@ func (b *builder) route(rule *Rule, port uint16) Route {
 	if rule.Respond != nil || rule.Redirect != nil {
 		return route
 	}
-	spec, field := &b.routeSet.Spec.Routes[rule.Index], rule.Field()
+	spec := &RouteSetSpec(b.routeSet).Routes[rule.Index]
 	var to, mirrors []target
 	for i, d := range spec.To {
-		to = append(to, b.target(d.Destination, field+".to["+strconv.Itoa(i)+"]"))
+		to = append(to, b.target(d.Destination, rule.Origin.child(".to["+strconv.Itoa(i)+"]")))
 	}
 	if len(to) == 0 {
-		to = []target{{service: b.home, field: field}}
+		to = []target{{service: b.home, origin: rule.Origin}}
 	}
 	var percents []float64
 	if spec.Mirror != (v1beta1.Destination{}) {
-		mirrors, percents = append(mirrors, b.target(spec.Mirror, field+".mirror")), append(percents, 100)
+		mirrors, percents = append(mirrors, b.target(spec.Mirror, rule.Origin.child(".mirror"))), append(percents, 100)
 	}
 	for i, m := range spec.Mirrors {
-		mirrors = append(mirrors, b.target(m.Destination, field+".mirrors["+strconv.Itoa(i)+"]"))
+		mirrors = append(mirrors, b.target(m.Destination, rule.Origin.child(".mirrors["+strconv.Itoa(i)+"]")))
 		percents = append(percents, percent(m.Percentage, 100))
 	}
 
 	named := slices.Concat(to, mirrors)
 	for i, fraction := range fractions(spec.To) {
+		origin := to[i].origin
+		if len(spec.To) == 0 {
+			// Leaving the default out and spelling it out must give Equal hosts.
+			origin = rule.Origin.child(".to[0]")
+		}
 		for _, share := range b.shares(to[i], port, named, fraction) {
-			share.To = i
+			share.To, share.Origin = i, origin
 			if share.Fraction > 0 {
 				route.Shares = append(route.Shares, share)
 			}
@@ -116,7 +122,7 @@ func (b *builder) route(rule *Rule, port uint16) Route {
 		if largest.Unresolved == "" && percents[i] > 0 {
 			// Envoy does not know a copy's protocol, and takes it for HTTP/1.1.
 			largest.HTTP2 = b.declaresHTTP2(largest.Backend)
-			route.Mirrors = append(route.Mirrors, Mirror{largest.Backend, percents[i], m.field})
+			route.Mirrors = append(route.Mirrors, Mirror{largest.Backend, percents[i], m.origin})
 		}
 	}
 	route.Hash = cmp.Or(rule.Sticky, hashKey(route.Shares))
@@ -165,9 +171,9 @@ func fractions(to []v1beta1.WeightedDestination) []float64 {
 func (b *builder) shares(t target, addressed uint16, named []target, fraction float64) []Share {
 	service, backend, problem := b.backend(t, addressed)
 	if problem != nil {
-		problem.Field = t.field
-		if t.field != "" && b.home == b.host.ID {
-			b.report(b.host.RouteSet, *problem)
+		problem.Field = t.origin.Field
+		if t.origin != (Origin{}) && b.home == b.host.ID {
+			b.report(b.objects[t.origin.Object], *problem)
 		}
 		return []Share{{Backend: backend, Fraction: fraction, Unresolved: problem.Cause}}
 	}

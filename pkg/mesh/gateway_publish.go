@@ -57,7 +57,7 @@ func (b *builder) publishRouteSet(domains []string) {
 	if s, _ := b.follow(h.ID); s != nil && len(s.Ports) > 0 {
 		port := s.publicPort()
 		if !b.publishPorts("", domains, []PublishedPort{{port, port}}) {
-			b.report(h.RouteSet, v1beta1.Problem{
+			b.report(b.routeSet, v1beta1.Problem{
 				Code: CodeUnknownPort, Field: publicDomainField,
 				Cause: fmt.Sprintf("service %s has no one HTTP port to publish among %s", s.ID, s.portList()),
 				Fix:   "name that port http, or publish a RouteSet of another name whose destinations give the port",
@@ -131,21 +131,17 @@ func (b *builder) confine(port HostPort) HostPort {
 		}
 		route.Shares = slices.Clone(route.Shares)
 		for j := range route.Shares {
-			field := "spec"
-			if route.Index >= 0 {
-				field = fmt.Sprintf("%s.to[%d]", route.Field(), route.Shares[j].To)
-			}
 			share := &route.Shares[j]
 			if share.Unresolved != "" {
 				continue
 			}
 			share.HTTP2 = b.declaresHTTP2(share.Backend)
 			share.HTTP1 = !share.HTTP2
-			if b.closed(share.Service, field) {
+			if b.closed(share.Service, cmp.Or(share.Origin.Field, "spec")) {
 				share.Unresolved = fmt.Sprintf("service %s takes no gateway traffic from this namespace", share.Service)
 			}
 		}
-		route.Mirrors = slices.DeleteFunc(slices.Clone(route.Mirrors), func(m Mirror) bool { return b.closed(m.Service, m.Field) })
+		route.Mirrors = slices.DeleteFunc(slices.Clone(route.Mirrors), func(m Mirror) bool { return b.closed(m.Service, m.Origin.Field) })
 	}
 	return port
 }

@@ -18,8 +18,11 @@ import (
 type Host struct {
 	ID
 	Routing
-	// Rules are the RouteSet's rules, in order.
+	// Rules are in the order in which they are tried.
 	Rules []*Rule
+	// RulesFrom names the object that declares the rules, even if it lists none, and is zero if there is no such object.
+	// An alias has that of its target.
+	RulesFrom object.Ref
 	// RouteSet holds the rules, and is nil if there are none. An alias has that of its target.
 	RouteSet *object.Object
 	// Diagnostics are the errors found while resolving the host.
@@ -28,6 +31,9 @@ type Host struct {
 	// uncaptured are the service's ports whose captured traffic is left alone.
 	uncaptured []uint16
 }
+
+// OwnsRules reports whether an object of the host's own name declares its rules. An alias only borrows them.
+func (h *Host) OwnsRules() bool { return IDOf(h.RulesFrom) == h.ID }
 
 // Routing is all of a host that reaches a proxy.
 type Routing struct {
@@ -64,8 +70,9 @@ type builder struct {
 	// home is the name that the rules were written for: the host's own, or that of an alias's target.
 	home ID
 	// own is the service that the host's name stands for, if any.
-	own      ID
-	routeSet *v1beta1.RouteSet
+	own ID
+	// routeSet declares the rules, and may be nil.
+	routeSet *object.Object
 	services []ID
 	reported map[v1beta1.Problem]bool
 }
@@ -88,8 +95,8 @@ func (c *Compiler) host(id ID) *Host {
 
 func (b *builder) build() bool {
 	h := b.host
-	h.RouteSet = b.object(object.RouteSet, h.ID)
-	exists := h.RouteSet != nil || b.read(h.ID) != nil
+	b.routeSet = b.object(object.RouteSet, h.ID)
+	exists := b.routeSet != nil || b.read(h.ID) != nil
 	fallback := target{service: h.ID}
 	if claim, ok := b.revisionClaim(exists); ok {
 		fallback = claim
@@ -98,11 +105,12 @@ func (b *builder) build() bool {
 	}
 
 	service, unresolved := b.follow(fallback.service)
-	if service != nil && service.ID != fallback.service && exists && h.RouteSet == nil {
-		b.home, h.RouteSet = service.ID, b.object(object.RouteSet, service.ID)
+	if service != nil && service.ID != fallback.service && exists && b.routeSet == nil {
+		b.home, b.routeSet = service.ID, b.object(object.RouteSet, service.ID)
 	}
-	if h.RouteSet != nil {
-		b.routeSet = h.RouteSet.Value.(*v1beta1.RouteSet)
+	if b.routeSet != nil {
+		h.RulesFrom = b.routeSet.Ref
+		h.RouteSet = b.routeSet
 		h.Rules = b.rules()
 	} else if unresolved != nil {
 		return true

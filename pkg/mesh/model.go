@@ -9,6 +9,7 @@ import (
 
 	"github.com/routeset/xds/internal/tree"
 	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/object"
 )
 
 // ID names a host, a service or a pod.
@@ -65,6 +66,8 @@ type Model struct {
 	pods      tree.Map[*Pod]
 	addresses tree.Map[ID]
 	invalid   tree.Map[[]diag.Diagnostic]
+	// ruleObjects are the objects that origins can name.
+	ruleObjects tree.Map[*object.Object]
 
 	certificates      []Certificate
 	certificateErrors []diag.Diagnostic

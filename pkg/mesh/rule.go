@@ -12,11 +12,12 @@ import (
 	"github.com/routeset/xds/api/v1beta1"
 )
 
-// Rule is one rule of a RouteSet with its defaults filled in, less its destinations.
+// Rule is one rule with its defaults filled in, less its destinations.
 type Rule struct {
-	// Index is the rule's place in its RouteSet, or -1 for what follows the last rule.
-	Index int
-	Name  string
+	// Index is the rule's place among its host's rules, or -1 for what follows the last rule.
+	Index  int
+	Name   string
+	Origin Origin
 	// Matches has at least one entry.
 	Matches []Match
 	// Invalid rules keep only their valid conditions, and Respond with 500.
@@ -37,9 +38,6 @@ type Rule struct {
 	// Retry is nil for DefaultRetries of requests that never reached the backend, and of SafeMethods after a reset.
 	Retry *Retry
 }
-
-// Field is the rule's path in its RouteSet.
-func (r *Rule) Field() string { return "spec.routes[" + strconv.Itoa(r.Index) + "]" }
 
 var (
 	defaultRule = &Rule{Index: -1, Name: "default", Matches: []Match{{}}}
@@ -97,19 +95,20 @@ type CORS struct {
 }
 
 func (b *builder) rules() []*Rule {
-	bad := faults(b.host.RouteSet.Problems)
+	bad := faults(b.routeSet.Problems)
 	if bad.at("") || bad.at("spec") || bad.at("spec.routes") {
-		return []*Rule{{Matches: []Match{{}}, Invalid: true, Respond: invalidRule}}
+		return b.invalidRules()
 	}
 	byRule := map[string]faults{}
 	for _, p := range bad {
 		field, _, _ := strings.Cut(p.Field, "]")
 		byRule[field+"]"] = append(byRule[field+"]"], p)
 	}
-	rules := make([]*Rule, len(b.routeSet.Spec.Routes))
+	specs := RouteSetSpec(b.routeSet).Routes
+	rules := make([]*Rule, len(specs))
 	for i := range rules {
-		spec, rule := &b.routeSet.Spec.Routes[i], &Rule{Index: i}
-		field := rule.Field()
+		spec, rule := &specs[i], b.newRule(i)
+		field := rule.Origin.Field
 		rule.Matches = b.matches(spec.Matches, field, byRule[field])
 		rule.Invalid = len(byRule[field]) > 0
 		if rule.Invalid {
@@ -120,6 +119,17 @@ func (b *builder) rules() []*Rule {
 		rules[i] = rule
 	}
 	return rules
+}
+
+func (b *builder) newRule(index int) *Rule {
+	return &Rule{Index: index, Origin: Origin{b.routeSet.Ref, "spec.routes[" + strconv.Itoa(index) + "]"}}
+}
+
+// invalidRules stand in for a list of rules that cannot be served at all.
+func (b *builder) invalidRules() []*Rule {
+	rule := b.newRule(0)
+	rule.Matches, rule.Invalid, rule.Respond = []Match{{}}, true, invalidRule
+	return []*Rule{rule}
 }
 
 func (r *Rule) setActions(spec *v1beta1.RouteSpec) {

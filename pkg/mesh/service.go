@@ -113,7 +113,7 @@ func (c *Compiler) service(id ID) *Service {
 	s.PublicFrom = append(annotation(c.object(object.Service, id), AllowPublicAnnotation),
 		annotation(c.object(object.RioService, id), AllowPublicAnnotation)...)
 	if o := c.object(object.RouteSet, id); o != nil && !faults(o.Problems).under("spec.policy") {
-		s.Policy = lowerPolicy(o.Value.(*v1beta1.RouteSet).Spec.Policy)
+		s.Policy = lowerPolicy(RouteSetSpec(o).Policy)
 	}
 	return s
 }

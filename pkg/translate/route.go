@@ -18,8 +18,8 @@ import (
 // routeName is what access logs call a rule: NAMESPACE/ROUTESET[NAME or INDEX].
 func routeName(h *mesh.Host, rule *mesh.Rule) string {
 	id := h.ID
-	if h.RouteSet != nil && rule.Index >= 0 {
-		id = mesh.ID{Namespace: h.RouteSet.Namespace, Name: h.RouteSet.Name}
+	if rule.Index >= 0 {
+		id = mesh.IDOf(rule.Origin.Object)
 	}
 	return id.String() + "[" + cmp.Or(rule.Name, strconv.Itoa(rule.Index)) + "]"
 }

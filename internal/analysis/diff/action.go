@@ -27,7 +27,7 @@ func actionOf(route *mesh.Route, path mesh.Matcher) action {
 	rule := *route.Rule
 	a := action{Route: *route, edits: pathEdits(&rule, path)}
 	a.Rule = &rule
-	rule.Index, rule.Name, rule.Matches = 0, "", nil
+	rule.Index, rule.Name, rule.Origin, rule.Matches = 0, "", mesh.Origin{}, nil
 	rule.Rewrite.Path, rule.Rewrite.FullPath, rule.Rewrite.Regexp = "", "", mesh.RegexpRewrite{}
 	rule.Request, rule.Response = sortedEdits(rule.Request), sortedEdits(rule.Response)
 	rule.Sticky.Header, a.Hash.Header = strings.ToLower(rule.Sticky.Header), strings.ToLower(a.Hash.Header)
@@ -107,7 +107,7 @@ func mergedShares(route *mesh.Route) []mesh.Share {
 		if i := slices.IndexFunc(all, func(s mesh.Share) bool { return reflect.DeepEqual(s.Backend, share.Backend) }); i >= 0 {
 			all[i].Fraction += share.Fraction
 		} else {
-			share.To = 0
+			share.To, share.Origin = 0, mesh.Origin{}
 			all = append(all, share)
 		}
 	}

@@ -208,7 +208,7 @@ func (s *search) doubtPair(pair both[*branch], why string) {
 	for side, b := range pair {
 		names[side] = "route for what no rule matches"
 		if b.rule.Index >= 0 {
-			names[side] = explain.RuleOf(s.hosts[side], b.rule).String()
+			names[side] = explain.RuleOf(s.models[side], b.rule).String()
 		}
 	}
 	s.doubt(fmt.Sprintf("the old %s and the new %s: %s", names[0], names[1], why))

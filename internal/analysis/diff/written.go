@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
 )
 
-// writtenAlike reports whether two hosts have the same routes, whether or not their Services have been given cluster IPs.
+// writtenAlike reports whether two hosts have the same routes, whether or not their Services have been given cluster IPs,
+// and whichever object holds the rules.
 func writtenAlike(a, b *mesh.Host) bool {
 	return slices.EqualFunc(a.Ports, b.Ports, func(x, y mesh.HostPort) bool { return reflect.DeepEqual(writtenPort(&x), writtenPort(&y)) }) &&
 		slices.EqualFunc(a.Public, b.Public, func(x, y mesh.Publication) bool {
@@ -28,12 +30,17 @@ func writtenPort(p *mesh.HostPort) *mesh.HostPort {
 	port.Routes = slices.Clone(p.Routes)
 	for i := range port.Routes {
 		route := &port.Routes[i]
+		rule := *route.Rule
+		rule.Origin.Object = object.Ref{}
+		route.Rule = &rule
 		route.Shares, route.Mirrors = slices.Clone(route.Shares), slices.Clone(route.Mirrors)
 		for j := range route.Shares {
 			route.Shares[j].Backend = writtenBackend(route.Shares[j].Backend)
+			route.Shares[j].Origin.Object = object.Ref{}
 		}
 		for j := range route.Mirrors {
 			route.Mirrors[j].Backend = writtenBackend(route.Mirrors[j].Backend)
+			route.Mirrors[j].Origin.Object = object.Ref{}
 		}
 	}
 	return &port

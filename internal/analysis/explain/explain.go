@@ -48,10 +48,9 @@ type Rule struct {
 	object.Position
 }
 
-// RuleOf names one of a host's rules.
-func RuleOf(h *mesh.Host, r *mesh.Rule) Rule {
-	id := mesh.ID{Namespace: h.RouteSet.Namespace, Name: h.RouteSet.Name}
-	return Rule{RouteSet: id, Index: r.Index, Name: r.Name, Position: h.RouteSet.Locate(r.Field())}
+// RuleOf names one of a model's rules.
+func RuleOf(m *mesh.Model, r *mesh.Rule) Rule {
+	return Rule{RouteSet: mesh.IDOf(r.Origin.Object), Index: r.Index, Name: r.Name, Position: m.Locate(r.Origin)}
 }
 
 // String is the rule's index, its name and its place, as far as it has them.
@@ -105,21 +104,21 @@ func Explain(m *mesh.Model, r Request) (*Result, error) {
 		}
 		return result, nil
 	}
-	route, match := result.choose(host, port, req, r.Brief)
+	route, match := result.choose(m, host, port, req, r.Brief)
 	result.Outcome = req.outcome(m, route, match)
-	result.addNotes(host, route, req)
+	result.addNotes(m, route, req)
 	return result, nil
 }
 
 // choose finds the first route that matches, and records the rules that it passes.
-func (r *Result) choose(host *mesh.Host, port *mesh.HostPort, req *request, brief bool) (*mesh.Route, *mesh.Match) {
+func (r *Result) choose(m *mesh.Model, host *mesh.Host, port *mesh.HostPort, req *request, brief bool) (*mesh.Route, *mesh.Match) {
 	routes := port.Routes
 	for _, rule := range host.Rules {
 		var failed []Failure
 		for i := range rule.Matches {
 			failure := req.firstFailure(&rule.Matches[i])
 			if failure == nil {
-				named := RuleOf(host, rule)
+				named := RuleOf(m, rule)
 				r.Rule = &named
 				for routes[0].Rule != rule {
 					routes = routes[1:]
@@ -129,17 +128,17 @@ func (r *Result) choose(host *mesh.Host, port *mesh.HostPort, req *request, brie
 			failed = append(failed, *failure)
 		}
 		if !brief {
-			r.Skipped = append(r.Skipped, Skipped{RuleOf(host, rule), failed})
+			r.Skipped = append(r.Skipped, Skipped{RuleOf(m, rule), failed})
 		}
 	}
 	last := &routes[len(routes)-1]
 	return last, &last.Matches[0]
 }
 
-func (r *Result) addNotes(host *mesh.Host, route *mesh.Route, req *request) {
+func (r *Result) addNotes(m *mesh.Model, route *mesh.Route, req *request) {
 	if route.Invalid {
-		for _, d := range diag.Problems(host.RouteSet) {
-			if strings.HasPrefix(d.Field, route.Field()) || !strings.HasPrefix(d.Field, "spec.routes[") {
+		for _, d := range diag.Problems(m.Object(route.Origin.Object)) {
+			if strings.HasPrefix(d.Field, route.Origin.Field) || !strings.HasPrefix(d.Field, "spec.routes[") {
 				r.Notes = append(r.Notes, d.String())
 			}
 		}

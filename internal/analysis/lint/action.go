@@ -11,7 +11,7 @@ import (
 )
 
 func (c *check) actions(rule *mesh.Rule) {
-	spec, field := &c.spec.Routes[rule.Index], rule.Field()
+	spec, field := &c.spec.Routes[rule.Index], rule.Origin.Field
 	c.fault(&spec.Fault, rule.Fault, field+".fault")
 	c.groups(spec, field)
 	if rule.Redirect != nil || rule.Respond != nil {

@@ -17,9 +17,10 @@ type use struct {
 	mesh.Backend
 	// addressed is the port of the host.
 	addressed uint16
-	// to is the index of the destination. A mirror has its field instead.
-	to     int
-	mirror string
+	origin    mesh.Origin
+	mirror    bool
+	// to is the index of a share's destination.
+	to int
 }
 
 // uses yields the backends that resolve, of every route on every port.
@@ -29,12 +30,12 @@ func (c *check) uses() iter.Seq[use] {
 			for i := range port.Routes {
 				route := &port.Routes[i]
 				for _, s := range route.Shares {
-					if s.Unresolved == "" && !yield(use{route, s.Backend, port.Number, s.To, ""}) {
+					if s.Unresolved == "" && !yield(use{route, s.Backend, port.Number, s.Origin, false, s.To}) {
 						return
 					}
 				}
 				for _, m := range route.Mirrors {
-					if !yield(use{route, m.Backend, port.Number, 0, m.Field}) {
+					if !yield(use{route, m.Backend, port.Number, m.Origin, true, 0}) {
 						return
 					}
 				}
@@ -43,14 +44,12 @@ func (c *check) uses() iter.Seq[use] {
 	}
 }
 
+// fieldOf is where to report a use: at its rule, if that leaves its destination out.
 func (c *check) fieldOf(u use) string {
-	switch {
-	case u.mirror != "":
-		return u.mirror
-	case len(c.spec.Routes[u.Index].To) == 0:
-		return u.Field()
+	if !u.mirror && len(c.spec.Routes[u.Index].To) == 0 {
+		return u.Rule.Origin.Field
 	}
-	return fmt.Sprintf("%s.to[%d]", u.Field(), u.to)
+	return u.origin.Field
 }
 
 // namesRevision reports whether the rule itself asks for the revision, rather than a Rio Service's weights.
@@ -59,7 +58,7 @@ func (c *check) namesRevision(u use) bool {
 		return false
 	}
 	spec := &c.spec.Routes[u.Index]
-	if u.mirror == "" {
+	if !u.mirror {
 		return len(spec.To) > 0 && spec.To[u.to].Revision != ""
 	}
 	return spec.Mirror.Revision == u.Revision ||
@@ -80,12 +79,12 @@ func (c *check) destinations() {
 		if u.Revision != "" {
 			c.revision(u, service)
 		}
-		if u.mirror != "" {
+		if u.mirror {
 			continue
 		}
 		if port := service.Port(u.Port); port != nil && port.GRPC && u.Retry != nil && u.Retry.IdempotentOnly {
 			c.warn(v1beta1.Problem{
-				Code: "grpc-retry-without-conditions", Field: u.Field() + ".retry",
+				Code: "grpc-retry-without-conditions", Field: u.Rule.Origin.Field + ".retry",
 				Cause: fmt.Sprintf("port %d of service %s is gRPC, whose calls are all POST, so a call that reached it is never retried",
 					u.Port, u.Service),
 				Fix: "list what is safe to retry under conditions, such as UNAVAILABLE",
@@ -120,7 +119,7 @@ func (c *check) revision(u use, service *mesh.Service) {
 	if c.namesRevision(u) {
 		field += ".revision"
 	}
-	if u.mirror != "" {
+	if u.mirror {
 		loss = "the copies are dropped"
 	}
 	c.warn(v1beta1.Problem{
@@ -137,7 +136,7 @@ func (c *check) previews() {
 		switch {
 		case c.reserves(u):
 			reserved[u.Service] = append(reserved[u.Service], u)
-		case u.mirror == "" && u.Revision == "" && !isSelective(u.Rule):
+		case !u.mirror && u.Revision == "" && !isSelective(u.Rule):
 			open[u.Service] = append(open[u.Service], u)
 		}
 	}
@@ -176,7 +175,7 @@ func (c *check) exposed(u, way use, ordinary string) {
 // reserves reports whether a use looks meant to be the only way to its revision.
 func (c *check) reserves(u use) bool {
 	return c.namesRevision(u) && u.Revision != mesh.Latest && c.reached[u.Index] &&
-		(u.mirror != "" || len(u.Shares) == 1 && isSelective(u.Rule))
+		(u.mirror || len(u.Shares) == 1 && isSelective(u.Rule))
 }
 
 // isSelective reports whether a rule picks requests by who sends them, rather than by what they ask for.

@@ -10,7 +10,7 @@ import (
 )
 
 // GRPCGaps lists what a gRPC client that routes for itself cannot do of a host's own RouteSet.
-func GRPCGaps(_ *mesh.Model, h *mesh.Host) []v1beta1.Problem {
+func GRPCGaps(model *mesh.Model, h *mesh.Host) []v1beta1.Problem {
 	if !OwnsRules(h) {
 		return nil
 	}
@@ -23,17 +23,17 @@ func GRPCGaps(_ *mesh.Model, h *mesh.Host) []v1beta1.Problem {
 			})
 		}
 	}
-	spec := &h.RouteSet.Value.(*v1beta1.RouteSet).Spec
+	spec := mesh.RouteSetSpec(model.Object(h.RulesFrom))
 	for _, rule := range h.Rules {
 		if rule.Invalid {
 			continue
 		}
 		for i := range rule.Matches {
 			blind := translate.GRPCBlindSpot(&rule.Matches[i])
-			gap(blind != "", fmt.Sprintf("%s.matches[%d].%s", rule.Field(), i, blind),
+			gap(blind != "", fmt.Sprintf("%s.matches[%d].%s", rule.Origin.Field, i, blind),
 				"cannot test this condition, so the match takes none of their calls")
 		}
-		ruleGaps(rule, &spec.Routes[rule.Index], func(found bool, field, cause string) { gap(found, rule.Field()+"."+field, cause) })
+		ruleGaps(rule, &spec.Routes[rule.Index], func(found bool, field, cause string) { gap(found, rule.Origin.Field+"."+field, cause) })
 	}
 	policy := spec.Policy
 	gap(policy.LoadBalancer != "" && policy.LoadBalancer != "roundRobin", "spec.policy.loadBalancer", "use round robin instead")

@@ -13,6 +13,7 @@ import (
 	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
 )
 
 // All returns every finding about a model, in reading order: what is invalid, the errors and the warnings.
@@ -55,7 +56,8 @@ func (l *Linter) Host(h *mesh.Host) []diag.Diagnostic {
 	if !OwnsRules(h) {
 		return nil
 	}
-	c := &check{Linter: l, host: h, spec: &h.RouteSet.Value.(*v1beta1.RouteSet).Spec}
+	o := l.model.Object(h.RulesFrom)
+	c := &check{Linter: l, host: h, object: o, spec: mesh.RouteSetSpec(o)}
 	c.ports()
 	c.policy()
 	c.reachability()
@@ -73,16 +75,16 @@ func (l *Linter) Host(h *mesh.Host) []diag.Diagnostic {
 	return c.found
 }
 
-// OwnsRules reports whether a host has a RouteSet of its own name. An alias only borrows one.
-func OwnsRules(h *mesh.Host) bool {
-	return h != nil && h.RouteSet != nil && h.ID == mesh.ID{Namespace: h.RouteSet.Namespace, Name: h.RouteSet.Name}
-}
+// OwnsRules is Host.OwnsRules for a host that may be nil.
+func OwnsRules(h *mesh.Host) bool { return h != nil && h.OwnsRules() }
 
 // check is the work on one host.
 type check struct {
 	*Linter
 	host *mesh.Host
-	spec *v1beta1.RouteSetSpec
+	// object declares the host's rules, and spec is what it says.
+	object *object.Object
+	spec   *v1beta1.RouteSetSpec
 
 	solver overlap.Solver
 	// sets has the requests that each rule matches, and reached says whether some surely get that far.
@@ -103,7 +105,7 @@ func (c *check) warn(p v1beta1.Problem) {
 		c.warned = map[[2]string]bool{}
 	}
 	c.warned[key] = true
-	c.found = append(c.found, diag.At(c.host.RouteSet, diag.Warning, p))
+	c.found = append(c.found, diag.At(c.object, diag.Warning, p))
 }
 
 // lazy holds one value for each namespace, built on first use.

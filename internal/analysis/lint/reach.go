@@ -68,7 +68,7 @@ func (c *check) hidden(rule *mesh.Rule, blockers []int) {
 		takes, them = "together take", "those rules"
 	}
 	c.warn(v1beta1.Problem{
-		Code: CodeUnreachableRule, Field: rule.Field(),
+		Code: CodeUnreachableRule, Field: rule.Origin.Field,
 		Cause: fmt.Sprintf("%s %s every request that this rule matches", list(names), takes),
 		Fix:   "move it above " + them + ", or delete it",
 	})
@@ -92,12 +92,14 @@ func ruleName(rule *mesh.Rule) string {
 	case rule.Index < 0:
 		return "the default route"
 	case rule.Name != "":
-		return fmt.Sprintf("%s (%s)", rule.Field(), rule.Name)
+		return fmt.Sprintf("%s (%s)", rule.Origin.Field, rule.Name)
 	}
-	return rule.Field()
+	return rule.Origin.Field
 }
 
-func matchField(rule *mesh.Rule, i int) string { return fmt.Sprintf("%s.matches[%d]", rule.Field(), i) }
+func matchField(rule *mesh.Rule, i int) string {
+	return fmt.Sprintf("%s.matches[%d]", rule.Origin.Field, i)
+}
 
 // list joins the first few items for a sentence.
 func list(items []string) string {

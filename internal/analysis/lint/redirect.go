@@ -174,7 +174,7 @@ func (c *check) hostAt(url string, caller mesh.Caller) *mesh.Host {
 
 func (c *check) loop(rule *mesh.Rule, trail string) bool {
 	c.warn(v1beta1.Problem{
-		Code: "redirect-loop", Field: rule.Field() + ".redirect", Cause: "a client is redirected for ever: " + trail,
+		Code: "redirect-loop", Field: rule.Origin.Field + ".redirect", Cause: "a client is redirected for ever: " + trail,
 		Fix: "narrow the rule's matches, or serve the redirect's target in an earlier rule",
 	})
 	return true

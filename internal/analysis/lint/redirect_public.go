@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/routeset/xds/api/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/routeset/xds/internal/analysis/overlap"
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -17,7 +18,7 @@ func exactly(value string) mesh.Matcher { return mesh.Matcher{Kind: mesh.Exact, 
 // It goes by the annotation, since files are mostly checked without the operator's grants.
 func (c *check) publicRedirects() {
 	h := c.host
-	annotation := h.RouteSet.Value.(*v1beta1.RouteSet).Annotations[mesh.PublicDomainAnnotation]
+	annotation := c.object.Value.(metav1.Object).GetAnnotations()[mesh.PublicDomainAnnotation]
 	domains := strings.Fields(strings.ReplaceAll(strings.ToLower(annotation), ",", " "))
 	if len(domains) == 0 || len(h.Ports) == 0 {
 		return

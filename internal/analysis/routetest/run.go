@@ -104,25 +104,24 @@ func (r *Report) cover(m *mesh.Model, scope Scope) {
 		routeSet mesh.ID
 		index    int
 	}
-	reached, addressed := map[rule]bool{}, map[*object.Object]bool{}
+	reached, addressed := map[rule]bool{}, map[object.Ref]bool{}
 	for _, test := range r.Tests {
 		if test.reached != nil {
 			reached[rule{test.reached.RouteSet, test.reached.Index}] = true
 		}
 		if test.target != nil {
-			addressed[m.Host(test.target.Host).RouteSet] = true
+			addressed[m.Host(test.target.Host).RulesFrom] = true
 		}
 	}
 	for h := range m.Hosts() {
 		// An alias has the rules of another host.
-		if h.RouteSet == nil || h.ID != (mesh.ID{Namespace: h.RouteSet.Namespace, Name: h.RouteSet.Name}) ||
-			scope == AddressedRouteSets && !addressed[h.RouteSet] {
+		if !h.OwnsRules() || scope == AddressedRouteSets && !addressed[h.RulesFrom] {
 			continue
 		}
 		r.Rules += len(h.Rules)
 		for _, each := range h.Rules {
 			if !reached[rule{h.ID, each.Index}] {
-				r.Untested = append(r.Untested, explain.RuleOf(h, each))
+				r.Untested = append(r.Untested, explain.RuleOf(m, each))
 			}
 		}
 	}

@@ -58,8 +58,8 @@ type health struct {
 // viewHost shows the port of the given number, or else the first.
 func viewHost(model *mesh.Model, h *mesh.Host, port string) hostView {
 	v := hostView{ID: h.ID, Names: []string{h.Name + "." + h.Namespace}, Findings: lint.New(model).Findings(h)}
-	if h.RouteSet != nil {
-		v.Findings = append(diag.Problems(h.RouteSet), v.Findings...)
+	if o := model.Object(h.RulesFrom); o != nil {
+		v.Findings = append(diag.Problems(o), v.Findings...)
 	}
 	for _, address := range h.Addresses {
 		v.Names = append(v.Names, address.String())
@@ -91,12 +91,12 @@ func viewHost(model *mesh.Model, h *mesh.Host, port string) hostView {
 			Targets: targets(model, route),
 		}
 		if route.Index >= 0 {
-			view.Position = h.RouteSet.Locate(route.Field())
+			view.Position = model.Locate(route.Origin)
 		} else if covered {
 			break
 		}
 		view.Unreached = slices.ContainsFunc(v.Findings, func(d diag.Diagnostic) bool {
-			return d.Code == lint.CodeUnreachableRule && d.Field == route.Field()
+			return d.Code == lint.CodeUnreachableRule && d.Field == route.Origin.Field
 		})
 		covered = covered || view.Matches == nil
 		v.Routes = append(v.Routes, view)

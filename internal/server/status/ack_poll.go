@@ -138,7 +138,7 @@ func (q *ackPoll) publish(now time.Time, isFresh func(object.Ref) bool) ([]quest
 		if len(q.published) >= room && !q.makeRoom(now) {
 			break
 		}
-		m := q.open[idOf(ref)]
+		m := q.open[mesh.IDOf(ref)]
 		m.Token, m.last, m.answered = rand.Uint64(), now, false
 		if m.first.IsZero() {
 			m.first = now

@@ -8,6 +8,7 @@ import (
 
 	"github.com/routeset/xds/pkg/ads"
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
 )
 
 // ackReporter answers questions about this replica's proxies. Only dirty is safe for concurrent use.
@@ -78,7 +79,7 @@ func (w *ackReporter) report(now time.Time, model *mesh.Model, questions []quest
 	r.Answers = make([]answer, len(questions))
 	for i, q := range questions {
 		r.Answers[i].Token = q.Token
-		if w.model == nil || digest(w.model.Host(q.Host)) != q.Digest {
+		if w.model == nil || digest(w.model, w.model.Host(q.Host)) != q.Digest {
 			r.Answers[i].Behind = true
 		} else {
 			open[q.Host] = &r.Answers[i]
@@ -155,8 +156,8 @@ func (w *ackReporter) blame(now time.Time, open map[mesh.ID]*answer) []mesh.ID {
 
 // owner is the RouteSet whose rules a host has: its own, or the one that it borrows as an alias.
 func (w *ackReporter) owner(id mesh.ID) mesh.ID {
-	if h := w.model.Host(id); h != nil && h.RouteSet != nil {
-		return idOf(h.RouteSet.Ref)
+	if h := w.model.Host(id); h != nil && h.RulesFrom != (object.Ref{}) {
+		return mesh.IDOf(h.RulesFrom)
 	}
 	return id
 }

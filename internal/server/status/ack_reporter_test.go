@@ -37,7 +37,7 @@ func compile(objects ...*object.Object) *mesh.Model {
 }
 
 func about(model *mesh.Model, id mesh.ID) question {
-	return question{Token: math.MaxUint64, Host: id, Digest: digest(model.Host(id))}
+	return question{Token: math.MaxUint64, Host: id, Digest: digest(model, model.Host(id))}
 }
 
 func TestAReplicaIsBehindUntilItHasTheGenerationAndItsServices(t *testing.T) {

@@ -55,7 +55,7 @@ var errForeign = errors.New("the Service is someone else's")
 
 // reconcileAddress keeps the Service of a RouteSet that is a host of its own. The host is nil if the RouteSet is gone.
 func (w *writer) reconcileAddress(ctx context.Context, ref object.Ref, h *mesh.Host) addressState {
-	id := idOf(ref)
+	id := mesh.IDOf(ref)
 	have, exists := w.addresses[id]
 	var want []uint16
 	// A Rio Service that joins later brings no address, so the host keeps the one that it has.

@@ -31,7 +31,7 @@ type sentStatus struct {
 
 // reconcile brings one object up to date. It reports false if that has to wait for the allowance of writes.
 func (w *writer) reconcile(ctx context.Context, ref object.Ref) bool {
-	r, id := w.records[ref], idOf(ref)
+	r, id := w.records[ref], mesh.IDOf(ref)
 	if ref.Kind == object.Stack {
 		return r == nil || w.reconcileStack(ctx, r)
 	}
@@ -90,12 +90,12 @@ func (w *writer) examine(r *record, h *mesh.Host) (f findings) {
 
 func (w *writer) programmed(r *record, h *mesh.Host, old v1beta1.RouteSetStatus) verdict {
 	if len(r.problems) > 0 || h == nil {
-		w.ackPoll.forget(idOf(r.Ref))
+		w.ackPoll.forget(mesh.IDOf(r.Ref))
 		return verdict{false, reasonInvalid, "It is not served as written; see the Accepted condition."}
 	}
 	c := meta.FindStatusCondition(old.Conditions, Programmed)
 	stored := c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration == r.generation
-	return w.ackPoll.verdict(h.ID, digest(h), stored, w.isFresh(r.Ref))
+	return w.ackPoll.verdict(h.ID, digest(w.model, h), stored, w.isFresh(r.Ref))
 }
 
 // reconcileStack reports on a Stack's template and on the RouteSets in it, which have no status of their own.

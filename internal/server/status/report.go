@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
 )
 
 // The names in and of Leases.
@@ -95,11 +96,11 @@ func (r report) adds(earlier report) bool {
 
 // digest identifies a generation of a RouteSet together with what it resolved to, or is 0 if there is none.
 // Kinds arrive on separate watches, so a replica can have the generation and still lack a Service that it names.
-func digest(h *mesh.Host) uint64 {
-	if h == nil || h.RouteSet == nil {
+func digest(model *mesh.Model, h *mesh.Host) uint64 {
+	if h == nil || h.RulesFrom == (object.Ref{}) {
 		return 0
 	}
-	meta, sum := h.RouteSet.Value.(metav1.Object), xxhash.New()
+	meta, sum := model.Object(h.RulesFrom).Value.(metav1.Object), xxhash.New()
 	fmt.Fprintln(sum, meta.GetUID(), meta.GetGeneration(), h.Addresses)
 	backend := func(b mesh.Backend, amount float64) {
 		fmt.Fprintln(sum, b.Service, b.Port, b.Revision, b.Except, b.HTTP2, b.Affinity, b.Fallback, b.DNS, amount)

@@ -57,15 +57,13 @@ func (x index[K, V]) remove(key K, value V) {
 	}
 }
 
-func idOf(ref object.Ref) mesh.ID { return mesh.ID{Namespace: ref.Namespace, Name: ref.Name} }
-
 func routeSetRef(id mesh.ID) object.Ref {
 	return object.Ref{Kind: object.RouteSet, Namespace: id.Namespace, Name: id.Name}
 }
 
 // noteService takes in a change to a Service, and reports whether it is or was an address.
 func (l *storedState) noteService(c object.Change) bool {
-	id := idOf(c.Ref)
+	id := mesh.IDOf(c.Ref)
 	_, was := l.addresses[id]
 	if c.Object != nil {
 		if s := c.Object.Value.(*corev1.Service); mesh.IsAddressOnly(s) {
@@ -81,7 +79,7 @@ func (l *storedState) noteService(c object.Change) bool {
 func (l *storedState) noteObject(c object.Change) (before, after *record) {
 	before = l.records[c.Ref]
 	if before != nil {
-		l.members.remove(before.stack, idOf(c.Ref))
+		l.members.remove(before.stack, mesh.IDOf(c.Ref))
 		delete(l.records, c.Ref)
 	}
 	if c.Object == nil {
@@ -105,7 +103,7 @@ func (l *storedState) noteObject(c object.Change) (before, after *record) {
 			if space, name, scoped := strings.Cut(value.Spec.StackName, ":"); scoped {
 				after.stack.Namespace, after.stack.Name = space, name
 			}
-			l.members.add(after.stack, idOf(c.Ref))
+			l.members.add(after.stack, mesh.IDOf(c.Ref))
 		}
 	}
 	l.records[c.Ref] = after

@@ -151,7 +151,7 @@ func (w *writer) absorb(n news, now time.Time) {
 	for _, changes := range n.changes {
 		for _, c := range changes {
 			if w.absorbChange(c, now) {
-				echoes[idOf(c.Ref)] = true
+				echoes[mesh.IDOf(c.Ref)] = true
 			} else if n.routed {
 				w.routed = now
 			}
@@ -178,9 +178,9 @@ func (w *writer) absorbChange(c object.Change, now time.Time) (echo bool) {
 	switch c.Kind {
 	case object.Service:
 		if w.term != nil {
-			delete(w.addressing, idOf(ref))
+			delete(w.addressing, mesh.IDOf(ref))
 		}
-		ref, echo = routeSetRef(idOf(ref)), w.noteService(c)
+		ref, echo = routeSetRef(mesh.IDOf(ref)), w.noteService(c)
 		if !echo {
 			return false
 		}

@@ -1,0 +1,52 @@
+package mesh
+
+import (
+	"slices"
+
+	"github.com/routeset/xds/pkg/object"
+)
+
+// Origin is the field that a rule, share or mirror comes from. It is zero for a default route, which nobody wrote.
+//
+// It names its object and does not point to it. So a host stays Equal when its object only moves in a file
+// or gets new metadata, and a host that the cache keeps holds no old object. Model.Object finds the current one.
+type Origin struct {
+	Object object.Ref
+	Field  string
+}
+
+// child is the origin of a field below this one. The path starts with a dot.
+func (o Origin) child(path string) Origin { return Origin{o.Object, o.Field + path} }
+
+// IDOf is the namespace and name of an object.
+func IDOf(ref object.Ref) ID { return ID{ref.Namespace, ref.Name} }
+
+// Object returns the object that an Origin or a host's RulesFrom names, or nil.
+func (m *Model) Object(ref object.Ref) *object.Object { return m.ruleObjects.Get(objectKey(ref)) }
+
+// Locate gives the position of an origin, or the zero Position if it is in no file.
+func (m *Model) Locate(origin Origin) object.Position {
+	o := m.Object(origin.Object)
+	if o == nil {
+		return object.Position{}
+	}
+	return o.Locate(origin.Field)
+}
+
+func objectKey(ref object.Ref) string { return ref.Namespace + "/" + ref.Name + "/" + string(ref.Kind) }
+
+// storeRuleObjects gives the model the compiler's current version of some objects.
+func (c *Compiler) storeRuleObjects(refs []object.Ref) {
+	if len(refs) == 0 {
+		return
+	}
+	edit := c.model.ruleObjects.Edit()
+	for _, ref := range slices.Compact(refs) {
+		if o := c.objects[ref]; o != nil {
+			edit.Set(objectKey(ref), o)
+		} else {
+			edit.Delete(objectKey(ref))
+		}
+	}
+	c.model.ruleObjects = edit.Done()
+}
