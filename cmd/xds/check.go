@@ -43,7 +43,7 @@ func newCheckCommand() *cobra.Command {
 			}
 			if grpc {
 				for _, gap := range lint.GRPCGaps(model, h) {
-					findings = append(findings, diag.At(h.RouteSet, diag.Warning, gap))
+					findings = append(findings, diag.At(model.Object(h.RulesFrom), diag.Warning, gap))
 				}
 			}
 		}
