@@ -23,8 +23,6 @@ type Host struct {
 	// RulesFrom names the object that declares the rules, even if it lists none, and is zero if there is no such object.
 	// An alias has that of its target.
 	RulesFrom object.Ref
-	// RouteSet holds the rules, and is nil if there are none. An alias has that of its target.
-	RouteSet *object.Object
 	// Diagnostics are the errors found while resolving the host.
 	Diagnostics []diag.Diagnostic
 
@@ -110,7 +108,6 @@ func (b *builder) build() bool {
 	}
 	if b.routeSet != nil {
 		h.RulesFrom = b.routeSet.Ref
-		h.RouteSet = b.routeSet
 		h.Rules = b.rules()
 	} else if unresolved != nil {
 		return true
