@@ -64,7 +64,7 @@ func (b *hostBuilder) publicRoutes(port *mesh.HostPort, addressed uint16, scheme
 		var scheme []mesh.Named
 		if len(schemes) == 1 {
 			scheme = []mesh.Named{{Name: ":scheme", Matcher: mesh.Matcher{Kind: mesh.Exact, Value: schemes[0]}}}
-		} else if countMatches(m.Scheme, schemes) == 1 {
+		} else if m.Scheme.Among(schemes) == mesh.SomeRequests {
 			scheme = []mesh.Named{{Name: ":scheme", Matcher: m.Scheme}}
 		}
 		// Any port may come here, and a change of scheme must leave it behind.

@@ -88,24 +88,25 @@ func newVirtualHost(name string) *routev3.VirtualHost {
 // up to the first that takes them all. It notes their routes.
 func (b *hostBuilder) reachable(port *mesh.HostPort, schemes ...string) iter.Seq2[*mesh.Route, *mesh.Match] {
 	return func(yield func(*mesh.Route, *mesh.Match) bool) {
-		for i := range port.Routes {
-			route, used := &port.Routes[i], false
-			for j := range route.Matches {
-				m := &route.Matches[j]
-				met := countMatches(m.Scheme, schemes)
-				if m.Port != 0 && m.Port != port.Number || b.unmet[m.From] || met == 0 {
-					continue
-				}
-				if !used {
-					b.use(route)
-					used = true
-				}
-				if !yield(route, m) || takesAll(m) && met == len(schemes) {
-					return
-				}
+		var last *mesh.Route
+		for route, m := range port.Reachable(mesh.Traffic{Schemes: schemes, From: b.callers}) {
+			if route != last {
+				b.use(route)
+				last = route
+			}
+			if !yield(route, m) {
+				return
 			}
 		}
 	}
+}
+
+// callers says how many of the audience meet a condition. They are all alike in that.
+func (b *hostBuilder) callers(from mesh.Source) mesh.Portion {
+	if b.unmet[from] {
+		return mesh.NoRequests
+	}
+	return mesh.AllRequests
 }
 
 // use notes a route whose clusters the resources name.
@@ -114,19 +115,4 @@ func (b *hostBuilder) use(route *mesh.Route) {
 	if grpc := route.ForGRPC(); grpc != nil && !b.grpc {
 		b.Routes = append(b.Routes, grpc)
 	}
-}
-
-func countMatches(m mesh.Matcher, values []string) (n int) {
-	matches := m.Func()
-	for _, value := range values {
-		if matches(value) {
-			n++
-		}
-	}
-	return n
-}
-
-// takesAll reports whether a match has no condition on the request, its scheme aside.
-func takesAll(m *mesh.Match) bool {
-	return m.Path.Kind == mesh.Anything && m.Method.Kind == mesh.Anything && len(m.Headers)+len(m.NotHeaders)+len(m.Cookies)+len(m.Query) == 0
 }

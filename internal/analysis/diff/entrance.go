@@ -110,17 +110,15 @@ var nowhere = &mesh.HostPort{Routes: []mesh.Route{{
 
 // branches lists, in order, the matches of one side that a request at the entrance may meet.
 func (e *entrance) branches(side int) []branch {
-	port := cmp.Or(e.ports[side], nowhere)
+	traffic := mesh.Traffic{Schemes: []string{e.scheme}, From: mesh.AnyCaller}
+	if e.gateway {
+		traffic.From = mesh.OutsideCaller
+	}
 	var all []branch
-	for i := range port.Routes {
-		route := &port.Routes[i]
-		for _, m := range route.Matches {
-			if m.Port != 0 && m.Port != port.Number || !m.Scheme.Func()(e.scheme) || e.gateway && m.From != (mesh.Source{}) {
-				continue
-			}
-			m.Port, m.Scheme = 0, mesh.Matcher{}
-			all = append(all, branch{m, route.Rule, actionOf(route, m.Path)})
-		}
+	for route, match := range cmp.Or(e.ports[side], nowhere).Candidates(traffic) {
+		m := *match
+		m.Port, m.Scheme = 0, mesh.Matcher{}
+		all = append(all, branch{m, route.Rule, actionOf(route, m.Path)})
 	}
 	return all
 }

@@ -2,7 +2,6 @@ package status
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -45,31 +44,24 @@ type findings struct {
 // unready lists the destinations of a host that get requests and have no ready endpoint.
 // It holds no counts, so it stays the same while endpoints come and go.
 func unready(model *mesh.Model, h *mesh.Host) []string {
+	// HTTPS comes through a gateway.
+	traffic := mesh.Traffic{Schemes: []string{"http", "https"}, From: mesh.AnyCaller, Rooted: true}
 	var names []string
 	for _, port := range h.Ports {
-		for _, route := range port.Routes {
+		var last *mesh.Route
+		for route := range port.Reachable(traffic) {
+			if route == last {
+				continue
+			}
+			last = route
 			for _, share := range route.Shares {
 				if share.Unresolved != "" || share.DNS == "" && !hasReady(model.Endpoints(share.Service), share.Backend) {
 					names = append(names, backendName(share.Backend))
 				}
 			}
-			if slices.ContainsFunc(route.Matches, func(m mesh.Match) bool { return takesAll(m, port.Number) }) {
-				break
-			}
 		}
 	}
 	return names
-}
-
-// takesAll reports whether a match leaves nothing on a port for the routes after it.
-func takesAll(m mesh.Match, port uint16) bool {
-	if m.Port == port {
-		m.Port = 0
-	}
-	if m.Path.Kind == mesh.Prefix && m.Path.Value == "/" {
-		m.Path = mesh.Matcher{}
-	}
-	return reflect.ValueOf(m).IsZero()
 }
 
 func hasReady(e *mesh.Endpoints, b mesh.Backend) bool {
