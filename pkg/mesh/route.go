@@ -15,16 +15,29 @@ type Route struct {
 	Hash HashKey
 }
 
-// Backends yields what the route sends requests or copies to.
-func (r *Route) Backends() iter.Seq[Backend] {
-	return func(yield func(Backend) bool) {
+// Use says what a route sends to one of its backends.
+type Use struct {
+	// Mirror says that the backend gets copies.
+	Mirror bool
+	// Fraction is the part of the route's requests that the backend gets.
+	Fraction float64
+	// To is that of the Share, and 0 for a mirror.
+	To     int
+	Origin Origin
+}
+
+// Backends yields what the route sends requests to, and then what it sends copies to. Unresolved shares are left out.
+func (r *Route) Backends() iter.Seq2[Backend, Use] {
+	return func(yield func(Backend, Use) bool) {
 		for i := range r.Shares {
-			if r.Shares[i].Unresolved == "" && !yield(r.Shares[i].Backend) {
+			s := &r.Shares[i]
+			if s.Unresolved == "" && !yield(s.Backend, Use{Fraction: s.Fraction, To: s.To, Origin: s.Origin}) {
 				return
 			}
 		}
 		for i := range r.Mirrors {
-			if !yield(r.Mirrors[i].Backend) {
+			m := &r.Mirrors[i]
+			if !yield(m.Backend, Use{Mirror: true, Fraction: m.Percent / 100, Origin: m.Origin}) {
 				return
 			}
 		}

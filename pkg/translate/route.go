@@ -88,7 +88,7 @@ func forward(route *routev3.Route, r *mesh.Route, edit mesh.PathEdit) {
 	if r.Retry != nil {
 		route.RequestHeadersToAdd = append(route.RequestHeadersToAdd, onlyOwnRetries)
 	}
-	if slices.ContainsFunc(slices.Collect(r.Backends()), func(b mesh.Backend) bool { return b.HTTP2 }) {
+	if reachesHTTP2(r) {
 		// HTTP/2 forbids the header Connection.
 		route.RequestHeadersToRemove = append(route.RequestHeadersToRemove, savedConnectionHeader)
 	}
@@ -226,4 +226,14 @@ func headersToAdd(edits mesh.HeaderEdits) []*corev3.HeaderValueOption {
 	add(edits.Set, corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD)
 	add(edits.Add, corev3.HeaderValueOption_APPEND_IF_EXISTS_OR_ADD)
 	return all
+}
+
+// reachesHTTP2 reports whether a route sends requests or copies to a backend that is always spoken to in HTTP/2.
+func reachesHTTP2(r *mesh.Route) bool {
+	for backend := range r.Backends() {
+		if backend.HTTP2 {
+			return true
+		}
+	}
+	return false
 }

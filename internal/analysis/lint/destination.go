@@ -15,12 +15,9 @@ import (
 type use struct {
 	*mesh.Route
 	mesh.Backend
+	mesh.Use
 	// addressed is the port of the host.
 	addressed uint16
-	origin    mesh.Origin
-	mirror    bool
-	// to is the index of a share's destination.
-	to int
 }
 
 // uses yields the backends that resolve, of every route on every port.
@@ -29,13 +26,8 @@ func (c *check) uses() iter.Seq[use] {
 		for _, port := range c.host.Ports {
 			for i := range port.Routes {
 				route := &port.Routes[i]
-				for _, s := range route.Shares {
-					if s.Unresolved == "" && !yield(use{route, s.Backend, port.Number, s.Origin, false, s.To}) {
-						return
-					}
-				}
-				for _, m := range route.Mirrors {
-					if !yield(use{route, m.Backend, port.Number, m.Origin, true, 0}) {
+				for backend, how := range route.Backends() {
+					if !yield(use{route, backend, how, port.Number}) {
 						return
 					}
 				}
@@ -46,10 +38,10 @@ func (c *check) uses() iter.Seq[use] {
 
 // fieldOf is where to report a use: at its rule, if that leaves its destination out.
 func (c *check) fieldOf(u use) string {
-	if !u.mirror && len(c.spec.Routes[u.Index].To) == 0 {
+	if !u.Mirror && len(c.spec.Routes[u.Index].To) == 0 {
 		return u.Rule.Origin.Field
 	}
-	return u.origin.Field
+	return u.Use.Origin.Field
 }
 
 // namesRevision reports whether the rule itself asks for the revision, rather than a Rio Service's weights.
@@ -58,8 +50,8 @@ func (c *check) namesRevision(u use) bool {
 		return false
 	}
 	spec := &c.spec.Routes[u.Index]
-	if !u.mirror {
-		return len(spec.To) > 0 && spec.To[u.to].Revision != ""
+	if !u.Mirror {
+		return len(spec.To) > 0 && spec.To[u.To].Revision != ""
 	}
 	return spec.Mirror.Revision == u.Revision ||
 		slices.ContainsFunc(spec.Mirrors, func(m v1beta1.Mirror) bool { return m.Revision == u.Revision })
@@ -79,7 +71,7 @@ func (c *check) destinations() {
 		if u.Revision != "" {
 			c.revision(u, service)
 		}
-		if u.mirror {
+		if u.Mirror {
 			continue
 		}
 		if port := service.Port(u.Port); port != nil && port.GRPC && u.Retry != nil && u.Retry.IdempotentOnly {
@@ -93,7 +85,7 @@ func (c *check) destinations() {
 		if own == nil || len(own.Ports) < 2 {
 			continue
 		}
-		key, caller := destination{u.Index, u.to, u.Port}, own.Port(u.addressed)
+		key, caller := destination{u.Index, u.To, u.Port}, own.Port(u.addressed)
 		if first := firstCaller[key]; first == nil {
 			firstCaller[key] = caller
 		} else if caller != nil && (first.Protocol == mesh.HTTP2) != (caller.Protocol == mesh.HTTP2) {
@@ -119,7 +111,7 @@ func (c *check) revision(u use, service *mesh.Service) {
 	if c.namesRevision(u) {
 		field += ".revision"
 	}
-	if u.mirror {
+	if u.Mirror {
 		loss = "the copies are dropped"
 	}
 	c.warn(v1beta1.Problem{
@@ -136,7 +128,7 @@ func (c *check) previews() {
 		switch {
 		case c.reserves(u):
 			reserved[u.Service] = append(reserved[u.Service], u)
-		case !u.mirror && u.Revision == "" && !isSelective(u.Rule):
+		case !u.Mirror && u.Revision == "" && !isSelective(u.Rule):
 			open[u.Service] = append(open[u.Service], u)
 		}
 	}
@@ -175,7 +167,7 @@ func (c *check) exposed(u, way use, ordinary string) {
 // reserves reports whether a use looks meant to be the only way to its revision.
 func (c *check) reserves(u use) bool {
 	return c.namesRevision(u) && u.Revision != mesh.Latest && c.reached[u.Index] &&
-		(u.mirror || len(u.Shares) == 1 && isSelective(u.Rule))
+		(u.Mirror || len(u.Shares) == 1 && isSelective(u.Rule))
 }
 
 // isSelective reports whether a rule picks requests by who sends them, rather than by what they ask for.
