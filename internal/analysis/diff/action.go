@@ -2,13 +2,13 @@ package diff
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/translate"
 )
 
 // action is what a route does with the requests of one match. Equal actions give every request the same outcome.
@@ -102,12 +102,15 @@ func sortedEdits(e mesh.HeaderEdits) mesh.HeaderEdits {
 // mergedShares gives each backend one share. Their order matters only to a sticky split, where it says who lands where.
 func mergedShares(route *mesh.Route) []mesh.Share {
 	var all []mesh.Share
+	places := map[string]int{}
 	for _, share := range route.Shares {
 		share.Backend = writtenBackend(share.Backend)
-		if i := slices.IndexFunc(all, func(s mesh.Share) bool { return reflect.DeepEqual(s.Backend, share.Backend) }); i >= 0 {
+		name := translate.ClusterName(share.Backend)
+		if i, seen := places[name]; seen {
 			all[i].Fraction += share.Fraction
 		} else {
 			share.To, share.Origin = 0, mesh.Origin{}
+			places[name] = len(all)
 			all = append(all, share)
 		}
 	}
@@ -121,6 +124,5 @@ func mergedShares(route *mesh.Route) []mesh.Share {
 }
 
 func compareBackends(a, b mesh.Backend) int {
-	key := func(x mesh.Backend) string { return fmt.Sprint(x.Service, x.Port, x.Revision, x.Except) }
-	return cmp.Compare(key(a), key(b))
+	return cmp.Compare(translate.ClusterName(a), translate.ClusterName(b))
 }

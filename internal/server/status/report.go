@@ -13,6 +13,7 @@ import (
 
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
+	"github.com/routeset/xds/pkg/translate"
 )
 
 // The names in and of Leases.
@@ -102,12 +103,6 @@ func digest(model *mesh.Model, h *mesh.Host) uint64 {
 	}
 	meta, sum := model.Object(h.RulesFrom).Value.(metav1.Object), xxhash.New()
 	fmt.Fprintln(sum, meta.GetUID(), meta.GetGeneration(), h.Addresses)
-	backend := func(b mesh.Backend, amount float64) {
-		fmt.Fprintln(sum, b.Service, b.Port, b.Revision, b.Except, b.HTTP2, b.Affinity, b.Fallback, b.DNS, amount)
-		if b.Policy != nil {
-			fmt.Fprintln(sum, encode(b.Policy))
-		}
-	}
 	ports := slices.Clone(h.Ports)
 	for _, public := range h.Public {
 		fmt.Fprintln(sum, public.Name, public.Domains, public.Port)
@@ -119,12 +114,10 @@ func digest(model *mesh.Model, h *mesh.Host) uint64 {
 	for _, port := range ports {
 		fmt.Fprintln(sum, port.Number, port.Captured)
 		for _, route := range port.Routes {
-			for _, share := range route.Shares {
-				fmt.Fprintln(sum, route.Index, share.Unresolved != "")
-				backend(share.Backend, share.Fraction)
-			}
-			for _, mirror := range route.Mirrors {
-				backend(mirror.Backend, mirror.Percent)
+			// A cluster's name leaves the hash key to the route.
+			fmt.Fprintln(sum, route.Index, route.Hash)
+			for backend, use := range route.Backends() {
+				fmt.Fprintln(sum, translate.ClusterName(backend), use.Mirror, use.To, use.Fraction)
 			}
 		}
 	}
