@@ -79,7 +79,6 @@ func (s set) add(ids ...ID) {
 type stale struct {
 	services, endpoints, hosts set
 	addresses                  []netip.Addr
-	ruleObjects                []object.Ref
 }
 
 // Apply takes in changes and returns the new Model.
@@ -96,7 +95,6 @@ func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
 		}
 	}
 	c.model.invalid = invalid.Done()
-	c.storeRuleObjects(work.ruleObjects)
 	c.assignAddresses(work)
 
 	changed.Services = rebuild(&c.model.services, work.services, c.service, equal)
@@ -105,15 +103,16 @@ func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
 		work.hosts.add(c.serviceReaders.readers[id]...)
 	}
 	changed.Endpoints = rebuild(&c.model.endpoints, work.endpoints, c.endpoints, (*Endpoints).equal)
-	changed.Hosts = rebuild(&c.model.hosts, work.hosts, c.host, func(_, _ *Host) bool { return false })
+	changed.Hosts = rebuild(&c.model.hosts, work.hosts, c.host, func(_, _ hostEntry) bool { return false })
 	model := c.model
 	return &model, changed
 }
 
 func equal[T any](a, b *T) bool { return reflect.DeepEqual(a, b) }
 
-// rebuild brings the stale entries of a table up to date, and lists those that changed.
-func rebuild[T any](table *tree.Map[*T], ids set, build func(ID) *T, same func(a, b *T) bool) []ID {
+// rebuild brings the stale entries of a table up to date, and lists those that changed. The zero T stands for no entry.
+func rebuild[T comparable](table *tree.Map[T], ids set, build func(ID) T, same func(a, b T) bool) []ID {
+	var none T
 	var changed []ID
 	edit := table.Edit()
 	// In order, neighbours share the nodes that they look up and change.
@@ -121,9 +120,9 @@ func rebuild[T any](table *tree.Map[*T], ids set, build func(ID) *T, same func(a
 		key := id.String()
 		before, after := table.Get(key), build(id)
 		switch {
-		case before == nil && after == nil, before != nil && after != nil && same(before, after):
+		case before == none && after == none, before != none && after != none && same(before, after):
 			continue
-		case after == nil:
+		case after == none:
 			edit.Delete(key)
 		default:
 			edit.Set(key, after)
@@ -171,7 +170,6 @@ func (c *Compiler) touch(o *object.Object, coming bool, work *stale) {
 		}
 	case *v1beta1.RouteSet:
 		c.claimDomains(o, coming, work)
-		work.ruleObjects = append(work.ruleObjects, o.Ref)
 	}
 	work.services.add(id)
 	work.hosts.add(id)

@@ -87,23 +87,25 @@ func (b *builder) route(rule *Rule, port uint16) Route {
 		return route
 	}
 	spec := &RouteSetSpec(b.routeSet).Routes[rule.Index]
-	var to, mirrors []target
+	// The destinations come first, and then the mirrors. Room for a few keeps the usual rule off the heap.
+	named := make([]target, 0, 8)
 	for i, d := range spec.To {
-		to = append(to, b.target(d.Destination, rule.Origin.child(".to["+strconv.Itoa(i)+"]")))
+		named = append(named, b.target(d.Destination, rule.Origin.child(".to["+strconv.Itoa(i)+"]")))
 	}
-	if len(to) == 0 {
-		to = []target{{service: b.home, origin: rule.Origin}}
+	if len(named) == 0 {
+		named = append(named, target{service: b.home, origin: rule.Origin})
 	}
+	destinations := len(named)
 	var percents []float64
 	if spec.Mirror != (v1beta1.Destination{}) {
-		mirrors, percents = append(mirrors, b.target(spec.Mirror, rule.Origin.child(".mirror"))), append(percents, 100)
+		named, percents = append(named, b.target(spec.Mirror, rule.Origin.child(".mirror"))), append(percents, 100)
 	}
 	for i, m := range spec.Mirrors {
-		mirrors = append(mirrors, b.target(m.Destination, rule.Origin.child(".mirrors["+strconv.Itoa(i)+"]")))
+		named = append(named, b.target(m.Destination, rule.Origin.child(".mirrors["+strconv.Itoa(i)+"]")))
 		percents = append(percents, percent(m.Percentage, 100))
 	}
 
-	named := slices.Concat(to, mirrors)
+	to, mirrors := named[:destinations], named[destinations:]
 	for i, fraction := range fractions(spec.To) {
 		origin := to[i].origin
 		if len(spec.To) == 0 {

@@ -75,8 +75,8 @@ type builder struct {
 	reported map[v1beta1.Problem]bool
 }
 
-// host builds the Host of a name, or nil.
-func (c *Compiler) host(id ID) *Host {
+// host builds the Host of a name. The entry is zero if there is none.
+func (c *Compiler) host(id ID) hostEntry {
 	b := &builder{Compiler: c, host: &Host{ID: id}, home: id}
 	built := isLabel(id.Name) && isLabel(id.Namespace) && b.build()
 	c.serviceReaders.record(id, b.services)
@@ -86,9 +86,9 @@ func (c *Compiler) host(id ID) *Host {
 	}
 	c.routeSetReaders.record(id, borrowed)
 	if !built {
-		return nil
+		return hostEntry{}
 	}
-	return b.host
+	return hostEntry{b.host, b.routeSet}
 }
 
 func (b *builder) build() bool {

@@ -60,24 +60,36 @@ func DefaultOptions() Options {
 type Model struct {
 	Options Options
 
-	hosts     tree.Map[*Host]
+	hosts     tree.Map[hostEntry]
 	services  tree.Map[*Service]
 	endpoints tree.Map[*Endpoints]
 	pods      tree.Map[*Pod]
 	addresses tree.Map[ID]
 	invalid   tree.Map[[]diag.Diagnostic]
-	// ruleObjects are the objects that origins can name.
-	ruleObjects tree.Map[*object.Object]
 
 	certificates      []Certificate
 	certificateErrors []diag.Diagnostic
 }
 
+// hostEntry keeps the object that declares a host's rules beside the host, which may outlive the model and must not hold it.
+type hostEntry struct {
+	host   *Host
+	object *object.Object
+}
+
 // Host returns a host, or nil.
-func (m *Model) Host(id ID) *Host { return m.hosts.Get(id.String()) }
+func (m *Model) Host(id ID) *Host { return m.hosts.Get(id.String()).host }
 
 // Hosts yields every host, in order.
-func (m *Model) Hosts() iter.Seq[*Host] { return m.hosts.Values("") }
+func (m *Model) Hosts() iter.Seq[*Host] {
+	return func(yield func(*Host) bool) {
+		for entry := range m.hosts.Values("") {
+			if !yield(entry.host) {
+				return
+			}
+		}
+	}
+}
 
 // Service returns a service, or nil.
 func (m *Model) Service(id ID) *Service { return m.services.Get(id.String()) }

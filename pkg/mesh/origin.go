@@ -1,8 +1,6 @@
 package mesh
 
 import (
-	"slices"
-
 	"github.com/routeset/xds/pkg/object"
 )
 
@@ -22,7 +20,14 @@ func (o Origin) child(path string) Origin { return Origin{o.Object, o.Field + pa
 func IDOf(ref object.Ref) ID { return ID{ref.Namespace, ref.Name} }
 
 // Object returns the object that an Origin or a host's RulesFrom names, or nil.
-func (m *Model) Object(ref object.Ref) *object.Object { return m.ruleObjects.Get(objectKey(ref)) }
+func (m *Model) Object(ref object.Ref) *object.Object {
+	// Every object that declares rules has a host of its own name.
+	o := m.hosts.Get(IDOf(ref).String()).object
+	if o == nil || o.Ref != ref {
+		return nil
+	}
+	return o
+}
 
 // Locate gives the position of an origin, or the zero Position if it is in no file.
 func (m *Model) Locate(origin Origin) object.Position {
@@ -31,22 +36,4 @@ func (m *Model) Locate(origin Origin) object.Position {
 		return object.Position{}
 	}
 	return o.Locate(origin.Field)
-}
-
-func objectKey(ref object.Ref) string { return ref.Namespace + "/" + ref.Name + "/" + string(ref.Kind) }
-
-// storeRuleObjects gives the model the compiler's current version of some objects.
-func (c *Compiler) storeRuleObjects(refs []object.Ref) {
-	if len(refs) == 0 {
-		return
-	}
-	edit := c.model.ruleObjects.Edit()
-	for _, ref := range slices.Compact(refs) {
-		if o := c.objects[ref]; o != nil {
-			edit.Set(objectKey(ref), o)
-		} else {
-			edit.Delete(objectKey(ref))
-		}
-	}
-	c.model.ruleObjects = edit.Done()
 }
