@@ -134,8 +134,8 @@ func TestFirstRequest(t *testing.T) {
 		"a download":    (*passage).keepsSlowDownload,
 		"a CONNECT":     (*passage).passesConnect,
 		"a short one with trailers": func(p *passage, t *testing.T) {
-			got := p.open(t, "raw").ask(t, "PUT /", "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\nx-sum: 42\r\n\r\n")
-			assert.Contains(t, got, "x-sum: 42")
+			got := p.open(t, "raw").ask(t, "PUT /linger", "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\nx-sum: 42\r\n\r\n")
+			assert.Equal(t, 1, strings.Count(got, "x-sum: 42"), got)
 		},
 	}
 	m.add("raw", "http", "", raw.address)

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -89,6 +90,12 @@ func converse(conn net.Conn) {
 			fmt.Fprint(conn, answer("200 OK", strings.Repeat("b", size)))
 		case "/fancy":
 			fmt.Fprint(conn, fancyAnswer)
+		case "/linger":
+			// The echo includes whatever follows the end of the request.
+			_ = conn.SetReadDeadline(time.Now().Add(300 * time.Millisecond))
+			_, _ = io.Copy(io.Discard, reader)
+			fmt.Fprint(conn, answer("200 OK", received.String()))
+			return
 		default:
 			fmt.Fprint(conn, answer("200 OK", received.String()))
 		}

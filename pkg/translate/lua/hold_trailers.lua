@@ -7,10 +7,17 @@ function envoy_on_request(request)
   local address = request:headers():get("x-mesh-dialled")
   for _ in request:bodyChunks() do
   end
-  if request:trailers() == nil then
+  local function paused()
+    return request:streamInfo():routeName() == ""
+  end
+  if request:trailers() == nil or not paused() then
     return
   end
-  -- Lua cannot sleep, and each question passes a little time.
-  while request:streamInfo():routeName() == "" and is_http(request, address) do
+  -- Each question passes a little time.
+  while paused() and is_http(request, address) do
+  end
+  -- As the pause ends, Envoy sends the trailers on although they are held here. To return would send them again.
+  while not paused() do
+    request:httpCall("detour-load", {[":method"] = "GET", [":path"] = "/", [":authority"] = address, ["x-mesh-sleep"] = "1"}, nil, 0)
   end
 end

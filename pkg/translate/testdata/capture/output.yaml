@@ -442,11 +442,18 @@ listeners:
                   local address = request:headers():get("x-mesh-dialled")
                   for _ in request:bodyChunks() do
                   end
-                  if request:trailers() == nil then
+                  local function paused()
+                    return request:streamInfo():routeName() == ""
+                  end
+                  if request:trailers() == nil or not paused() then
                     return
                   end
-                  -- Lua cannot sleep, and each question passes a little time.
-                  while request:streamInfo():routeName() == "" and is_http(request, address) do
+                  -- Each question passes a little time.
+                  while paused() and is_http(request, address) do
+                  end
+                  -- As the pause ends, Envoy sends the trailers on although they are held here. To return would send them again.
+                  while not paused() do
+                    request:httpCall("detour-load", {[":method"] = "GET", [":path"] = "/", [":authority"] = address, ["x-mesh-sleep"] = "1"}, nil, 0)
                   end
                 end
         - name: on_demand
@@ -1177,6 +1184,16 @@ listeners:
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
         http_filters:
+        - name: sleep
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+            delay:
+              fixed_delay: 60s
+              percentage:
+                numerator: 100
+            headers:
+            - name: x-mesh-sleep
+              present_match: true
         - name: on_demand
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
