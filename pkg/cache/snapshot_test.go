@@ -49,8 +49,8 @@ func service(name, clusterIP, portName string) string {
 	return testbed.ServiceYAML("shop/"+name, `{clusterIP: "`+clusterIP+`", ports: [{name: `+portName+`, port: 80}]}`)
 }
 
-func routeTo(host, destination string) string {
-	return testbed.RouteSetYAML("shop/"+host, "routes: [{to: [{service: "+destination+"}]}]")
+func routeWebTo(destination string) string {
+	return testbed.RouteSetYAML("shop/web", "routes: [{to: [{service: "+destination+"}]}]")
 }
 
 func endpoint(name, address string) string {
@@ -67,8 +67,8 @@ func sidecar(namespace string) *translate.Proxy {
 
 func TestASnapshotSharesWhatDidNotChange(t *testing.T) {
 	h := newHistory(t)
-	first := h.apply(service("a", "", "http") + service("b", "", "http") + routeTo("web", "a"))
-	second := h.apply(routeTo("web", "b") + service("a", "", "http"))
+	first := h.apply(service("a", "", "http") + service("b", "", "http") + routeWebTo("a"))
+	second := h.apply(routeWebTo("b") + service("a", "", "http"))
 
 	assert.Same(t, first.Host(shop("a")), second.Host(shop("a")), "it was written again, but alike")
 	assert.Equal(t, []mesh.ID{shop("web")}, slices.Collect(second.HostLog.Since(first.HostLog, nil)))
@@ -86,7 +86,7 @@ func TestProxiesOfOneAudienceShareABundle(t *testing.T) {
 func TestUsersAndCostFollowTheHosts(t *testing.T) {
 	h := newHistory(t)
 	alone := h.apply(service("a", "", "http"))
-	both := h.apply(routeTo("web", "a"))
+	both := h.apply(routeWebTo("a"))
 	assert.Equal(t, []mesh.ID{shop("a"), shop("web")}, slices.Collect(both.Users("shop/a:80")))
 	assert.Greater(t, both.Cost, alone.Cost)
 
