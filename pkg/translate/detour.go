@@ -70,6 +70,7 @@ func detourListeners(p Profile) []*listenerv3.Listener {
 	sniff.FilterChains[0].FilterChainMatch = &listenerv3.FilterChainMatch{ApplicationProtocols: []string{"http/1.0", "http/1.1", "h2c"}}
 	// Only an HTTP filter can ask and wait, so the connection becomes a CONNECT request. That is over HTTP/1.1:
 	// over HTTP/2 it could be half closed, but Envoy resets it when the backend closes, and a slow reader loses the end.
+	// HTTP/1.1 has that fault for uploads: Envoy drops what it has not sent on when the caller closes.
 	tunnel := tcpProxy(detourAsk, detourAsk)
 	tunnel.TunnelingConfig = &tcpproxyv3.TcpProxy_TunnelingConfig{Hostname: "%DOWNSTREAM_LOCAL_ADDRESS%"}
 	sniff.DefaultFilterChain = FilterChain(detourAsk, tunnel)
