@@ -5,6 +5,7 @@ import (
 
 	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	streamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/stream/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -56,9 +57,7 @@ func logWithout(which node.AccessLog, header string) []*accesslogv3.AccessLog {
 	}
 	log, absent := stdoutLog(), headerMatcher(header, mesh.Matcher{})
 	absent.InvertMatch = true
-	log.Filter = &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{
-		HeaderFilter: &accesslogv3.HeaderFilter{Header: absent},
-	}}
+	log.Filter = withHeader(absent)
 	return []*accesslogv3.AccessLog{log}
 }
 
@@ -81,6 +80,12 @@ func flagged(flags ...string) *accesslogv3.AccessLogFilter {
 	}}
 }
 
+func withHeader(m *routev3.HeaderMatcher) *accesslogv3.AccessLogFilter {
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{
+		HeaderFilter: &accesslogv3.HeaderFilter{Header: m},
+	}}
+}
+
 func withMetadata(m *matcherv3.MetadataMatcher) *accesslogv3.AccessLogFilter {
 	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_MetadataFilter{
 		MetadataFilter: &accesslogv3.MetadataFilter{Matcher: m, MatchIfKeyNotFound: wrapperspb.Bool(false)},
@@ -97,15 +102,13 @@ func statusFrom(status uint32) *accesslogv3.AccessLogFilter {
 
 // failedGRPC takes the gRPC calls whose status stands for a 5xx. Envoy would make a status up for any other request.
 func failedGRPC() *accesslogv3.AccessLogFilter {
-	isGRPC := &accesslogv3.HeaderFilter{
-		Header: headerMatcher("content-type", mesh.Matcher{Kind: mesh.Regexp, Value: `application/grpc(\+.*)?`}),
-	}
+	isGRPC := headerMatcher("content-type", mesh.Matcher{Kind: mesh.Regexp, Value: `application/grpc(\+.*)?`})
 	failed := &accesslogv3.GrpcStatusFilter{Statuses: []accesslogv3.GrpcStatusFilter_Status{
 		accesslogv3.GrpcStatusFilter_UNKNOWN, accesslogv3.GrpcStatusFilter_DEADLINE_EXCEEDED, accesslogv3.GrpcStatusFilter_UNIMPLEMENTED,
 		accesslogv3.GrpcStatusFilter_INTERNAL, accesslogv3.GrpcStatusFilter_UNAVAILABLE, accesslogv3.GrpcStatusFilter_DATA_LOSS,
 	}}
 	both := &accesslogv3.AndFilter{Filters: []*accesslogv3.AccessLogFilter{
-		{FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{HeaderFilter: isGRPC}},
+		withHeader(isGRPC),
 		{FilterSpecifier: &accesslogv3.AccessLogFilter_GrpcStatusFilter{GrpcStatusFilter: failed}},
 	}}
 	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_AndFilter{AndFilter: both}}

@@ -8,13 +8,10 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
-	commonfaultv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/common/fault/v3"
-	faultv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/fault/v3"
 	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/http_inspector/v3"
 	proxyprotocolv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/proxy_protocol/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	tcpproxyv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/tcp_proxy/v3"
-	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -139,11 +136,7 @@ func loadManager(p Profile) *hcmv3.HttpConnectionManager {
 
 // sleepFilter delays the request with which lua/hold_trailers.lua waits, as Lua cannot sleep.
 func sleepFilter() *hcmv3.HttpFilter {
-	return httpFilter("sleep", &faultv3.HTTPFault{
-		Headers: []*routev3.HeaderMatcher{headerMatcher("x-mesh-sleep", mesh.Matcher{})},
-		Delay: &commonfaultv3.FaultDelay{
-			FaultDelaySecifier: &commonfaultv3.FaultDelay_FixedDelay{FixedDelay: durationpb.New(time.Minute)},
-			Percentage:         &typev3.FractionalPercent{Numerator: 100},
-		},
-	})
+	sleep := httpFault(mesh.Fault{Delay: time.Minute, DelayPercent: 100}, false)
+	sleep.Headers = []*routev3.HeaderMatcher{headerMatcher("x-mesh-sleep", mesh.Matcher{})}
+	return httpFilter("sleep", sleep)
 }
