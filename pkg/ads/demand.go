@@ -64,10 +64,13 @@ func (e *envoy) takeRequests() []vhdsRequest {
 func (e *envoy) shedRequests() (unknown []string) {
 	newest, seen := e.server.Snapshot(), map[string]bool{}
 	e.vhdsRequests = slices.DeleteFunc(e.vhdsRequests, func(r vhdsRequest) bool {
-		authority, _, found := e.resolve(r.alias, newest)
+		authority, id, found := e.resolve(r.alias, newest)
 		if !found && !e.mayHold(r.alias) {
-			if authority != (mesh.Authority{}) {
-				e.scope.overflow()
+			if authority.Address.IsValid() {
+				e.scope.addToOverflow(overflowBits(authority.Address))
+			}
+			if id != (mesh.ID{}) {
+				e.scope.addToOverflow(overflowBits(id))
 			}
 			unknown = append(unknown, r.alias)
 			return true

@@ -215,7 +215,7 @@ func TestAnOverlongNameIsAnsweredAtOnceAndLeavesNothing(t *testing.T) {
 	assert.Equal(t, virtualHosts, p.updates[len(p.updates)-1].kind)
 	p.settle()
 	p.checkConverged()
-	assert.False(t, e.scope.overflowed)
+	assert.Nil(t, e.scope.overflow)
 }
 
 func TestARejectionCountsThoughARefusalFollowsIt(t *testing.T) {

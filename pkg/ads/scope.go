@@ -27,8 +27,8 @@ type scope struct {
 	// addresses were asked for, and bring in whichever host has them.
 	addresses map[netip.Addr]struct{}
 	absent    int
-	// overflowed says that some names were forgotten, so every new name is taken to be one of them.
-	overflowed bool
+	// overflow has what was asked for past the bounds. It is nil until then.
+	overflow *overflow
 }
 
 // hostSet is in the order of its IDs, which all streams share. A map would take several times the memory.
@@ -64,13 +64,14 @@ func (sc *scope) has(id mesh.ID) bool {
 // wasCalled reports whether the proxy may have asked for a host, by name or by address.
 func (sc *scope) wasCalled(h *mesh.Host) bool {
 	at, known := sc.names.index(h.ID)
-	return known && sc.names[at].called || sc.overflowed || sc.askedForAddressOf(h)
+	return known && sc.names[at].called || sc.askedForUnlisted(h)
 }
 
-func (sc *scope) askedForAddressOf(h *mesh.Host) bool {
-	return slices.ContainsFunc(h.Addresses, func(a netip.Addr) bool {
+// askedForUnlisted reports whether the proxy may have asked for a host in a way that names does not show.
+func (sc *scope) askedForUnlisted(h *mesh.Host) bool {
+	return sc.overflow.mayHave(overflowBits(h.ID)) || slices.ContainsFunc(h.Addresses, func(a netip.Addr) bool {
 		_, asked := sc.addresses[a]
-		return asked
+		return asked || sc.overflow.mayHave(overflowBits(a))
 	})
 }
 
@@ -108,7 +109,7 @@ func (sc *scope) remember(id mesh.ID, present, called bool) {
 	m.present, m.called = present, m.called || called
 	if sc.absent > maxAbsent {
 		sc.forget(id)
-		sc.overflow()
+		sc.addToOverflow(overflowBits(id))
 	}
 }
 
@@ -129,7 +130,7 @@ func (sc *scope) rememberAddress(address netip.Addr) {
 		return
 	}
 	if len(sc.addresses) >= maxAddresses {
-		sc.overflow()
+		sc.addToOverflow(overflowBits(address))
 		return
 	}
 	if sc.addresses == nil {
@@ -139,11 +140,13 @@ func (sc *scope) rememberAddress(address netip.Addr) {
 	sc.stream.watch(topic{kind: onAddress, address: address}, true)
 }
 
-func (sc *scope) overflow() {
-	if !sc.overflowed {
-		sc.overflowed = true
+// addToOverflow remembers a name or an address without watching it. The stream looks at every new name instead.
+func (sc *scope) addToOverflow(bits [4]uint16) {
+	if sc.overflow == nil {
+		sc.overflow = new(overflow)
 		sc.stream.watch(topic{kind: onNewName}, true)
 	}
+	sc.overflow.add(bits)
 }
 
 // setFullMesh widens the scope to every host, or narrows it to those of a snapshot.
@@ -178,7 +181,7 @@ func (sc *scope) hosts(s *cache.Snapshot) iter.Seq[*cache.Host] {
 // are in scope or now belong there. It looks at the changes or at the scope, whichever is quicker.
 func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 	var ids []mesh.ID
-	if sc.fullMesh || sc.overflowed || to.HostLog.Count(from.HostLog) <= changesPerLookup*(len(sc.names)+len(sc.addresses)) {
+	if sc.fullMesh || sc.overflow != nil || to.HostLog.Count(from.HostLog) <= changesPerLookup*(len(sc.names)+len(sc.addresses)) {
 		var filter *cache.BloomFilter
 		if !sc.fullMesh && !sc.attractive() {
 			filter = &sc.named
@@ -204,7 +207,7 @@ func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 }
 
 // attractive reports whether a host whose ID the proxy has never named could come into scope.
-func (sc *scope) attractive() bool { return sc.overflowed || len(sc.addresses) > 0 }
+func (sc *scope) attractive() bool { return sc.overflow != nil || len(sc.addresses) > 0 }
 
 // attracts reports whether a change gives a host a name that the proxy has asked for.
 func (sc *scope) attracts(id mesh.ID, from, to *cache.Snapshot) bool {
@@ -212,7 +215,7 @@ func (sc *scope) attracts(id mesh.ID, from, to *cache.Snapshot) bool {
 		return false
 	}
 	before, after := from.Host(id), to.Host(id)
-	return gainsName(before, after) && (sc.overflowed || sc.askedForAddressOf(after.Model))
+	return gainsName(before, after) && sc.askedForUnlisted(after.Model)
 }
 
 // namesCluster reports whether a host in scope names a cluster.
