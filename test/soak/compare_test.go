@@ -1,8 +1,10 @@
 package soak
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -26,17 +28,38 @@ func (s *soak) checkEqualsFresh(c *client) {
 				}
 			}
 		}
-		diff, err := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
-			A: configuration(s.t, fresh), FromFile: "fresh", B: configuration(s.t, c), ToFile: "soaked", Context: 3,
-		})
-		if err == nil && diff != "" {
-			err = fmt.Errorf("\n%.8000s", diff)
-		}
-		return err
+		return compare(configuration(s.t, fresh), configuration(s.t, c))
 	})
 	if err != nil {
 		s.journal.failf("%s differs from a fresh proxy: %v", c.mode, err)
 	}
+}
+
+// compare names every resource that differs, and shows how the first few do.
+func compare(fresh, soaked map[string]string) error {
+	var names, diffs []string
+	both := maps.Clone(fresh)
+	maps.Copy(both, soaked)
+	for _, name := range slices.Sorted(maps.Keys(both)) {
+		switch {
+		case fresh[name] == "":
+			names = append(names, "extra "+name)
+		case soaked[name] == "":
+			names = append(names, "missing "+name)
+		case fresh[name] != soaked[name]:
+			diff, err := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
+				A: difflib.SplitLines(fresh[name]), FromFile: "fresh " + name, B: difflib.SplitLines(soaked[name]), ToFile: "soaked", Context: 3,
+			})
+			if err != nil {
+				return err
+			}
+			names, diffs = append(names, "changed "+name), append(diffs, diff)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return fmt.Errorf("\n%s\n%.8000s", strings.Join(names, "\n"), strings.Join(diffs, ""))
 }
 
 // dump is the part of Envoy's config dump that came from the server, less versions and times.
@@ -57,19 +80,26 @@ type dump struct {
 	}
 }
 
-// configuration returns the lines of a proxy's resources, in an order that does not depend on when each came.
-func configuration(t *testing.T, c *client) []string {
+// configuration returns the JSON of each of a proxy's resources, by its kind and name.
+func configuration(t *testing.T, c *client) map[string]string {
 	t.Helper()
 	var d dump
 	require.NoError(t, json.Unmarshal([]byte(c.ConfigDump(t)), &d))
-	var resources []string
+	_, port, _ := strings.Cut(c.Addr, ":")
+	resources, kinds := map[string]string{}, map[string]bool{}
 	add := func(kind string, resource json.RawMessage) {
 		// Decoding and encoding again sorts the keys of maps.
 		var tree any
 		require.NoError(t, json.Unmarshal(resource, &tree))
 		text, err := json.MarshalIndent(tree, "", " ")
 		require.NoError(t, err)
-		resources = append(resources, kind+" "+string(text)+"\n")
+		name := kind
+		if fields, isObject := tree.(map[string]any); isObject {
+			name = fmt.Sprint(kind, " ", cmp.Or(fields["name"], fields["cluster_name"]))
+		}
+		// Only the address that a proxy listens on is its own.
+		resources[name] += strings.ReplaceAll(string(text), `"port_value": `+port, `"port_value": "its own"`)
+		kinds[kind] = true
 	}
 	for _, config := range d.Configs {
 		for _, cluster := range config.Clusters {
@@ -100,12 +130,8 @@ func configuration(t *testing.T, c *client) []string {
 			}
 		}
 	}
-	slices.Sort(resources)
-	// Only the address that a proxy listens on is its own.
-	_, port, _ := strings.Cut(c.Addr, ":")
-	all := strings.ReplaceAll(strings.Join(resources, ""), `"port_value": `+port, `"port_value": "its own"`)
 	for _, kind := range []string{"cluster", "listener", "endpoints", "virtual host"} {
-		require.Contains(t, "\n"+all, "\n"+kind+" {", "the dump's format has changed")
+		require.Contains(t, kinds, kind, "the dump's format has changed")
 	}
-	return difflib.SplitLines(all)
+	return resources
 }

@@ -235,9 +235,9 @@ func (m *mesh) awaitDrained() {
 	})
 }
 
-// buryPods has a removed pod fail every request once all proxies have passed its removal and have let go of it.
+// failRemovedPods has a removed pod fail every request once all proxies have passed its removal and have let go of it.
 // So a proxy that later goes back to it shows, even where a retry would hide a closed port.
-func (m *mesh) buryPods(clients []*client) {
+func (m *mesh) failRemovedPods(clients []*client) {
 	if time.Since(m.lookedAt) < 2*time.Second {
 		return
 	}

@@ -68,8 +68,9 @@ func TestSoak(t *testing.T) {
 	}
 	s.restoreLinks()
 	s.mesh.awaitDrained()
+	trafficHeld := !s.journal.failed()
 	for _, c := range s.clients {
-		if !s.journal.failed() {
+		if trafficHeld {
 			s.checkEqualsFresh(c)
 		}
 	}
@@ -85,7 +86,7 @@ func (s *soak) editFor(d time.Duration) {
 	for i := 0; i <= int(d/editPause) && !s.journal.failed(); i++ {
 		next := time.Now().Add(editPause)
 		s.mesh.edit()
-		s.mesh.buryPods(s.clients)
+		s.mesh.failRemovedPods(s.clients)
 		s.disturbLinks()
 		time.Sleep(time.Until(next))
 	}
