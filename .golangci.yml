@@ -48,6 +48,12 @@ linters:
             - github.com/routeset/xds/api/v1beta1
             - github.com/routeset/xds/pkg/object
             - github.com/routeset/xds/internal/term
+        index:
+          files: ["${base-path}/internal/index/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/internal/tree
         reading:
           files: ["${base-path}/pkg/manifest/**", "${base-path}/pkg/watch/**", "${base-path}/internal/frontend/**", "!$test"]
           list-mode: lax
@@ -67,6 +73,7 @@ linters:
             - github.com/routeset/xds/api/v1beta1
             - github.com/routeset/xds/pkg/diag
             - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/internal/index
             - github.com/routeset/xds/internal/tree
         translate:
           files: ["${base-path}/pkg/translate/**", "!$test"]
@@ -142,6 +149,7 @@ linters:
             - github.com/routeset/xds/api/
             - github.com/routeset/xds/pkg/
             - github.com/routeset/xds/internal/analysis/
+            - github.com/routeset/xds/internal/index
             - github.com/routeset/xds/internal/pipeline
             - github.com/routeset/xds/internal/server/
             - github.com/routeset/xds/internal/sidecar/inject

@@ -162,6 +162,6 @@ func TestAStreamIsStaleExactlyWhenItsCallerChanges(t *testing.T) {
 			f = next
 		}
 		pods.remove(f)
-		require.Zero(t, len(pods.byPod)+len(pods.byNamespace)+len(pods.byNode))
+		require.Zero(t, pods.byPod.Len()+pods.byNamespace.Len()+pods.byNode.Len())
 	})
 }

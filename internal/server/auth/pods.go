@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/routeset/xds/internal/index"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -19,16 +20,19 @@ const podWait = 10 * time.Second
 
 // Pods tells each stream when its Pod becomes another caller. It is safe for concurrent use.
 type Pods struct {
-	mu          sync.Mutex
-	model       *mesh.Model
-	zones       map[string]string
-	byPod       index[mesh.ID]
-	byNamespace index[string]
-	byNode      index[string]
+	mu    sync.Mutex
+	model *mesh.Model
+	zones map[string]string
+	// lastID is that of the newest follower.
+	lastID      uint64
+	byPod       *index.Index[*follower, mesh.ID]
+	byNamespace *index.Index[*follower, string]
+	byNode      *index.Index[*follower, string]
 }
 
 // follower is one stream's view of its Pod. It is dropped at the first change.
 type follower struct {
+	id    uint64
 	proof *proof
 	// found is false if the model had no such Pod.
 	found  bool
@@ -36,30 +40,16 @@ type follower struct {
 	stale  chan struct{}
 }
 
-type index[K comparable] map[K]map[*follower]struct{}
-
-func (x index[K]) add(key K, f *follower) {
-	if x[key] == nil {
-		x[key] = map[*follower]struct{}{}
-	}
-	x[key][f] = struct{}{}
-}
-
-func (x index[K]) remove(key K, f *follower) {
-	delete(x[key], f)
-	if len(x[key]) == 0 {
-		delete(x, key)
-	}
-}
+func (f *follower) compare(other *follower) int { return cmp.Compare(f.id, other.id) }
 
 // NewPods returns Pods that know none until Observe.
 func NewPods() *Pods {
 	return &Pods{
 		model:       &mesh.Model{},
 		zones:       map[string]string{},
-		byPod:       index[mesh.ID]{},
-		byNamespace: index[string]{},
-		byNode:      index[string]{},
+		byPod:       index.New((*follower).compare, mesh.ID.Compare),
+		byNamespace: index.New((*follower).compare, cmp.Compare[string]),
+		byNode:      index.New((*follower).compare, cmp.Compare[string]),
 	}
 }
 
@@ -69,14 +59,14 @@ func (p *Pods) Observe(model *mesh.Model, changed mesh.Changed) {
 	defer p.mu.Unlock()
 	p.model = model
 	for _, id := range changed.Pods {
-		for f := range p.byPod[id] {
+		for _, f := range slices.Collect(p.byPod.Readers(id)) {
 			p.recheck(f)
 		}
 	}
 	// Every stream that is left has its Pod in the model.
 	for _, id := range changed.Services {
 		service := model.Service(id)
-		for f := range p.byNamespace[id.Namespace] {
+		for _, f := range slices.Collect(p.byNamespace.Readers(id.Namespace)) {
 			if slices.Contains(f.caller.Services, id.Name) || service != nil && service.Selects(model.Pod(f.proof.pod)) {
 				p.recheck(f)
 			}
@@ -95,7 +85,7 @@ func (p *Pods) setZone(node, zone string) {
 	if zone == "" {
 		delete(p.zones, node)
 	}
-	for f := range p.byNode[node] {
+	for _, f := range slices.Collect(p.byNode.Readers(node)) {
 		p.recheck(f)
 	}
 }
@@ -123,12 +113,13 @@ func (p *Pods) follow(ctx context.Context, pr *proof) (caller mesh.Caller, stale
 func (p *Pods) add(pr *proof) *follower {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	f := &follower{proof: pr, stale: make(chan struct{})}
-	p.byPod.add(pr.pod, f)
+	p.lastID++
+	f := &follower{id: p.lastID, proof: pr, stale: make(chan struct{})}
+	p.byPod.Set(f, pr.pod)
 	f.caller, f.found = p.resolve(pr)
 	if f.found {
-		p.byNamespace.add(pr.pod.Namespace, f)
-		p.byNode.add(f.caller.Node, f)
+		p.byNamespace.Set(f, pr.pod.Namespace)
+		p.byNode.Set(f, f.caller.Node)
 	}
 	return f
 }
@@ -151,6 +142,7 @@ func (p *Pods) resolve(pr *proof) (caller mesh.Caller, found bool) {
 	return caller, true
 }
 
+// recheck drops a follower whose caller has changed, so it cannot be called in a loop over an index.
 func (p *Pods) recheck(f *follower) {
 	if caller, _ := p.resolve(f.proof); !reflect.DeepEqual(caller, f.caller) {
 		p.drop(f)
@@ -159,7 +151,7 @@ func (p *Pods) recheck(f *follower) {
 }
 
 func (p *Pods) drop(f *follower) {
-	p.byPod.remove(f.proof.pod, f)
-	p.byNamespace.remove(f.proof.pod.Namespace, f)
-	p.byNode.remove(f.caller.Node, f)
+	p.byPod.Delete(f)
+	p.byNamespace.Delete(f)
+	p.byNode.Delete(f)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/routeset/xds/internal/index"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
 )
@@ -16,8 +17,7 @@ const relintEvery = 15 * time.Second
 
 // reads knows what each RouteSet's status depends on besides its host.
 type reads struct {
-	services map[object.Ref][]mesh.ID
-	readers  index[mesh.ID, object.Ref]
+	services *index.Index[object.Ref, mesh.ID]
 	// shapes has the shape of each service that is read. Churn that leaves it alone wakes no reader.
 	shapes map[mesh.ID]uint64
 	seed   maphash.Seed
@@ -30,7 +30,7 @@ type reads struct {
 
 func newReads() reads {
 	return reads{
-		services: map[object.Ref][]mesh.ID{}, readers: index[mesh.ID, object.Ref]{}, shapes: map[mesh.ID]uint64{},
+		services: index.New(object.Ref.Compare, mesh.ID.Compare), shapes: map[mesh.ID]uint64{},
 		seed: maphash.MakeSeed(), volatile: map[object.Ref]struct{}{},
 	}
 }
@@ -45,24 +45,17 @@ func (r *reads) record(ref object.Ref, model *mesh.Model, h *mesh.Host, warned b
 			r.volatile[ref] = struct{}{}
 		}
 	}
-	if slices.Equal(services, r.services[ref]) {
-		return
-	}
-	for _, id := range r.services[ref] {
-		r.readers.remove(id, ref)
-		if r.readers[id] == nil {
+	before := r.services.Keys(ref)
+	r.services.Set(ref, services...)
+	for _, id := range before {
+		if !r.services.HasReaders(id) {
 			delete(r.shapes, id)
 		}
 	}
-	for _, id := range services {
-		if r.readers[id] == nil {
+	for _, id := range r.services.Keys(ref) {
+		if _, known := r.shapes[id]; !known {
 			r.shapes[id] = r.shape(model.Endpoints(id))
 		}
-		r.readers.add(id, ref)
-	}
-	r.services[ref] = services
-	if services == nil {
-		delete(r.services, ref)
 	}
 }
 
@@ -76,8 +69,7 @@ func destinations(h *mesh.Host) []mesh.ID {
 			}
 		}
 	}
-	slices.SortFunc(ids, mesh.ID.Compare)
-	return slices.Clone(slices.Compact(ids))
+	return ids
 }
 
 // shape sums up which ports and revisions have an endpoint, and which of them a ready one.
@@ -116,7 +108,7 @@ func (r *reads) affected(model *mesh.Model, changed mesh.Changed, routed bool) i
 			if r.shapes[id] == before {
 				continue
 			}
-			for _, ref := range r.readers[id] {
+			for ref := range r.services.Readers(id) {
 				if !yield(ref) {
 					return
 				}

@@ -101,7 +101,7 @@ func (w *writer) programmed(r *record, h *mesh.Host, old v1beta1.RouteSetStatus)
 // reconcileStack reports on a Stack's template and on the RouteSets in it, which have no status of their own.
 func (w *writer) reconcileStack(ctx context.Context, r *record) bool {
 	f := findings{diagnostics: slices.Clone(r.problems)}
-	for _, id := range slices.SortedFunc(slices.Values(w.members[r.Ref]), mesh.ID.Compare) {
+	for id := range w.members.Readers(r.Ref) {
 		entry := w.examine(w.records[routeSetRef(id)], w.model.Host(id))
 		for _, d := range entry.diagnostics {
 			// What is invalid is among the Stack's own problems, with its line.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/index"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
@@ -22,7 +23,7 @@ type storedState struct {
 	// addresses has the ports of each Service that is marked as only an address.
 	addresses map[mesh.ID][]uint16
 	// members are the RouteSets that each Stack has expanded to.
-	members index[object.Ref, mesh.ID]
+	members *index.Index[mesh.ID, object.Ref]
 }
 
 // record is a RouteSet or a Stack.
@@ -41,19 +42,11 @@ type record struct {
 	edited time.Time
 }
 
-// index is a set of values for each key. Most sets are tiny, so they are lists.
-type index[K, V comparable] map[K][]V
-
-func (x index[K, V]) add(key K, value V) {
-	if !slices.Contains(x[key], value) {
-		x[key] = append(x[key], value)
-	}
-}
-
-func (x index[K, V]) remove(key K, value V) {
-	x[key] = slices.DeleteFunc(x[key], func(v V) bool { return v == value })
-	if len(x[key]) == 0 {
-		delete(x, key)
+func newStoredState() storedState {
+	return storedState{
+		records:   map[object.Ref]*record{},
+		addresses: map[mesh.ID][]uint16{},
+		members:   index.New(mesh.ID.Compare, object.Ref.Compare),
 	}
 }
 
@@ -78,9 +71,9 @@ func (l *storedState) noteService(c object.Change) bool {
 // noteObject takes in a change to a RouteSet or a Stack. It returns the records from before and after, which may be nil.
 func (l *storedState) noteObject(c object.Change) (before, after *record) {
 	before = l.records[c.Ref]
-	if before != nil {
-		l.members.remove(before.stack, mesh.IDOf(c.Ref))
-		delete(l.records, c.Ref)
+	delete(l.records, c.Ref)
+	if before != nil && before.stack != (object.Ref{}) {
+		l.members.Delete(mesh.IDOf(c.Ref))
 	}
 	if c.Object == nil {
 		return before, nil
@@ -103,7 +96,7 @@ func (l *storedState) noteObject(c object.Change) (before, after *record) {
 			if space, name, scoped := strings.Cut(value.Spec.StackName, ":"); scoped {
 				after.stack.Namespace, after.stack.Name = space, name
 			}
-			l.members.add(after.stack, mesh.IDOf(c.Ref))
+			l.members.Set(mesh.IDOf(c.Ref), after.stack)
 		}
 	}
 	l.records[c.Ref] = after

@@ -52,7 +52,7 @@ type term struct {
 func newWriter(r *replica) *writer {
 	return &writer{
 		replica: r, fresh: rate.NewLimiter(freshRate, freshRate), backlog: rate.NewLimiter(backlogRate, backlogRate/yieldingRate),
-		storedState: storedState{records: map[object.Ref]*record{}, addresses: map[mesh.ID][]uint16{}, members: index[object.Ref, mesh.ID]{}},
+		storedState: newStoredState(),
 	}
 }
 
