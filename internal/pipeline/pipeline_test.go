@@ -41,7 +41,7 @@ var front = &translate.Proxy{
 var audiences = []*translate.Proxy{
 	front,
 	{Caller: mesh.Caller{Namespace: "ops"}, Profile: translate.Profile{Role: node.GRPC}},
-	{Profile: translate.Profile{Role: node.Gateway, Listen: node.DefaultListen}},
+	{Profile: translate.Profile{Role: node.Gateway, Gateway: mesh.DefaultGateway, Listen: node.DefaultListen}},
 }
 
 // contents is every byte that the audiences could be sent, and every diagnostic.

@@ -79,11 +79,11 @@ func (u Update) then(next Update) Update {
 		Snapshot: next.Snapshot,
 		Changes:  slices.Concat(u.Changes, next.Changes),
 		Changed: mesh.Changed{
-			Hosts:        union(u.Changed.Hosts, next.Changed.Hosts),
-			Services:     union(u.Changed.Services, next.Changed.Services),
-			Endpoints:    union(u.Changed.Endpoints, next.Changed.Endpoints),
-			Pods:         union(u.Changed.Pods, next.Changed.Pods),
-			Certificates: u.Changed.Certificates || next.Changed.Certificates,
+			Hosts:     union(u.Changed.Hosts, next.Changed.Hosts),
+			Services:  union(u.Changed.Services, next.Changed.Services),
+			Endpoints: union(u.Changed.Endpoints, next.Changed.Endpoints),
+			Pods:      union(u.Changed.Pods, next.Changed.Pods),
+			Gateways:  union(u.Changed.Gateways, next.Changed.Gateways),
 		},
 	}
 }

@@ -111,7 +111,7 @@ func (s *Snapshot) PartialListenerSet(p translate.Profile, held []netip.AddrPort
 
 // renewListeners drops the listeners that the change from one model to the next outdates.
 func (c *Cache) renewListeners(s *Snapshot, next *mesh.Model, changed mesh.Changed) {
-	everyProxy := c.captureChanged(s.Model, next, changed.Hosts) || changed.Certificates || s.Model == nil
+	everyProxy := c.captureChanged(s.Model, next, changed.Hosts) || len(changed.Gateways) > 0 || s.Model == nil
 	if everyProxy {
 		s.listenerGeneration = newListenerGeneration()
 	}

@@ -25,45 +25,42 @@ import (
 // Certificate is a TLS Secret that a gateway presents.
 type Certificate struct {
 	ID
-	// ServerNames are the certificate's DNS names that no Secret earlier in name order has.
-	ServerNames []string
 	// Chain and Key are PEM.
 	Chain, Key []byte
 }
 
-// Certificates returns the gateway's certificates, in name order.
-func (m *Model) Certificates() []Certificate { return m.certificates }
-
+// secret is a TLS Secret as parsed. It has either a certificate and its DNS names, or an error.
 type secret struct {
 	object      *object.Object
 	certificate Certificate
+	dnsNames    []string
 	err         error
 }
 
-// storeSecrets takes in the changes to the gateway's Secrets, and reports whether its certificates differ.
-func (c *Compiler) storeSecrets(changes []object.Change) bool {
-	touched := false
+// storeSecrets takes in the changes to the default gateway's Secrets.
+func (c *Compiler) storeSecrets(changes []object.Change, work *stale) {
 	for _, change := range changes {
 		if change.Kind != object.Secret || change.Namespace != c.model.Options.Gateway.Secrets {
 			continue
 		}
-		touched = true
+		work.gateways.add(DefaultGateway)
 		if change.Object == nil {
 			delete(c.secrets, change.Name)
-		} else {
-			certificate, err := parseCertificate(change.Object)
-			c.secrets[change.Name] = secret{change.Object, certificate, err}
+			continue
 		}
+		s := secret{object: change.Object}
+		s.certificate, s.dnsNames, s.err = parseCertificate(change.Object)
+		c.secrets[change.Name] = s
 	}
-	if !touched {
-		return false
-	}
-	before, owners := c.model.certificates, map[string]string{}
-	c.model.certificates, c.model.certificateErrors = nil, nil
+}
+
+// secretListeners makes an HTTPS listener of each Secret, for those of its DNS names that no Secret earlier in name order has.
+func (c *Compiler) secretListeners() (listeners []Listener, findings []diag.Diagnostic) {
 	report := func(o *object.Object, p v1beta1.Problem) {
 		p.Field = "data[tls.crt]"
-		c.model.certificateErrors = append(c.model.certificateErrors, diag.At(o, diag.Error, p))
+		findings = append(findings, diag.At(o, diag.Error, p))
 	}
+	owners := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(c.secrets)) {
 		s := c.secrets[name]
 		if s.err != nil {
@@ -74,67 +71,66 @@ func (c *Compiler) storeSecrets(changes []object.Change) bool {
 			})
 			continue
 		}
-		s.certificate.ServerNames = slices.DeleteFunc(slices.Clone(s.certificate.ServerNames), func(domain string) bool {
-			owner, taken := owners[domain]
-			if taken {
+		listener := Listener{Name: s.certificate.ID.String(), Protocol: ListenHTTPS, Certificates: []Certificate{s.certificate}}
+		for _, domain := range s.dnsNames {
+			if owner, taken := owners[domain]; taken {
 				report(s.object, v1beta1.Problem{
 					Code:  "name-claimed",
 					Cause: fmt.Sprintf("Secret %s already has a certificate for %s", owner, domain),
 					Fix:   "keep one Secret for each name",
 				})
-			} else {
-				owners[domain] = name
+				continue
 			}
-			return taken
-		})
-		if len(s.certificate.ServerNames) > 0 {
-			c.model.certificates = append(c.model.certificates, s.certificate)
+			owners[domain] = name
+			listener.Hostnames = append(listener.Hostnames, domain)
+		}
+		if len(listener.Hostnames) > 0 {
+			listeners = append(listeners, listener)
 		}
 	}
-	return !equal(&before, &c.model.certificates)
+	return listeners, findings
 }
 
 // mustStaple is the extension with which a certificate demands an OCSP response.
 var mustStaple = asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 1, 24}
 
 // parseCertificate refuses what Envoy would. It writes the PEM anew, so that Envoy reads just what was checked.
-func parseCertificate(o *object.Object) (Certificate, error) {
+func parseCertificate(o *object.Object) (c Certificate, dnsNames []string, err error) {
 	read := func(key string) []byte { return bytes.TrimPrefix(o.Value.(*corev1.Secret).Data[key], []byte("\ufeff")) }
-	c := Certificate{ID: ID{o.Namespace, o.Name}}
+	c = Certificate{ID: ID{o.Namespace, o.Name}}
 	pair, err := tls.X509KeyPair(read(corev1.TLSCertKey), read(corev1.TLSPrivateKeyKey))
 	if err != nil {
-		return c, err
+		return c, nil, err
 	}
 	for i, der := range pair.Certificate {
 		if _, err := x509.ParseCertificate(der); err != nil {
-			return c, fmt.Errorf("certificate %d of the chain: %w", i+1, err)
+			return c, nil, fmt.Errorf("certificate %d of the chain: %w", i+1, err)
 		}
 		c.Chain = append(c.Chain, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 	}
 	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
 	if err != nil {
-		return c, err
+		return c, nil, err
 	}
 	c.Key = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
 
 	rsaKey, _ := pair.Leaf.PublicKey.(*rsa.PublicKey)
 	ecKey, _ := pair.Leaf.PublicKey.(*ecdsa.PublicKey)
 	if (rsaKey == nil || rsaKey.N.BitLen() < 2048) && (ecKey == nil || ecKey.Params().BitSize < 256) {
-		return c, errors.New("the key is neither RSA of 2,048 bits or more nor ECDSA on P-256, P-384 or P-521")
+		return c, nil, errors.New("the key is neither RSA of 2,048 bits or more nor ECDSA on P-256, P-384 or P-521")
 	}
 	if slices.ContainsFunc(pair.Leaf.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(mustStaple) }) {
-		return c, errors.New("the certificate demands OCSP stapling, which the gateway does not do")
+		return c, nil, errors.New("the certificate demands OCSP stapling, which the gateway does not do")
 	}
 	for _, name := range pair.Leaf.DNSNames {
 		name = strings.ToLower(name)
 		if isDomain(strings.TrimPrefix(name, "*.")) {
-			c.ServerNames = append(c.ServerNames, name)
+			dnsNames = append(dnsNames, name)
 		}
 	}
-	slices.Sort(c.ServerNames)
-	if len(c.ServerNames) == 0 {
-		return c, errors.New("the certificate has no DNS name")
+	slices.Sort(dnsNames)
+	if len(dnsNames) == 0 {
+		return c, nil, errors.New("the certificate has no DNS name")
 	}
-	c.ServerNames = slices.Compact(c.ServerNames)
-	return c, nil
+	return c, slices.Compact(dnsNames), nil
 }

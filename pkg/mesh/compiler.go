@@ -25,8 +25,8 @@ type Changed struct {
 	Endpoints []ID
 	// Pods came, went or have other labels.
 	Pods []ID
-	// Certificates says that the gateway's differ.
-	Certificates bool
+	// Gateways have other listeners or certificates. What is published on a gateway changes with Hosts.
+	Gateways []ID
 }
 
 // Compiler keeps a Model current. A change costs only the hosts that read the
@@ -77,14 +77,18 @@ func (s set) add(ids ...ID) {
 
 // stale is the work that a batch of changes has caused.
 type stale struct {
-	services, endpoints, hosts set
-	addresses                  []netip.Addr
+	services, endpoints, hosts, gateways set
+	addresses                            []netip.Addr
 }
 
 // Apply takes in changes and returns the new Model.
 func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
-	work := &stale{services: set{}, endpoints: set{}, hosts: set{}}
-	changed := Changed{Pods: c.storePods(changes, work), Certificates: c.storeSecrets(changes)}
+	work := &stale{services: set{}, endpoints: set{}, hosts: set{}, gateways: set{}}
+	if c.model.gateways.Len() == 0 {
+		work.gateways.add(DefaultGateway)
+	}
+	changed := Changed{Pods: c.storePods(changes, work)}
+	c.storeSecrets(changes, work)
 	invalid := c.model.invalid.Edit()
 	for _, change := range changes {
 		c.store(change, work)
@@ -104,6 +108,7 @@ func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
 	}
 	changed.Endpoints = rebuild(&c.model.endpoints, work.endpoints, c.endpoints, (*Endpoints).equal)
 	changed.Hosts = rebuild(&c.model.hosts, work.hosts, c.host, func(_, _ hostEntry) bool { return false })
+	changed.Gateways = rebuild(&c.model.gateways, work.gateways, c.gateway, equal)
 	model := c.model
 	return &model, changed
 }
@@ -112,6 +117,9 @@ func equal[T any](a, b *T) bool { return reflect.DeepEqual(a, b) }
 
 // rebuild brings the stale entries of a table up to date, and lists those that changed. The zero T stands for no entry.
 func rebuild[T comparable](table *tree.Map[T], ids set, build func(ID) T, same func(a, b T) bool) []ID {
+	if len(ids) == 0 {
+		return nil
+	}
 	var none T
 	var changed []ID
 	edit := table.Edit()

@@ -17,7 +17,9 @@ const securePort uint16 = 443
 
 // Publication is a set of domains that a gateway serves alike.
 type Publication struct {
-	// Name tells a host's publications apart.
+	// Gateway is the one that serves them.
+	Gateway ID
+	// Name tells apart the publications of one host on one gateway.
 	Name    string
 	Domains []string
 	// Port is the port that the caller must name, or 0 for any that no other publication has.
@@ -97,6 +99,7 @@ func (b *builder) publishPorts(prefix string, domains []string, ports []Publishe
 	for _, p := range ports {
 		if i := slices.IndexFunc(b.host.Ports, func(hp HostPort) bool { return hp.Number == p.Target }); i >= 0 {
 			all = append(all, Publication{
+				Gateway: DefaultGateway,
 				Name:    prefix + strconv.Itoa(int(p.Number)),
 				Domains: domains,
 				Port:    p.Number,

@@ -152,14 +152,18 @@ func TestCertificates(t *testing.T) {
 		KeyPEM:  good.KeyPEM + good.CertPEM,
 	}
 	model := compile(saved.SecretYAML("edge/a") + authority.Issue(t, "shop.test", "b.test").SecretYAML("edge/b") + good.SecretYAML("shop/c"))
-	require.Len(t, model.Certificates(), 2)
-	assert.Equal(t, mesh.Certificate{
-		ID:          mesh.ID{Namespace: "edge", Name: "a"},
-		ServerNames: []string{"*.shop.test", "shop.test"},
-		Chain:       []byte(good.CertPEM + authority.CertPEM),
-		Key:         []byte(good.KeyPEM),
-	}, model.Certificates()[0])
-	assert.Equal(t, []string{"b.test"}, model.Certificates()[1].ServerNames)
+	listeners := model.Gateway(mesh.DefaultGateway).Listeners
+	require.Len(t, listeners, 3)
+	assert.Equal(t, mesh.Listener{Name: "http", Protocol: mesh.ListenHTTP}, listeners[0])
+	assert.Equal(t, mesh.Listener{
+		Name: "edge/a", Protocol: mesh.ListenHTTPS, Hostnames: []string{"*.shop.test", "shop.test"},
+		Certificates: []mesh.Certificate{{
+			ID:    mesh.ID{Namespace: "edge", Name: "a"},
+			Chain: []byte(good.CertPEM + authority.CertPEM),
+			Key:   []byte(good.KeyPEM),
+		}},
+	}, listeners[1])
+	assert.Equal(t, []string{"b.test"}, listeners[2].Hostnames)
 	assert.Equal(t, []string{"b name-claimed"}, gatewayView(model))
 
 	weak, err := rsa.GenerateKey(rand.Reader, 1024)
@@ -179,6 +183,26 @@ func TestCertificates(t *testing.T) {
 		model := compile(pair.SecretYAML("edge/a") + good.SecretYAML("edge/b"))
 		require.Equal(t, []string{"a bad-certificate"}, gatewayView(model), cause)
 		assert.Contains(t, model.Diagnostics()[0].Cause, cause)
-		assert.Len(t, model.Certificates(), 1)
+		assert.Len(t, model.Gateway(mesh.DefaultGateway).Certificates(), 1)
 	}
+}
+
+func TestChangedNamesAGatewayOnlyWhenItsListenersDiffer(t *testing.T) {
+	compiler, authority := mesh.NewCompiler(gatewayOptions()), testcert.NewAuthority(t)
+	apply := func(yaml string) []mesh.ID {
+		_, changed := compiler.Apply(object.Added(gatewayObjects(t, yaml)))
+		return changed.Gateways
+	}
+	first, renewed := authority.Issue(t, "shop.test"), authority.Issue(t, "shop.test")
+	want := []mesh.ID{mesh.DefaultGateway}
+
+	model, changed := compiler.Apply(nil)
+	assert.Equal(t, want, changed.Gateways, "the first model creates it")
+	assert.Equal(t, []*mesh.Gateway{model.Gateway(mesh.DefaultGateway)}, slices.Collect(model.Gateways()))
+	assert.Equal(t, want, apply(first.SecretYAML("edge/a")))
+	assert.Empty(t, apply(first.SecretYAML("edge/a")), "the same certificate")
+	assert.Empty(t, apply(renewed.SecretYAML("edge/b")), "a Secret that loses all its names")
+	assert.Empty(t, apply(renewed.SecretYAML("shop/a")), "a Secret of another namespace")
+	assert.Empty(t, apply(gatewayYAML("RouteSet", "shop/web", "shop.test", "routes: [{respond: {status: 200}}]")))
+	assert.Equal(t, want, apply(renewed.SecretYAML("edge/a")))
 }

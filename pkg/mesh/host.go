@@ -41,7 +41,7 @@ type Routing struct {
 	Ports []HostPort
 	// Sources are the distinct conditions that the rules put on the caller.
 	Sources []Source
-	// Public is what a gateway serves of the host.
+	// Public is what gateways serve of the host.
 	Public []Publication
 	// ReadsPaths says that some rule tests or rewrites the path. Only then are paths normalized.
 	ReadsPaths bool

@@ -12,7 +12,7 @@ import (
 	"github.com/routeset/xds/pkg/object"
 )
 
-// ID names a host, a service or a pod.
+// ID names a host, a service, a pod or a gateway.
 type ID struct{ Namespace, Name string }
 
 // String is NAMESPACE/NAME.
@@ -64,10 +64,10 @@ type Model struct {
 	services  tree.Map[*Service]
 	endpoints tree.Map[*Endpoints]
 	pods      tree.Map[*Pod]
+	gateways  tree.Map[*Gateway]
 	addresses tree.Map[ID]
 	invalid   tree.Map[[]diag.Diagnostic]
 
-	certificates      []Certificate
 	certificateErrors []diag.Diagnostic
 }
 

@@ -11,22 +11,19 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-func gatewayListeners(p Profile, certificates []mesh.Certificate) []*listenerv3.Listener {
-	all := []*listenerv3.Listener{Listener("http", p.Listen.Addr().String(), p.Listen.Port(), routingChain("http", edgeManager("http", p)))}
-	if p.ListenTLS.IsValid() && len(certificates) > 0 {
-		secure := Listener("https", p.ListenTLS.Addr().String(), p.ListenTLS.Port())
-		secure.ListenerFilters = []*listenerv3.ListenerFilter{{
-			Name:       "tls_inspector",
-			ConfigType: &listenerv3.ListenerFilter_TypedConfig{TypedConfig: Pack(&inspectorv3.TlsInspector{})},
-		}}
-		manager := edgeManager("https", p)
-		// With a chain each, a new certificate drains no other's connections.
-		for _, c := range certificates {
-			chain := routingChain(c.ID.String(), manager)
-			chain.FilterChainMatch = &listenerv3.FilterChainMatch{ServerNames: c.ServerNames}
-			chain.TransportSocket, chain.TransportSocketConnectTimeout = serverTLS(c.ID.String()), durationpb.New(edgeHeaderTimeout)
-			secure.FilterChains = append(secure.FilterChains, chain)
-		}
+// gatewayListeners has one Envoy listener for each protocol, with a filter chain for each of the gateway's listeners.
+// With a chain each, a new certificate drains no other's connections. A gateway that does not exist has none.
+func gatewayListeners(p Profile, gateway *mesh.Gateway) []*listenerv3.Listener {
+	if gateway == nil {
+		return nil
+	}
+	var all []*listenerv3.Listener
+	if chains := gatewayChains(p, gateway, mesh.ListenHTTP); len(chains) > 0 {
+		all = append(all, Listener("http", p.Listen.Addr().String(), p.Listen.Port(), chains...))
+	}
+	if chains := gatewayChains(p, gateway, mesh.ListenHTTPS); len(chains) > 0 && p.ListenTLS.IsValid() {
+		secure := Listener("https", p.ListenTLS.Addr().String(), p.ListenTLS.Port(), chains...)
+		secure.ListenerFilters = []*listenerv3.ListenerFilter{listenerFilter("tls_inspector", &inspectorv3.TlsInspector{})}
 		all = append(all, secure)
 	}
 	for _, l := range all {
@@ -39,25 +36,45 @@ func gatewayListeners(p Profile, certificates []mesh.Certificate) []*listenerv3.
 	return all
 }
 
-func serverTLS(secret string) *corev3.TransportSocket {
-	return &corev3.TransportSocket{Name: "tls", ConfigType: &corev3.TransportSocket_TypedConfig{TypedConfig: Pack(&tlsv3.DownstreamTlsContext{
-		CommonTlsContext: &tlsv3.CommonTlsContext{
-			AlpnProtocols:                  []string{"h2", "http/1.1"},
-			TlsCertificateSdsSecretConfigs: []*tlsv3.SdsSecretConfig{{Name: secret, SdsConfig: ads()}},
-		},
-	})}}
+func gatewayChains(p Profile, gateway *mesh.Gateway, protocol mesh.ListenerProtocol) []*listenerv3.FilterChain {
+	manager := edgeManager(string(protocol), p)
+	var chains []*listenerv3.FilterChain
+	for _, listener := range gateway.Listeners {
+		if listener.Protocol != protocol {
+			continue
+		}
+		chain := routingChain(listener.Name, manager)
+		if protocol == mesh.ListenHTTPS {
+			chain.FilterChainMatch = &listenerv3.FilterChainMatch{ServerNames: listener.Hostnames}
+			chain.TransportSocket = serverTLS(listener.Certificates)
+			chain.TransportSocketConnectTimeout = durationpb.New(edgeHeaderTimeout)
+		}
+		chains = append(chains, chain)
+	}
+	return chains
+}
+
+func serverTLS(certificates []mesh.Certificate) *corev3.TransportSocket {
+	common := &tlsv3.CommonTlsContext{AlpnProtocols: []string{"h2", "http/1.1"}}
+	for _, c := range certificates {
+		secret := &tlsv3.SdsSecretConfig{Name: c.ID.String(), SdsConfig: ads()}
+		common.TlsCertificateSdsSecretConfigs = append(common.TlsCertificateSdsSecretConfigs, secret)
+	}
+	config := Pack(&tlsv3.DownstreamTlsContext{CommonTlsContext: common})
+	return &corev3.TransportSocket{Name: "tls", ConfigType: &corev3.TransportSocket_TypedConfig{TypedConfig: config}}
 }
 
 // Secrets are the certificates and keys of a proxy. Only a gateway that proved itself has any.
 func Secrets(p Profile, model *mesh.Model) []*tlsv3.Secret {
-	if !p.ListenTLS.IsValid() {
+	gateway := model.Gateway(p.Gateway)
+	if gateway == nil || !p.ListenTLS.IsValid() {
 		return nil
 	}
 	bytes := func(b []byte) *corev3.DataSource {
 		return &corev3.DataSource{Specifier: &corev3.DataSource_InlineBytes{InlineBytes: b}}
 	}
 	var all []*tlsv3.Secret
-	for _, c := range model.Certificates() {
+	for _, c := range gateway.Certificates() {
 		all = append(all, &tlsv3.Secret{Name: c.ID.String(), Type: &tlsv3.Secret_TlsCertificate{
 			TlsCertificate: &tlsv3.TlsCertificate{CertificateChain: bytes(c.Chain), PrivateKey: bytes(c.Key)},
 		}})

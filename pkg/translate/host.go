@@ -38,11 +38,13 @@ type hostBuilder struct {
 func Host(options mesh.Options, h *mesh.Host, a Audience) HostResources {
 	b := &hostBuilder{Audience: a, host: h, unmet: map[mesh.Source]bool{}}
 	for i, source := range h.Sources {
-		b.unmet[source] = a.gateway || a.sources[i] == 0
+		b.unmet[source] = a.isGateway() || a.sources[i] == 0
 	}
-	if a.gateway {
+	if a.isGateway() {
 		for i := range h.Public {
-			b.Resources = append(b.Resources, b.publicHost(&h.Public[i]))
+			if p := &h.Public[i]; p.Gateway == a.gateway {
+				b.Resources = append(b.Resources, b.publicHost(p))
+			}
 		}
 		return b.HostResources
 	}

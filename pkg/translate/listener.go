@@ -21,7 +21,7 @@ const HostWait = 15 * time.Second
 // No filter chain depends on the routes, as changing one drains its connections.
 func Listeners(p Profile, model *mesh.Model) []*listenerv3.Listener {
 	if p.Role == node.Gateway {
-		return gatewayListeners(p, model.Certificates())
+		return gatewayListeners(p, model.Gateway(p.Gateway))
 	}
 	all := []*listenerv3.Listener{explicitListener(p)}
 	if p.CapturePort == 0 {

@@ -17,6 +17,8 @@ type Proxy struct {
 // Profile is what a proxy's listeners and route table depend on. The zero Role is a sidecar.
 type Profile struct {
 	Role node.Role
+	// Gateway is the gateway that the proxy belongs to. It must be set for that role, and is zero for the others.
+	Gateway mesh.ID
 	// Listen is the address of a sidecar's explicit proxy listener, or of a gateway's HTTP listener.
 	Listen netip.AddrPort
 	// ListenTLS is set only for a gateway that may have the keys.
@@ -36,7 +38,7 @@ type Profile struct {
 func ProfileOf(c node.Claims, delta, secrets bool) Profile {
 	p := Profile{Role: c.Role, Listen: c.Listen, AccessLog: c.AccessLog, Delta: delta}
 	if c.Role == node.Gateway {
-		p.ListenIPv6 = c.ListenIPv6
+		p.Gateway, p.ListenIPv6 = mesh.DefaultGateway, c.ListenIPv6
 	}
 	if c.Role == node.Sidecar {
 		p.CapturePort, p.CaptureIPv6 = c.CapturePort, c.CaptureIPv6
@@ -49,17 +51,21 @@ func ProfileOf(c node.Claims, delta, secrets bool) Profile {
 
 // Audience is a class of proxies that see one host alike.
 type Audience struct {
-	gateway, grpc, capture bool
+	// gateway is zero for callers inside the mesh.
+	gateway       mesh.ID
+	grpc, capture bool
 	// local callers may use the host's short name.
 	local bool
 	// sources has a byte for each of the host's Sources, 1 if the caller meets it. It is empty for an outside caller.
 	sources string
 }
 
+func (a Audience) isGateway() bool { return a.gateway != mesh.ID{} }
+
 // Audience says which class a proxy is in for a host.
 func (p *Proxy) Audience(h *mesh.Host) Audience {
 	if p.Role == node.Gateway {
-		return Audience{gateway: true}
+		return Audience{gateway: p.Gateway}
 	}
 	a := Audience{grpc: p.Role == node.GRPC, capture: p.CapturePort != 0}
 	a.local = !a.grpc && p.Caller.Namespace == h.Namespace

@@ -191,7 +191,7 @@ var redirectCodes = map[int]routev3.RedirectAction_RedirectResponseCode{
 func (b *hostBuilder) redirectAction(r *mesh.Redirect, edit mesh.PathEdit, port uint16) *routev3.RedirectAction {
 	action := &routev3.RedirectAction{HostRedirect: r.Host, PortRedirect: uint32(r.PortFor(port)), ResponseCode: redirectCodes[r.Code]}
 	scheme := r.Scheme
-	if scheme == "" && !b.gateway {
+	if scheme == "" && !b.isGateway() {
 		// Envoy would take the scheme from x-forwarded-proto, which a sidecar leaves as the caller sent it.
 		scheme = "http"
 	}
