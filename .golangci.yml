@@ -12,6 +12,7 @@ linters:
     - errname
     - errorlint
     - exhaustive
+    - forbidigo
     - gocheckcompilerdirectives
     - gochecknoinits
     - gocognit
@@ -55,7 +56,7 @@ linters:
           allow:
             - github.com/routeset/xds/internal/tree
         reading:
-          files: ["${base-path}/pkg/manifest/**", "${base-path}/pkg/watch/**", "${base-path}/internal/frontend/**", "!$test"]
+          files: ["${base-path}/pkg/manifest/**", "${base-path}/pkg/watch/**", "${base-path}/internal/frontend/stack/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
           allow:
@@ -63,8 +64,16 @@ linters:
             - github.com/routeset/xds/pkg/diag
             - github.com/routeset/xds/pkg/manifest
             - github.com/routeset/xds/pkg/object
-            - github.com/routeset/xds/internal/frontend/
+            - github.com/routeset/xds/internal/frontend/stack
             - github.com/routeset/xds/internal/parallel
+        routeset:
+          files: ["${base-path}/internal/frontend/routeset/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/v1beta1
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/object
         mesh:
           files: ["${base-path}/pkg/mesh/**", "!$test"]
           list-mode: lax
@@ -126,6 +135,7 @@ linters:
             - github.com/routeset/xds/pkg/object
             - github.com/routeset/xds/pkg/translate
             - github.com/routeset/xds/internal/analysis/
+            - github.com/routeset/xds/internal/frontend/routeset
             - github.com/routeset/xds/internal/parallel
             - github.com/routeset/xds/internal/term
         sidecar:
@@ -177,6 +187,11 @@ linters:
       default-signifies-exhaustive: true
       # Its constants are bounds, not cases.
       ignore-types: ['protowire\.Number$']
+    forbidigo:
+      # The model needs api/ for Rio Services and for Problem, so depguard alone cannot keep the RouteSet type out of it.
+      forbid:
+        - pattern: ^(v1beta1\.(RouteSet|RouteSpec)\w*|object\.RouteSet)$
+          msg: only internal/frontend/routeset knows how a RouteSet is written
     lll:
       line-length: 140
     gocritic:
@@ -193,6 +208,9 @@ linters:
   exclusions:
     generated: strict
     presets: [std-error-handling]
+    rules:
+      - {linters: [forbidigo], path-except: ^(pkg/mesh|internal/analysis|internal/pipeline|internal/server/debug)/}
+      - {linters: [forbidigo], path: _test\.go$}
 
 formatters:
   enable: [gofmt, goimports]

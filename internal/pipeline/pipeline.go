@@ -4,6 +4,7 @@ package pipeline
 import (
 	"time"
 
+	"github.com/routeset/xds/internal/frontend/routeset"
 	"github.com/routeset/xds/internal/frontend/stack"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
@@ -26,17 +27,22 @@ type Pipeline struct {
 	cache    *cache.Cache
 }
 
+// NewCompiler returns a compiler with every front end, in order of precedence.
+func NewCompiler(options mesh.Options) *mesh.Compiler {
+	return mesh.NewCompiler(options, []mesh.FrontEnd{routeset.FrontEnd{}})
+}
+
 // New returns a pipeline that holds no objects. Cluster says that they will come from one.
 func New(options mesh.Options, cluster bool) *Pipeline {
-	return &Pipeline{Stacks: stack.NewExpander(cluster), compiler: mesh.NewCompiler(options), cache: cache.New()}
+	return &Pipeline{Stacks: stack.NewExpander(cluster), compiler: NewCompiler(options), cache: cache.New()}
 }
 
 // Configure replaces the options. It must come before the first batch.
-func (p *Pipeline) Configure(options mesh.Options) { p.compiler = mesh.NewCompiler(options) }
+func (p *Pipeline) Configure(options mesh.Options) { p.compiler = NewCompiler(options) }
 
 // Model runs the passes up to the model, once.
 func Model(options mesh.Options, cluster bool, objects []*object.Object) *mesh.Model {
-	model, _ := mesh.NewCompiler(options).Apply(stack.NewExpander(cluster).Apply(object.Added(objects)))
+	model, _ := NewCompiler(options).Apply(stack.NewExpander(cluster).Apply(object.Added(objects)))
 	return model
 }
 

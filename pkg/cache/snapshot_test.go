@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/manifest"
@@ -28,7 +29,7 @@ type history struct {
 func newHistory(t *testing.T) *history {
 	options := mesh.DefaultOptions()
 	options.ServiceRanges = []netip.Prefix{netip.MustParsePrefix("10.96.0.0/16")}
-	return &history{t: t, compiler: mesh.NewCompiler(options), cache: cache.New()}
+	return &history{t: t, compiler: pipeline.NewCompiler(options), cache: cache.New()}
 }
 
 func (h *history) apply(yaml string, deleted ...object.Ref) *cache.Snapshot {

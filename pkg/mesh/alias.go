@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/diag"
 )
 
@@ -22,41 +21,41 @@ const (
 const maxAliases = 8
 
 // follow returns the service that a name stands for, through any ExternalName aliases.
-func (b *builder) follow(id ID) (*Service, *v1beta1.Problem) {
+func (r *Resolver) follow(id ID) (*Service, *Failure) {
 	for range maxAliases {
-		s := b.read(id)
+		s := r.Service(id)
 		if s == nil {
-			return nil, &v1beta1.Problem{
+			return nil, &Failure{
 				Code: CodeUnknownService, Cause: fmt.Sprintf("there is no Service or Rio Service %s", id),
-				Fix: "create it, or correct the name",
+				Fix: "create it, or correct the name", Missing: id,
 			}
 		}
 		if s.ExternalName == "" {
 			return s, nil
 		}
-		a, ok := b.model.Options.ParseAuthority(s.ExternalName, "")
+		a, ok := r.model.Options.ParseAuthority(s.ExternalName, "")
 		// NAME.NAMESPACE alone is as likely to be a public name, such as example.com.
-		if ok && !a.Address.IsValid() && (strings.Contains(s.ExternalName, ".svc") || b.read(a.ID) != nil) {
+		if ok && !a.Address.IsValid() && (strings.Contains(s.ExternalName, ".svc") || r.Service(a.ID) != nil) {
 			id = a.ID
 			continue
 		}
 		switch {
 		case len(validation.IsDNS1123Subdomain(strings.TrimSuffix(s.ExternalName, "."))) > 0:
 			return nil, externalProblem(s, "is not a DNS name", "correct its externalName")
-		case !b.model.Options.ExternalNames:
+		case !r.model.Options.ExternalNames:
 			return nil, externalProblem(s, "is outside the mesh", "ask the operator to run xds with --external-names")
 		}
 		return s, nil
 	}
-	return nil, externalProblem(b.read(id), "is part of a loop or a long chain of aliases", "point it at a real Service")
+	return nil, externalProblem(r.Service(id), "is part of a loop or a long chain of aliases", "point it at a real Service")
 }
 
-func externalProblem(s *Service, cause, fix string) *v1beta1.Problem {
+func externalProblem(s *Service, cause, fix string) *Failure {
 	name := "an ExternalName"
 	if s != nil {
 		name = fmt.Sprintf("the ExternalName %q of service %s", s.ExternalName, s.ID)
 	}
-	return &v1beta1.Problem{Code: "external-name", Cause: name + " " + cause, Fix: fix}
+	return &Failure{Code: "external-name", Cause: name + " " + cause, Fix: fix}
 }
 
 func (s *Service) portList() string {
@@ -72,8 +71,8 @@ func (s *Service) portList() string {
 
 func (s *Service) suggestRevision(revision string) string {
 	names := []string{Latest}
-	for _, r := range s.Revisions {
-		names = append(names, r.Name)
+	for _, declared := range s.Revisions {
+		names = append(names, declared.Name)
 	}
 	return diag.DidYouMean(revision, names, "use one of: "+strings.Join(names, ", "))
 }

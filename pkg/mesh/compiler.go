@@ -5,11 +5,9 @@ import (
 	"net/netip"
 	"reflect"
 	"slices"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-
-	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/index"
 	"github.com/routeset/xds/internal/tree"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/object"
@@ -32,38 +30,43 @@ type Changed struct {
 // Compiler keeps a Model current. A change costs only the hosts that read the
 // changed object. It is not safe for concurrent use, though its Models are.
 type Compiler struct {
-	model   Model
-	objects map[object.Ref]*object.Object
+	model     Model
+	frontEnds []FrontEnd
+	objects   map[object.Ref]*object.Object
 
+	// declarations holds the objects that declare each host. The first has it.
+	declarations map[ID][]*declared
 	// slices holds each service's EndpointSlices in name order.
-	slices map[ID][]namedSlice
-	// claims lists, in order, the Services that have each cluster IP.
-	claims map[netip.Addr][]ID
-	// domains lists, in order, the RouteSets that may and do claim each public domain.
-	domains map[string][]ID
+	slices  map[ID][]namedSlice
 	secrets map[string]secret
-	// The indexes from what was read to who read it.
-	serviceReaders, routeSetReaders, podReaders index
+
+	// Of the Services that have one cluster IP, and of the hosts that may and do claim one public domain, the first owns it.
+	addressClaims *index.Index[ID, netip.Addr]
+	domainClaims  *index.Index[ID, string]
+	// These relate hosts to the services that they read, aliases to the hosts whose rules they borrow, and services to their pods.
+	serviceReads, ruleReads, podReads *index.Index[ID, ID]
 }
 
-// NewCompiler returns a compiler that holds no objects.
-func NewCompiler(options Options) *Compiler {
+// NewCompiler returns a compiler that holds no objects. If two front ends declare one host, the earlier one has it.
+func NewCompiler(options Options, frontEnds []FrontEnd) *Compiler {
 	return &Compiler{
-		model:           Model{Options: options},
-		objects:         map[object.Ref]*object.Object{},
-		slices:          map[ID][]namedSlice{},
-		claims:          map[netip.Addr][]ID{},
-		domains:         map[string][]ID{},
-		secrets:         map[string]secret{},
-		serviceReaders:  newIndex(),
-		routeSetReaders: newIndex(),
-		podReaders:      newIndex(),
+		model:         Model{Options: options},
+		frontEnds:     frontEnds,
+		objects:       map[object.Ref]*object.Object{},
+		declarations:  map[ID][]*declared{},
+		slices:        map[ID][]namedSlice{},
+		secrets:       map[string]secret{},
+		addressClaims: index.New(ID.Compare, netip.Addr.Compare),
+		domainClaims:  index.New(ID.Compare, strings.Compare),
+		serviceReads:  index.New(ID.Compare, ID.Compare),
+		ruleReads:     index.New(ID.Compare, ID.Compare),
+		podReads:      index.New(ID.Compare, ID.Compare),
 	}
 }
 
 // Compile builds a Model from scratch.
-func Compile(options Options, objects []*object.Object) *Model {
-	model, _ := NewCompiler(options).Apply(object.Added(objects))
+func Compile(options Options, frontEnds []FrontEnd, objects []*object.Object) *Model {
+	model, _ := NewCompiler(options, frontEnds).Apply(object.Added(objects))
 	return model
 }
 
@@ -75,15 +78,30 @@ func (s set) add(ids ...ID) {
 	}
 }
 
+// addReaders adds the readers of a key.
+func addReaders[K comparable](s set, x *index.Index[ID, K], key K) {
+	for id := range x.Readers(key) {
+		s.add(id)
+	}
+}
+
+// owner returns the first to claim a key.
+func owner[K comparable](claims *index.Index[ID, K], key K) (ID, bool) {
+	for id := range claims.Readers(key) {
+		return id, true
+	}
+	return ID{}, false
+}
+
 // stale is the work that a batch of changes has caused.
 type stale struct {
-	services, endpoints, hosts, gateways set
-	addresses                            []netip.Addr
+	declarations, services, endpoints, hosts, gateways set
+	addresses                                          []netip.Addr
 }
 
 // Apply takes in changes and returns the new Model.
 func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
-	work := &stale{services: set{}, endpoints: set{}, hosts: set{}, gateways: set{}}
+	work := &stale{declarations: set{}, services: set{}, endpoints: set{}, hosts: set{}, gateways: set{}}
 	if c.model.gateways.Len() == 0 {
 		work.gateways.add(DefaultGateway)
 	}
@@ -99,12 +117,13 @@ func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
 		}
 	}
 	c.model.invalid = invalid.Done()
+	c.redeclare(work)
 	c.assignAddresses(work)
 
 	changed.Services = rebuild(&c.model.services, work.services, c.service, equal)
 	for _, id := range changed.Services {
 		work.endpoints.add(id)
-		work.hosts.add(c.serviceReaders.readers[id]...)
+		addReaders(work.hosts, c.serviceReads, id)
 	}
 	changed.Endpoints = rebuild(&c.model.endpoints, work.endpoints, c.endpoints, (*Endpoints).equal)
 	changed.Hosts = rebuild(&c.model.hosts, work.hosts, c.host, func(_, _ hostEntry) bool { return false })
@@ -139,69 +158,4 @@ func rebuild[T comparable](table *tree.Map[T], ids set, build func(ID) T, same f
 	}
 	*table = edit.Done()
 	return changed
-}
-
-// store records one change and marks what read the object.
-func (c *Compiler) store(change object.Change, work *stale) {
-	switch change.Kind {
-	case object.RouteSet, object.Service, object.RioService, object.EndpointSlice:
-	default:
-		return
-	}
-	if old := c.objects[change.Ref]; old != nil {
-		if onlyStatusDiffers(old, change.Object) {
-			return
-		}
-		c.touch(old, false, work)
-		delete(c.objects, change.Ref)
-	}
-	if change.Object != nil {
-		c.touch(change.Object, true, work)
-		c.objects[change.Ref] = change.Object
-	}
-}
-
-// touch marks what depends on an object that is coming or going.
-func (c *Compiler) touch(o *object.Object, coming bool, work *stale) {
-	id := ID{o.Namespace, o.Name}
-	switch value := o.Value.(type) {
-	case *discoveryv1.EndpointSlice:
-		c.touchSlice(o.Ref, object.SliceFactsOf(value), coming, work)
-		return
-	case *object.SliceFacts:
-		c.touchSlice(o.Ref, value, coming, work)
-		return
-	case *corev1.Service:
-		for _, address := range clusterIPs(value) {
-			work.addresses = append(work.addresses, address)
-			c.claims[address] = claim(c.claims[address], id, coming)
-		}
-	case *v1beta1.RouteSet:
-		c.claimDomains(o, coming, work)
-	}
-	work.services.add(id)
-	work.hosts.add(id)
-	work.hosts.add(c.routeSetReaders.readers[id]...)
-	work.hosts.add(revisionHosts(o)...)
-}
-
-// assignAddresses gives each touched cluster IP to the first Service that has it.
-func (c *Compiler) assignAddresses(work *stale) {
-	edit := c.model.addresses.Edit()
-	slices.SortFunc(work.addresses, netip.Addr.Compare)
-	for _, address := range slices.Compact(work.addresses) {
-		claims := c.claims[address]
-		work.hosts.add(claims...)
-		if len(claims) == 0 {
-			delete(c.claims, address)
-			edit.Delete(address.String())
-		} else {
-			edit.Set(address.String(), claims[0])
-		}
-	}
-	c.model.addresses = edit.Done()
-}
-
-func (c *Compiler) object(kind object.Kind, id ID) *object.Object {
-	return c.objects[object.Ref{Kind: kind, Namespace: id.Namespace, Name: id.Name}]
 }

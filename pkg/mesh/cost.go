@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/routeset/xds/api/v1beta1"
-	"github.com/routeset/xds/pkg/object"
 )
 
 // MaxCost bounds a host's Cost. The limits of the API add lists up, while Envoy pays for their product.
@@ -202,40 +201,4 @@ func textBytes(texts ...string) (bytes int) {
 		}
 	}
 	return bytes
-}
-
-// refuse builds a host that is past MaxCost anew, without its rules. A service stays reachable
-// by its default route. Nothing is published, since the rules may be what keeps outside callers out.
-func (b *builder) refuse(service *Service, fallback target, cost int) {
-	h := b.host
-	h.Diagnostics, b.reported, h.Public = nil, nil, nil
-	culprit, field := b.routeSet, "spec.routes"
-	outcome := "its rules are not served"
-	fix := "each match is repeated for each port, with all its actions: name fewer ports, matches or destinations, or split the host"
-	h.Rules = nil
-	if service == nil {
-		h.Rules = b.invalidRules()
-	}
-	h.Ports = hostPorts(service, nil, false)
-	if culprit == nil || len(h.Ports)*portBytes>>10 > MaxCost {
-		culprit, field = b.object(object.Service, service.ID), "spec.ports"
-		if culprit == nil {
-			culprit, field = b.object(object.RioService, service.ID), "spec"
-		}
-		outcome = fmt.Sprintf("it has no rules, and only its first %d ports are routed", keptPorts)
-		fix = "set appProtocol: tcp on the ports that need no routing, or split the Service"
-		h.Ports = h.Ports[:min(len(h.Ports), keptPorts)]
-	}
-	var meter costMeter
-	for i := range h.Ports {
-		port := &h.Ports[i]
-		port.Routes = b.routes(h.Rules, port.Number, service != nil, fallback)
-		meter.addPort(port, meshDomains)
-	}
-	h.Cost = meter.kilobytes()
-	b.report(culprit, v1beta1.Problem{
-		Code: "host-too-large", Field: field, Fix: fix,
-		Cause: fmt.Sprintf("the host %s would take about %d MiB in each Envoy, and the limit is %d MiB, so %s",
-			h.ID, (cost+1023)>>10, MaxCost>>10, outcome),
-	})
 }

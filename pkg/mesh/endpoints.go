@@ -182,7 +182,7 @@ func (c *Compiler) touchSlice(ref object.Ref, facts *object.SliceFacts, coming b
 func (c *Compiler) endpoints(id ID) *Endpoints {
 	s := c.model.Service(id)
 	if s == nil {
-		c.podReaders.record(id, nil)
+		c.podReads.Delete(id)
 		return nil
 	}
 	// Slices of the service's first address family come first, so that they claim their pods.
@@ -215,7 +215,7 @@ func (c *Compiler) endpoints(id ID) *Endpoints {
 			}
 		}
 	}
-	c.podReaders.record(id, pods)
+	c.podReads.Set(id, pods...)
 	slices.SortStableFunc(all, func(a, b Endpoint) int {
 		return cmp.Or(cmp.Compare(a.Port, b.Port), a.Address.Compare(b.Address), cmp.Compare(a.Health, b.Health))
 	})
@@ -253,7 +253,7 @@ type joinedPort struct{ number, target uint16 }
 func joinPorts(ports []Port, offered []discoveryv1.EndpointPort) []joinedPort {
 	byName, numbers := map[string]uint16{}, map[uint16]bool{}
 	for _, p := range slices.Backward(offered) {
-		number, ok := portNumber(ptr.Deref(p.Port, 0))
+		number, ok := PortNumber(ptr.Deref(p.Port, 0))
 		if ok && ptr.Deref(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
 			byName[ptr.Deref(p.Name, "")], numbers[number] = number, true
 		}

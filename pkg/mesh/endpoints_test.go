@@ -1,10 +1,12 @@
-package mesh
+package mesh_test
 
 import (
 	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/routeset/xds/pkg/mesh"
 )
 
 func slice(name, family, port, endpoints string) string {
@@ -12,7 +14,7 @@ func slice(name, family, port, endpoints string) string {
 		"addressType: "+family+", ports: [{name: http, port: "+port+"}], endpoints: ["+endpoints+"]")
 }
 
-func serving(m *Model, b Backend, c Caller) []string {
+func serving(m *mesh.Model, b mesh.Backend, c mesh.Caller) []string {
 	b.Service, b.Port = shop("a"), 80
 	var all []string
 	e := m.Endpoints(b.Service)
@@ -36,12 +38,12 @@ func TestSlicesJoin(t *testing.T) {
 	}
 	m := compile(t, append(slices, httpService("a"))...)
 	assert.Equal(t, []string{"192.0.2.1:8080", "192.0.2.2:8080", "192.0.2.2:9090", "192.0.2.3:8080", "[2001:db8::4]:8080"},
-		serving(m, Backend{}, Caller{}))
-	assert.Equal(t, []string{"192.0.2.2:8080", "192.0.2.2:9090", "[2001:db8::4]:8080"}, serving(m, Backend{Revision: Latest}, Caller{}),
+		serving(m, mesh.Backend{}, mesh.Caller{}))
+	assert.Equal(t, []string{"192.0.2.2:8080", "192.0.2.2:9090", "[2001:db8::4]:8080"}, serving(m, mesh.Backend{Revision: mesh.Latest}, mesh.Caller{}),
 		"an unseen Pod is in no revision")
 
 	m = compile(t, append(slices, doc("Service", "a", "spec: {ipFamilies: [IPv6, IPv4], ports: [{name: http, port: 80}]}"))...)
-	assert.Equal(t, []string{"[2001:db8::1]:8080"}, serving(m, Backend{Revision: "v1"}, Caller{}))
+	assert.Equal(t, []string{"[2001:db8::1]:8080"}, serving(m, mesh.Backend{Revision: "v1"}, mesh.Caller{}))
 }
 
 func TestTopologyHints(t *testing.T) {
@@ -50,13 +52,13 @@ func TestTopologyHints(t *testing.T) {
 	  {addresses: [192.0.2.3], hints: {forZones: [{name: west}], forNodes: [{name: n3}]}},
 	  {addresses: [192.0.2.4], conditions: {ready: false}}`
 	m := compile(t, httpService("a"), slice("one", "IPv4", "80", hinted))
-	assert.Equal(t, []string{"192.0.2.2:80"}, serving(m, Backend{}, Caller{Node: "n2", Zone: "east"}))
-	assert.Equal(t, []string{"192.0.2.1:80", "192.0.2.2:80"}, serving(m, Backend{}, Caller{Node: "n9", Zone: "east"}))
-	assert.Len(t, serving(m, Backend{}, Caller{Node: "n9", Zone: "north"}), 3, "no hint names this caller")
-	assert.Equal(t, Place{Zone: "east"}, m.Endpoints(shop("a")).Place(Caller{Node: "n9", Zone: "east"}), "callers alike share a result")
+	assert.Equal(t, []string{"192.0.2.2:80"}, serving(m, mesh.Backend{}, mesh.Caller{Node: "n2", Zone: "east"}))
+	assert.Equal(t, []string{"192.0.2.1:80", "192.0.2.2:80"}, serving(m, mesh.Backend{}, mesh.Caller{Node: "n9", Zone: "east"}))
+	assert.Len(t, serving(m, mesh.Backend{}, mesh.Caller{Node: "n9", Zone: "north"}), 3, "no hint names this caller")
+	assert.Equal(t, mesh.Place{Zone: "east"}, m.Endpoints(shop("a")).Place(mesh.Caller{Node: "n9", Zone: "east"}), "callers alike share a result")
 
 	m = compile(t, httpService("a"), slice("one", "IPv4", "80", hinted+", {addresses: [192.0.2.5]}"))
-	assert.Len(t, serving(m, Backend{}, Caller{Node: "n2", Zone: "east"}), 4, "a ready endpoint has no hint")
+	assert.Len(t, serving(m, mesh.Backend{}, mesh.Caller{Node: "n2", Zone: "east"}), 4, "a ready endpoint has no hint")
 }
 
 func TestAssignment(t *testing.T) {
@@ -77,7 +79,7 @@ func TestAssignment(t *testing.T) {
 		m := compile(t, endpoints, doc("Service", "a", "spec: {ports: [{name: http, port: 80}], "+c.spec+"}"),
 			doc("RouteSet", "a", "spec: {routes: [{to: ["+c.to+"]}]}"))
 		e := m.Endpoints(shop("a"))
-		a := e.Assignment(m.Host(shop("a")).Ports[0].Routes[0].Shares[0].Backend, e.Place(Caller{Node: c.node}))
+		a := e.Assignment(m.Host(shop("a")).Ports[0].Routes[0].Shares[0].Backend, e.Place(mesh.Caller{Node: c.node}))
 		got := fmt.Sprint(a.Addresses)
 		if a.Fallback.IsValid() {
 			got += " " + a.Fallback.String()

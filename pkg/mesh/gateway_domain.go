@@ -12,15 +12,8 @@ import (
 	"github.com/routeset/xds/pkg/object"
 )
 
-// The annotations that opt in to the gateway. Each holds a comma-separated list.
-const (
-	// PublicDomainAnnotation on a RouteSet lists the domains that it is published under.
-	PublicDomainAnnotation = "rio.cattle.io/publicDomain"
-	// AllowPublicAnnotation on a service lists the other namespaces whose published rules may reach it, or is *.
-	AllowPublicAnnotation = "rio.cattle.io/allowPublicFrom"
-)
-
-const publicDomainField = "metadata.annotations[" + PublicDomainAnnotation + "]"
+// AllowPublicAnnotation on a service lists, separated by commas, the other namespaces whose published rules may reach it, or is *.
+const AllowPublicAnnotation = "rio.cattle.io/allowPublicFrom"
 
 // GatewayOptions say what may be published. The zero value publishes nothing, and reports nothing about it.
 type GatewayOptions struct {
@@ -54,8 +47,8 @@ func (g GatewayOptions) allows(namespace, domain string) bool {
 
 func isDomain(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
 
-// annotation splits a comma-separated annotation.
-func annotation(o *object.Object, key string) []string {
+// ListAnnotation splits a comma-separated annotation of an object, which may be nil, into lower-case names without a final dot.
+func ListAnnotation(o *object.Object, key string) []string {
 	if o == nil {
 		return nil
 	}
@@ -70,56 +63,69 @@ func annotation(o *object.Object, key string) []string {
 			items = append(items, item)
 		}
 	}
+	return items
+}
+
+// sortedSet returns the items in order and once each.
+func sortedSet(items []string) []string {
+	items = slices.Clone(items)
 	slices.Sort(items)
 	return slices.Compact(items)
 }
 
-// claimDomains records the domains of a RouteSet that is coming or going, and marks its rivals.
-func (c *Compiler) claimDomains(o *object.Object, coming bool, work *stale) {
+// claimDomains records the domains that a host now asks for and may have. It marks the rivals for those and for its old ones.
+func (c *Compiler) claimDomains(id ID, work *stale) {
 	gateway := c.model.Options.Gateway
-	for _, domain := range annotation(o, PublicDomainAnnotation) {
-		if !isDomain(domain) || !gateway.allows(o.Namespace, domain) || !isLabel(o.Name) {
-			continue
+	var claimed []string
+	if d := c.declaration(id); d != nil && isHostID(id) {
+		for _, domain := range d.Domains {
+			if isDomain(domain) && gateway.allows(d.object.Namespace, domain) {
+				claimed = append(claimed, domain)
+			}
 		}
-		claims := claim(c.domains[domain], ID{o.Namespace, o.Name}, coming)
-		c.domains[domain] = claims
-		if len(claims) == 0 {
-			delete(c.domains, domain)
-		}
-		work.hosts.add(claims...)
+	}
+	for _, domain := range slices.Concat(c.domainClaims.Keys(id), claimed) {
+		addReaders(work.hosts, c.domainClaims, domain)
 		if derived, found := strings.CutSuffix(domain, "."+gateway.Domain); found {
 			name, namespace, _ := strings.Cut(derived, ".")
 			work.hosts.add(ID{namespace, name})
 		}
 	}
+	c.domainClaims.Set(id, claimed...)
 }
 
-func domainClaimed(field, domain string, owner ID) v1beta1.Problem {
+// domainClaimed is the problem of asking for a domain that another host owns.
+func (c *Compiler) domainClaimed(field, domain string, owner ID) v1beta1.Problem {
 	return v1beta1.Problem{
-		Code: "name-claimed", Field: field, Cause: fmt.Sprintf("the domain %s already belongs to RouteSet %s", domain, owner),
+		Code: "name-claimed", Field: field, Cause: fmt.Sprintf("the domain %s already belongs to %s", domain, c.declaration(owner).object.Ref),
 		Fix: "publish each domain from one object",
 	}
 }
 
+// publicDomains lists in order the domains that the host asks for and gets, and reports the others.
 func (b *builder) publicDomains() []string {
-	o, gateway := b.object(object.RouteSet, b.host.ID), b.model.Options.Gateway
+	if !b.host.OwnsRules() {
+		return nil
+	}
+	o, field, gateway := b.declared.object, b.declared.DomainsField, b.model.Options.Gateway
 	var domains []string
-	for _, domain := range annotation(o, PublicDomainAnnotation) {
+	for _, domain := range sortedSet(b.declared.Domains) {
+		first, _ := owner(b.compiler.domainClaims, domain)
 		switch {
 		case !isDomain(domain):
 			b.report(o, v1beta1.Problem{
-				Code: "bad-domain", Field: publicDomainField, Cause: fmt.Sprintf("%.300q is not a DNS name", domain),
+				Code: "bad-domain", Field: field, Cause: fmt.Sprintf("%.300q is not a DNS name", domain),
 				Fix: "list plain names, without scheme, port or wildcard, separated by commas",
 			})
 		case !gateway.allows(o.Namespace, domain):
 			if gateway.Checked {
 				b.report(o, v1beta1.Problem{
-					Code: "domain-not-allowed", Field: publicDomainField, Cause: fmt.Sprintf("namespace %s may not claim %s", o.Namespace, domain),
+					Code: "domain-not-allowed", Field: field, Cause: fmt.Sprintf("namespace %s may not claim %s", o.Namespace, domain),
 					Fix: fmt.Sprintf("ask the operator for --gateway-allow %s=%s", o.Namespace, domain),
 				})
 			}
-		case b.domains[domain][0] != b.host.ID:
-			b.report(o, domainClaimed(publicDomainField, domain, b.domains[domain][0]))
+		case first != b.host.ID:
+			b.report(o, b.compiler.domainClaimed(field, domain, first))
 		default:
 			domains = append(domains, domain)
 		}

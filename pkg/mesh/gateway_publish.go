@@ -32,9 +32,9 @@ type Publication struct {
 
 // publish lists what a gateway serves of the host.
 func (b *builder) publish() {
-	h, s := b.host, b.read(b.host.ID)
+	h, s := b.host, b.Service(b.host.ID)
 	if domains := b.publicDomains(); len(domains) > 0 {
-		b.publishRouteSet(domains)
+		b.publishDeclared(domains)
 	}
 	gateway := b.model.Options.Gateway
 	if s == nil || len(s.Published) == 0 || gateway.Domain == "" {
@@ -45,24 +45,24 @@ func (b *builder) publish() {
 		return
 	}
 	domain := h.Name + "." + h.Namespace + "." + gateway.Domain
-	if rivals := b.domains[domain]; len(rivals) == 0 {
+	if first, claimed := owner(b.compiler.domainClaims, domain); !claimed {
 		b.publishPorts("rio-", []string{domain}, s.Published)
-	} else if rivals[0] != h.ID {
-		b.report(b.object(object.RioService, h.ID), domainClaimed("spec.ports", domain, rivals[0]))
+	} else if first != h.ID {
+		b.report(b.compiler.object(object.RioService, h.ID), b.compiler.domainClaimed("spec.ports", domain, first))
 	}
 }
 
-// publishRouteSet publishes all ports of a RouteSet that is a host of its own. Of a service it
+// publishDeclared publishes all ports of a host that only its rules make. Of a service it
 // publishes one, since any caller can write another, such as that of its metrics, into Host.
-func (b *builder) publishRouteSet(domains []string) {
+func (b *builder) publishDeclared(domains []string) {
 	h := b.host
-	if s, _ := b.follow(h.ID); s != nil && len(s.Ports) > 0 {
+	if s := b.service; s != nil && len(s.Ports) > 0 {
 		port := s.publicPort()
 		if !b.publishPorts("", domains, []PublishedPort{{port, port}}) {
-			b.report(b.routeSet, v1beta1.Problem{
-				Code: CodeUnknownPort, Field: publicDomainField,
+			b.report(b.declared.object, v1beta1.Problem{
+				Code: CodeUnknownPort, Field: b.declared.DomainsField,
 				Cause: fmt.Sprintf("service %s has no one HTTP port to publish among %s", s.ID, s.portList()),
-				Fix:   "name that port http, or publish a RouteSet of another name whose destinations give the port",
+				Fix:   fmt.Sprintf("name that port http, or publish a %s of another name whose destinations give the port", h.RulesFrom.Kind),
 			})
 		}
 		return
@@ -149,15 +149,17 @@ func (b *builder) confine(port HostPort) HostPort {
 	return port
 }
 
-// closed reports, as an error too, that a service takes no gateway traffic from the host's namespace.
+// closed reports, as an error too, that a service takes no gateway traffic from the namespace that publishes the host.
 func (b *builder) closed(service ID, field string) bool {
-	s, own := b.read(service), b.host.Namespace
+	o, own := b.compiler.object(object.RioService, b.host.ID), b.host.Namespace
+	if b.host.OwnsRules() {
+		o, own = b.declared.object, b.declared.object.Namespace
+	} else {
+		field = "spec.ports"
+	}
+	s := b.Service(service)
 	if s.Namespace == own || slices.Contains(s.PublicFrom, own) || slices.Contains(s.PublicFrom, "*") {
 		return false
-	}
-	o := b.object(object.RouteSet, b.host.ID)
-	if o == nil {
-		o, field = b.object(object.RioService, b.host.ID), "spec.ports"
 	}
 	b.report(o, v1beta1.Problem{
 		Code: "not-public", Field: field, Cause: fmt.Sprintf("service %s takes no gateway traffic from namespace %s", s.ID, own),
@@ -170,8 +172,8 @@ func (b *builder) closed(service ID, field string) bool {
 type PublishedPort struct{ Number, Target uint16 }
 
 func (s *Service) publish(binding v1beta1.PortBinding) {
-	number, ok := portNumber(cmp.Or(binding.Port, binding.TargetPort))
-	target, _ := portNumber(cmp.Or(binding.TargetPort, binding.Port))
+	number, ok := PortNumber(cmp.Or(binding.Port, binding.TargetPort))
+	target, _ := PortNumber(cmp.Or(binding.TargetPort, binding.Port))
 	at, taken := slices.BinarySearchFunc(s.Published, number, func(p PublishedPort, n uint16) int { return cmp.Compare(p.Number, n) })
 	// A port that is bound to loopback was never meant for the outside.
 	ip, _ := netip.ParseAddr(strings.Trim(binding.IP, "[]"))

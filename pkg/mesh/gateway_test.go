@@ -17,6 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/routeset/xds/internal/frontend/routeset"
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/testing/testcert"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
@@ -46,7 +48,7 @@ func gatewayYAML(kind, id, annotation, spec string) string {
 	header, key := "apiVersion: rio.cattle.io/v1beta1, kind: Service", mesh.AllowPublicAnnotation
 	switch kind {
 	case "RouteSet":
-		header, key = "apiVersion: rio.cattle.io/v1beta1, kind: RouteSet", mesh.PublicDomainAnnotation
+		header, key = "apiVersion: rio.cattle.io/v1beta1, kind: RouteSet", routeset.PublicDomainAnnotation
 	case "Service":
 		header = "apiVersion: v1, kind: Service"
 	}
@@ -95,7 +97,7 @@ func TestPublications(t *testing.T) {
 		bank + withRule(toBank): {"shop/a [shop.test]:0>80", "a not-public"},
 		bank + withRule("matches: [{from: {service: x}}], "+toBank): {"shop/a [shop.test]:0>80"},
 	} {
-		assert.ElementsMatch(t, want, gatewayView(mesh.Compile(gatewayOptions(), gatewayObjects(t, yaml))), yaml)
+		assert.ElementsMatch(t, want, gatewayView(pipeline.Model(gatewayOptions(), false, gatewayObjects(t, yaml))), yaml)
 	}
 }
 
@@ -113,7 +115,7 @@ func TestPublicationsFollowChanges(t *testing.T) {
 		pool = append(pool, gatewayObjects(t, gatewayYAML("Service", id, "", "type: ExternalName, externalName: a.bank.svc"))...)
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		compiler, held := mesh.NewCompiler(gatewayOptions()), map[object.Ref]*object.Object{}
+		compiler, held := pipeline.NewCompiler(gatewayOptions()), map[object.Ref]*object.Object{}
 		for range 20 {
 			o := pool[rapid.IntRange(0, len(pool)-1).Draw(t, "object")]
 			change := object.Change{Ref: o.Ref, Object: o}
@@ -123,7 +125,7 @@ func TestPublicationsFollowChanges(t *testing.T) {
 				delete(held, o.Ref)
 			}
 			got, _ := compiler.Apply([]object.Change{change})
-			want := mesh.Compile(gatewayOptions(), slices.Collect(maps.Values(held)))
+			want := pipeline.Model(gatewayOptions(), false, slices.Collect(maps.Values(held)))
 			require.Equal(t, gatewayView(want), gatewayView(got))
 			for h := range want.Hosts() {
 				require.Equal(t, h.Public, got.Host(h.ID).Public)
@@ -145,7 +147,7 @@ func TestParseGrant(t *testing.T) {
 func TestCertificates(t *testing.T) {
 	authority, names := testcert.NewAuthority(t), []string{"shop.test"}
 	good := authority.Issue(t, "Shop.test", "*.shop.test")
-	compile := func(yaml string) *mesh.Model { return mesh.Compile(gatewayOptions(), gatewayObjects(t, yaml)) }
+	compile := func(yaml string) *mesh.Model { return pipeline.Model(gatewayOptions(), false, gatewayObjects(t, yaml)) }
 
 	saved := &testcert.Pair{
 		CertPEM: "\ufeff" + strings.ReplaceAll(good.CertPEM+"issuer:\n"+authority.CertPEM, "\n", "\r\n"),
@@ -188,7 +190,7 @@ func TestCertificates(t *testing.T) {
 }
 
 func TestChangedNamesAGatewayOnlyWhenItsListenersDiffer(t *testing.T) {
-	compiler, authority := mesh.NewCompiler(gatewayOptions()), testcert.NewAuthority(t)
+	compiler, authority := pipeline.NewCompiler(gatewayOptions()), testcert.NewAuthority(t)
 	apply := func(yaml string) []mesh.ID {
 		_, changed := compiler.Apply(object.Added(gatewayObjects(t, yaml)))
 		return changed.Gateways

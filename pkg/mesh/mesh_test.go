@@ -1,4 +1,4 @@
-package mesh
+package mesh_test
 
 import (
 	"fmt"
@@ -9,8 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/manifest"
-	"github.com/routeset/xds/pkg/object"
+	"github.com/routeset/xds/pkg/mesh"
 )
 
 // doc writes an object. Its kind may be Rio for a Rio Service, and meta starts with its name.
@@ -26,28 +27,28 @@ func doc(kind, meta, rest string) string {
 	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s}, %s}", version, strings.Replace(kind, "Rio", "Service", 1), meta, rest)
 }
 
-func compileWith(t *testing.T, options Options, documents ...string) *Model {
+func compileWith(t *testing.T, options mesh.Options, documents ...string) *mesh.Model {
 	t.Helper()
 	stdin := strings.NewReader(strings.Join(documents, "\n---\n"))
 	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Namespace: "shop", Stdin: stdin})
 	require.NoError(t, err)
 	require.Empty(t, findings)
-	return Compile(options, objects)
+	return pipeline.Model(options, false, objects)
 }
 
-func compile(t *testing.T, documents ...string) *Model {
+func compile(t *testing.T, documents ...string) *mesh.Model {
 	t.Helper()
-	return compileWith(t, DefaultOptions(), documents...)
+	return compileWith(t, mesh.DefaultOptions(), documents...)
 }
 
-func shop(name string) ID { return ID{"shop", name} }
+func shop(name string) mesh.ID { return mesh.ID{"shop", name} }
 
 func httpService(name string) string {
 	return doc("Service", name, "spec: {ports: [{name: http, port: 80}]}")
 }
 
 // split describes the shares of a host's first route.
-func split(m *Model, id ID) []string {
+func split(m *mesh.Model, id mesh.ID) []string {
 	var all []string
 	for _, s := range m.Host(id).Ports[0].Routes[0].Shares {
 		text := fmt.Sprintf("%s:%d %s%v %.4g%%", s.Service, s.Port, s.Revision, s.Except, 100*s.Fraction)
@@ -59,7 +60,7 @@ func split(m *Model, id ID) []string {
 	return all
 }
 
-func findings(m *Model) []string {
+func findings(m *mesh.Model) []string {
 	var all []string
 	for _, d := range m.Diagnostics() {
 		all = append(all, d.Code+" "+d.Object.Name+" "+d.Field)
@@ -78,15 +79,15 @@ func TestProtocolsAndCapture(t *testing.T) {
 		doc("RouteSet", "a", "spec: {routes: [{matches: [{port: 8}]}]}"),
 		doc("Service", "only", "spec: {ports: [{port: 9080}]}"), doc("RouteSet", "only", "spec: {routes: [{}]}"),
 		doc("Service", "plain", "spec: {ports: [{port: 5432}]}"))
-	protocols, captured := map[uint16]Protocol{}, map[uint16]bool{}
+	protocols, captured := map[uint16]mesh.Protocol{}, map[uint16]bool{}
 	for _, p := range m.Service(shop("a")).Ports {
 		protocols[p.Number] = p.Protocol
 	}
 	for _, p := range m.Host(shop("a")).Ports {
 		captured[p.Number] = p.Captured
 	}
-	assert.Equal(t, map[uint16]Protocol{
-		1: HTTP1, 2: HTTP1, 3: Opaque, 4: Opaque, 5: Undeclared, 7: HTTP2, 8: Undeclared, 9: Undeclared,
+	assert.Equal(t, map[uint16]mesh.Protocol{
+		1: mesh.HTTP1, 2: mesh.HTTP1, 3: mesh.Opaque, 4: mesh.Opaque, 5: mesh.Undeclared, 7: mesh.HTTP2, 8: mesh.Undeclared, 9: mesh.Undeclared,
 	}, protocols)
 	assert.Equal(t, map[uint16]bool{1: true, 2: true, 5: false, 7: true, 8: true, 9: false}, captured)
 	assert.True(t, m.Host(shop("only")).Ports[0].Captured)
@@ -113,16 +114,6 @@ func TestRioSplits(t *testing.T) {
 		assert.Equal(t, want[0], split(m, shop("a")), revisions)
 		assert.Equal(t, want[1], split(m, shop("web")), revisions)
 	}
-}
-
-func TestStacksOfRioResolveToHashedNamespaces(t *testing.T) {
-	own, other := object.StackNamespace("prod", "web"), object.StackNamespace("prod", "db")
-	rules := "spec: {spaceName: prod, stackName: 'prod:web', routes: [{matches: [{from: {stack: db}}], to: [{service: a, stack: db}]}]}"
-	m := compile(t, httpService("a, namespace: "+other), httpService("a, namespace: db"),
-		doc("RouteSet", "web, namespace: "+own, rules), doc("RouteSet", "web", rules))
-	assert.Equal(t, []string{other + "/a:80  100%"}, split(m, ID{own, "web"}))
-	assert.Equal(t, []Source{{Namespace: other}}, m.Host(ID{own, "web"}).Sources)
-	assert.Equal(t, []string{"db/a:80  100%"}, split(m, shop("web")), "an object outside its own stack's namespace gets no hash")
 }
 
 func TestClaimedNames(t *testing.T) {
@@ -160,7 +151,7 @@ func TestExternalNames(t *testing.T) {
 	assert.Equal(t, []string{"external-name to-outside spec.routes[0].to[0]", "external-name to-loop spec.routes[0].to[0]"}, findings(m))
 	assert.Empty(t, m.Host(shop("outside")).Ports)
 
-	options := DefaultOptions()
+	options := mesh.DefaultOptions()
 	options.ExternalNames = true
 	assert.Equal(t, "example.com", compileWith(t, options, documents...).Host(shop("to-outside")).Ports[0].Routes[0].Shares[0].DNS)
 }
@@ -168,23 +159,11 @@ func TestExternalNames(t *testing.T) {
 func TestAnAddressOnlyServiceChangesNothingButTheAddress(t *testing.T) {
 	rules := doc("RouteSet", "web", "spec: {routes: [{matches: [{port: 8080}], to: [{service: a}]}]}")
 	alone := compile(t, httpService("a"), rules).Host(shop("web"))
-	address := doc("Service", "web, labels: {"+AddressLabel+": 'true'}", "spec: {clusterIP: 10.96.0.1, ports: [{port: 80}]}")
+	address := doc("Service", "web, labels: {"+mesh.AddressLabel+": 'true'}", "spec: {clusterIP: 10.96.0.1, ports: [{port: 80}]}")
 	m := compile(t, httpService("a"), rules, address)
 	assert.Equal(t, alone.Ports, m.Host(shop("web")).Ports)
 	assert.Equal(t, []netip.Addr{netip.MustParseAddr("10.96.0.1")}, m.Host(shop("web")).Addresses)
 	assert.Nil(t, m.Service(shop("web")))
-}
-
-func TestAnInvalidRuleKeepsOnlyItsValidConditions(t *testing.T) {
-	rules := compile(t, doc("RouteSet", "web", `spec: {routes: [
-	  {matches: [{path: {regexp: "("}, headers: {x-a: {exact: "1"}, x-b: {prefix: ""}}, port: 81}], redirect: {path: /x}},
-	  {matches: [{pth: {prefix: /a}, method: {exact: get}}], redirect: {path: /x}},
-	  {redirect: {path: /x}}]}`)).Host(shop("web")).Rules
-	assert.Equal(t, []Match{{Headers: []Named{{"x-a", Matcher{Exact, "1"}}}, Port: 81}}, rules[0].Matches)
-	assert.Equal(t, []Match{{Method: Matcher{Exact, "GET"}}}, rules[1].Matches)
-	for i, rule := range rules {
-		assert.Equal(t, i < 2, rule.Invalid && rule.Respond.Status == 500 && rule.Redirect == nil, i)
-	}
 }
 
 func TestCallerOfAPod(t *testing.T) {
@@ -192,8 +171,8 @@ func TestCallerOfAPod(t *testing.T) {
 		doc("Rio", "rio", "spec: {}"),
 		doc("Pod", "p, labels: {tier: front, app: front, version: v1, rio.cattle.io/revision: v2}", "spec: {nodeName: n1}"),
 		doc("Pod", "q, labels: {rio.cattle.io/service: rio, version: undeclared}", "spec: {}"))
-	assert.Equal(t, Caller{Namespace: "shop", Services: []string{"edge", "front"}, Revision: "v2", Node: "n1"}, m.Caller(m.Pod(shop("p"))))
-	assert.Equal(t, Latest, m.Caller(m.Pod(shop("q"))).Revision)
+	assert.Equal(t, mesh.Caller{Namespace: "shop", Services: []string{"edge", "front"}, Revision: "v2", Node: "n1"}, m.Caller(m.Pod(shop("p"))))
+	assert.Equal(t, mesh.Latest, m.Caller(m.Pod(shop("q"))).Revision)
 }
 
 // FuzzAuthority holds ParseAuthority to be the exact inverse of Domains, which is how Envoy will look the text up.
@@ -204,12 +183,12 @@ func FuzzAuthority(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		options := DefaultOptions()
+		options := mesh.DefaultOptions()
 		a, ok := options.ParseAuthority(text, "shop")
 		if !ok {
 			return
 		}
-		h := &Host{ID: a.ID}
+		h := &mesh.Host{ID: a.ID}
 		if a.Address.IsValid() {
 			h.Addresses = []netip.Addr{a.Address}
 		}

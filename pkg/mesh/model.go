@@ -1,5 +1,5 @@
-// Package mesh resolves objects into hosts, rules, backends and diagnostics.
-// What a RouteSet means is decided here, once; later passes only spell it out.
+// Package mesh resolves services, and the rules that front ends lower, into hosts, backends, gateways and diagnostics.
+// What a request meets is decided here, once; later passes only spell it out.
 package mesh
 
 import (
@@ -67,14 +67,16 @@ type Model struct {
 	gateways  tree.Map[*Gateway]
 	addresses tree.Map[ID]
 	invalid   tree.Map[[]diag.Diagnostic]
+	// otherNames has, by Ref, the objects that declare a host of another name than their own. The rest are found in hosts.
+	otherNames tree.Map[*object.Object]
 
 	certificateErrors []diag.Diagnostic
 }
 
 // hostEntry keeps the object that declares a host's rules beside the host, which may outlive the model and must not hold it.
 type hostEntry struct {
-	host   *Host
-	object *object.Object
+	host  *Host
+	rules *declared
 }
 
 // Host returns a host, or nil.

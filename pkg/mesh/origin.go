@@ -1,8 +1,6 @@
 package mesh
 
-import (
-	"github.com/routeset/xds/pkg/object"
-)
+import "github.com/routeset/xds/pkg/object"
 
 // Origin is the field that a rule, share or mirror comes from. It is zero for a default route, which nobody wrote.
 //
@@ -13,20 +11,18 @@ type Origin struct {
 	Field  string
 }
 
-// child is the origin of a field below this one. The path starts with a dot.
-func (o Origin) child(path string) Origin { return Origin{o.Object, o.Field + path} }
+// Child is the origin of a field below this one. The path starts with a dot.
+func (o Origin) Child(path string) Origin { return Origin{o.Object, o.Field + path} }
 
 // IDOf is the namespace and name of an object.
 func IDOf(ref object.Ref) ID { return ID{ref.Namespace, ref.Name} }
 
 // Object returns the object that an Origin or a host's RulesFrom names, or nil.
 func (m *Model) Object(ref object.Ref) *object.Object {
-	// Every object that declares rules has a host of its own name.
-	o := m.hosts.Get(IDOf(ref).String()).object
-	if o == nil || o.Ref != ref {
-		return nil
+	if d := m.hosts.Get(IDOf(ref).String()).rules; d != nil && d.object.Ref == ref {
+		return d.object
 	}
-	return o
+	return m.otherNames.Get(ref.String())
 }
 
 // Locate gives the position of an origin, or the zero Position if it is in no file.

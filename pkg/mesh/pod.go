@@ -45,7 +45,7 @@ func (c *Compiler) storePods(changes []object.Change, work *stale) []ID {
 	}
 	changed := rebuild(&c.model.pods, touched, func(id ID) *Pod { return pods[id] }, equal)
 	for _, id := range changed {
-		work.endpoints.add(c.podReaders.readers[id]...)
+		addReaders(work.endpoints, c.podReads, id)
 	}
 	return changed
 }

@@ -1,7 +1,5 @@
 package mesh
 
-import "github.com/routeset/xds/api/v1beta1"
-
 // Policy says how each proxy spreads load over a service. A zero field stands for its default.
 // Its JSON is part of what explain and diff print.
 type Policy struct {
@@ -38,18 +36,4 @@ type Outliers struct {
 	IntervalMillis        int `json:"intervalMillis,omitempty"`
 	EjectionMillis        int `json:"ejectionMillis,omitempty"`
 	MaxEjectionPercentage int `json:"maxEjectionPercentage,omitempty"`
-}
-
-// lowerPolicy returns nil for a policy that sets nothing.
-func lowerPolicy(p v1beta1.Policy) *Policy {
-	if p == (v1beta1.Policy{}) {
-		return nil
-	}
-	return &Policy{
-		LoadBalancer: p.LoadBalancer,
-		Hash:         HashKey(p.Hash),
-		Limits:       Limits(p.Limits),
-		RetryBudget:  RetryBudget(p.RetryBudget),
-		Outliers:     Outliers(p.Outliers),
-	}
 }

@@ -83,7 +83,8 @@ func (p *Port) mayBeTLS() bool {
 	})
 }
 
-func portNumber[N int | int32 | int64](n N) (uint16, bool) {
+// PortNumber converts a number, and reports whether it is that of a port.
+func PortNumber[N int | int32 | int64](n N) (uint16, bool) {
 	if n < 1 || n > math.MaxUint16 {
 		return 0, false
 	}
@@ -104,7 +105,7 @@ func (s *Service) portIndex(number uint16) (int, bool) {
 
 // PortOf reads a Service's port, and reports false unless it is a TCP port.
 func PortOf(core corev1.ServicePort) (Port, bool) {
-	number, ok := portNumber(core.Port)
+	number, ok := PortNumber(core.Port)
 	if !ok || cmp.Or(core.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP {
 		return Port{}, false
 	}
@@ -139,11 +140,11 @@ func isTCP(binding v1beta1.PortBinding) bool {
 }
 
 func (s *Service) addRioPort(name string, port int64, binding v1beta1.PortBinding) {
-	number, ok := portNumber(port)
+	number, ok := PortNumber(port)
 	if !ok || !isTCP(binding) {
 		return
 	}
-	target, _ := portNumber(cmp.Or(binding.TargetPort, port))
+	target, _ := PortNumber(cmp.Or(binding.TargetPort, port))
 	p := Port{Name: name, Number: number, target: target}
 	p.declareByName()
 	s.addPort(p)

@@ -1,8 +1,6 @@
 package mesh
 
-import (
-	"iter"
-)
+import "iter"
 
 // Traffic describes the requests that come to a port, by what is known of them all.
 type Traffic struct {

@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/routeset/xds/api/v1beta1"
 )
 
 // Rewrite changes what the backend sees. At most one of Path, FullPath and Regexp is set.
@@ -19,17 +17,6 @@ type Rewrite struct {
 
 // RegexpRewrite replaces every match of an RE2 pattern in the path. In Substitution, \1 to \9 stand for groups.
 type RegexpRewrite struct{ Pattern, Substitution string }
-
-func rewrite(r v1beta1.Rewrite) Rewrite {
-	return Rewrite{Host: r.Host, Path: rooted(r.Path), FullPath: rooted(r.FullPath), Regexp: RegexpRewrite(r.Regexp)}
-}
-
-func rooted(path string) string {
-	if path == "" {
-		return ""
-	}
-	return "/" + strings.TrimLeft(path, "/")
-}
 
 // readsPath reports whether what the rule does with a request depends on its path.
 func (r *Rule) readsPath() bool {

@@ -15,6 +15,25 @@ type Route struct {
 	Hash HashKey
 }
 
+// Share is the part of a rule's traffic that goes to one backend.
+type Share struct {
+	Backend
+	Fraction float64
+	// To is the index of the rule's destination that the share comes from.
+	To int
+	// Origin is that destination. A rule that lists none has its default in the place of the first.
+	Origin Origin
+	// Unresolved says why the share is answered with 500. Backend then holds what was asked for.
+	Unresolved string
+}
+
+// Mirror is a backend that gets copies.
+type Mirror struct {
+	Backend
+	Percent float64
+	Origin  Origin
+}
+
 // Use says what a route sends to one of its backends.
 type Use struct {
 	// Mirror says that the backend gets copies.

@@ -110,10 +110,10 @@ func (c *Compiler) service(id ID) *Service {
 	if s == nil {
 		return nil
 	}
-	s.PublicFrom = append(annotation(c.object(object.Service, id), AllowPublicAnnotation),
-		annotation(c.object(object.RioService, id), AllowPublicAnnotation)...)
-	if o := c.object(object.RouteSet, id); o != nil && !faults(o.Problems).under("spec.policy") {
-		s.Policy = lowerPolicy(RouteSetSpec(o).Policy)
+	s.PublicFrom = sortedSet(append(ListAnnotation(c.object(object.Service, id), AllowPublicAnnotation),
+		ListAnnotation(c.object(object.RioService, id), AllowPublicAnnotation)...))
+	if d := c.declaration(id); d != nil && !d.PolicyInvalid {
+		s.Policy = d.Policy
 	}
 	return s
 }

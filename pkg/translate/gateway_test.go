@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/testing/testcert"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
@@ -24,7 +25,7 @@ func TestAProxyGetsOnlyWhatBelongsToItsGateway(t *testing.T) {
 	require.Empty(t, findings)
 	options := mesh.DefaultOptions()
 	options.Gateway = mesh.GatewayOptions{Secrets: "edge", Grants: []mesh.Grant{{Namespace: "shop", Domain: "shop.test"}}}
-	model := mesh.Compile(options, objects)
+	model := pipeline.Model(options, false, objects)
 	host := model.Host(mesh.ID{Namespace: "shop", Name: "web"})
 
 	claims := node.Claims{Role: node.Gateway, Listen: node.DefaultListen, ListenTLS: netip.MustParseAddrPort("127.0.0.1:8443")}

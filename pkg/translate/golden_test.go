@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/testing/validate"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/manifest"
@@ -74,7 +75,7 @@ func compile(t *testing.T, input string) string {
 	options := mesh.DefaultOptions()
 	options.ServiceRanges = []netip.Prefix{netip.MustParsePrefix("10.96.0.0/16")}
 	options.Gateway.Grants = []mesh.Grant{{Namespace: "shop", Domain: "shop.example"}}
-	snapshot := cache.Of(mesh.Compile(options, objects))
+	snapshot := cache.Of(pipeline.Model(options, false, objects))
 
 	claims, known := proxies[directive(text, "proxy")]
 	require.True(t, known, "no such proxy")

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/routeset/xds/internal/frontend/routeset"
 	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -50,7 +51,7 @@ func annotated(yaml, key, value string) string {
 }
 
 func published(name, domains, spec string) string {
-	return annotated(testbed.RouteSetYAML(name, spec), mesh.PublicDomainAnnotation, domains)
+	return annotated(testbed.RouteSetYAML(name, spec), routeset.PublicDomainAnnotation, domains)
 }
 
 func openTo(namespaces string, b *testbed.Backend) string {

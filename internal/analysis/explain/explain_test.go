@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/routeset/xds/internal/analysis/explain"
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/term"
 	"github.com/routeset/xds/internal/testing/routegen"
 	"github.com/routeset/xds/internal/testing/testbed"
@@ -111,7 +112,7 @@ func TestAnInvalidRuleSaysWhy(t *testing.T) {
 	routes := testbed.RouteSetYAML("shop/web", "routes: [{timeoutMillis: -1}]")
 	objects, _, err := manifest.Load([]string{"-"}, manifest.Options{Stdin: strings.NewReader(routes)})
 	require.NoError(t, err)
-	result := run(t, mesh.Compile(mesh.DefaultOptions(), objects), explain.Request{URL: "web"})
+	result := run(t, pipeline.Model(mesh.DefaultOptions(), false, objects), explain.Request{URL: "web"})
 	assert.Equal(t, explain.InvalidRule, result.Reason)
 	assert.Contains(t, strings.Join(result.Notes, ""), "timeoutMillis")
 }

@@ -36,12 +36,20 @@ func (c *check) uses() iter.Seq[use] {
 	}
 }
 
+// ruleOf is the rule of a use, with its destinations as they were named.
+func (c *check) ruleOf(u use) *mesh.LoweredRule {
+	if c.lowered == nil {
+		c.lowered = c.model.Lowered(c.host)
+	}
+	return &c.lowered[u.Index]
+}
+
 // fieldOf is where to report a use: at its rule, if that leaves its destination out.
 func (c *check) fieldOf(u use) string {
-	if !u.Mirror && len(c.spec.Routes[u.Index].To) == 0 {
-		return u.Rule.Origin.Field
+	if u.Mirror {
+		return u.Use.Origin.Field
 	}
-	return u.Use.Origin.Field
+	return c.ruleOf(u).Written(u.To).Field
 }
 
 // namesRevision reports whether the rule itself asks for the revision, rather than a Rio Service's weights.
@@ -49,12 +57,11 @@ func (c *check) namesRevision(u use) bool {
 	if u.Index < 0 || u.Revision == "" {
 		return false
 	}
-	spec := &c.spec.Routes[u.Index]
-	if !u.Mirror {
-		return len(spec.To) > 0 && spec.To[u.To].Revision != ""
+	rule := c.ruleOf(u)
+	if u.Mirror {
+		return slices.ContainsFunc(rule.Mirrors, func(m mesh.MirrorDestination) bool { return m.Revision == u.Revision })
 	}
-	return spec.Mirror.Revision == u.Revision ||
-		slices.ContainsFunc(spec.Mirrors, func(m v1beta1.Mirror) bool { return m.Revision == u.Revision })
+	return rule.To[u.To].Revision != ""
 }
 
 func (c *check) destinations() {
@@ -166,8 +173,8 @@ func (c *check) exposed(u, way use, ordinary string) {
 
 // reserves reports whether a use looks meant to be the only way to its revision.
 func (c *check) reserves(u use) bool {
-	return c.namesRevision(u) && u.Revision != mesh.Latest && c.reached[u.Index] &&
-		(u.Mirror || len(u.Shares) == 1 && isSelective(u.Rule))
+	singledOut := u.Mirror || len(u.Shares) == 1 && isSelective(u.Rule)
+	return singledOut && u.Revision != mesh.Latest && c.namesRevision(u) && c.reached[u.Index]
 }
 
 // isSelective reports whether a rule picks requests by who sends them, rather than by what they ask for.

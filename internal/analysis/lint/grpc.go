@@ -1,15 +1,17 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/frontend/routeset"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/translate"
 )
 
-// GRPCGaps lists what a gRPC client that routes for itself cannot do of a host's own RouteSet.
+// GRPCGaps lists what a gRPC client that routes for itself cannot do of a host's own rules.
 func GRPCGaps(model *mesh.Model, h *mesh.Host) []v1beta1.Problem {
 	if !OwnsRules(h) {
 		return nil
@@ -23,7 +25,7 @@ func GRPCGaps(model *mesh.Model, h *mesh.Host) []v1beta1.Problem {
 			})
 		}
 	}
-	spec := mesh.RouteSetSpec(model.Object(h.RulesFrom))
+	o := model.Object(h.RulesFrom)
 	for _, rule := range h.Rules {
 		if rule.Invalid {
 			continue
@@ -33,27 +35,28 @@ func GRPCGaps(model *mesh.Model, h *mesh.Host) []v1beta1.Problem {
 			gap(blind != "", fmt.Sprintf("%s.matches[%d].%s", rule.Origin.Field, i, blind),
 				"cannot test this condition, so the match takes none of their calls")
 		}
-		ruleGaps(rule, &spec.Routes[rule.Index], func(found bool, field, cause string) { gap(found, rule.Origin.Field+"."+field, cause) })
+		ruleGaps(rule, routeset.SpellingOf(o, rule), func(found bool, field, cause string) { gap(found, rule.Origin.Field+"."+field, cause) })
 	}
-	policy := spec.Policy
-	gap(policy.LoadBalancer != "" && policy.LoadBalancer != "roundRobin", "spec.policy.loadBalancer", "use round robin instead")
-	gap(policy.Hash.Cookie != "", "spec.policy.hash.cookie", "have no cookies, and pick an endpoint at random")
-	gap(policy.Limits.MaxConnections+policy.Limits.MaxPendingRequests > 0, "spec.policy.limits", "keep only maxRequests")
-	gap(policy.RetryBudget != v1beta1.RetryBudget{}, "spec.policy.retryBudget", "have no retry budget")
-	gap(policy.Outliers != v1beta1.Outliers{}, "spec.policy.outliers", "eject no endpoint for consecutive errors")
+	declaration := model.Declaration(h)
+	policy, field := cmp.Or(declaration.Policy, &mesh.Policy{}), declaration.PolicyField
+	gap(policy.LoadBalancer != "" && policy.LoadBalancer != "roundRobin", field+".loadBalancer", "use round robin instead")
+	gap(policy.Hash.Cookie != "", field+".hash.cookie", "have no cookies, and pick an endpoint at random")
+	gap(policy.Limits.MaxConnections+policy.Limits.MaxPendingRequests > 0, field+".limits", "keep only maxRequests")
+	gap(policy.RetryBudget != mesh.RetryBudget{}, field+".retryBudget", "have no retry budget")
+	gap(policy.Outliers != mesh.Outliers{}, field+".outliers", "eject no endpoint for consecutive errors")
 	return gaps
 }
 
-func ruleGaps(rule *mesh.Rule, spec *v1beta1.RouteSpec, gap func(found bool, field, cause string)) {
-	edits := func(e v1beta1.HeaderEdits) bool { return len(e.Add)+len(e.Set)+len(e.Remove) > 0 }
+func ruleGaps(rule *mesh.Rule, spelling routeset.Spelling, gap func(found bool, field, cause string)) {
 	gap(rule.Redirect != nil, "redirect", "follow no redirect, and fail the call with UNKNOWN")
-	gap(spec.Respond.Body != "", "respond.body", "get only a status")
+	gap(rule.Respond != nil && rule.Respond.Body != "", "respond.body", "get only a status")
 	gap(rule.Rewrite != mesh.Rewrite{}, "rewrite", "rewrite nothing")
-	gap(len(spec.AddHeaders) > 0, "addHeaders", "change no headers")
-	gap(edits(spec.RequestHeaders), "requestHeaders", "change no headers")
-	gap(edits(spec.ResponseHeaders), "responseHeaders", "change no headers")
-	gap(spec.Mirror != v1beta1.Destination{}, "mirror", "send no copies")
-	gap(len(spec.Mirrors) > 0, "mirrors", "send no copies")
+	for _, field := range spelling.HeaderFields() {
+		gap(true, field, "change no headers")
+	}
+	for _, field := range spelling.MirrorFields() {
+		gap(true, field, "send no copies")
+	}
 	gap(rule.Sticky != mesh.HashKey{}, "sticky", "split each call at random")
 	delaysSome := rule.Fault.DelayPercent > 0 && rule.Fault.DelayPercent < 100
 	gap(rule.Timeout > 0 && delaysSome, "timeoutMillis", "count a fault's delay against the timeout")

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/routeset/xds/internal/analysis/lint"
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -32,7 +33,7 @@ func TestGRPCGaps(t *testing.T) {
 		require.NoError(t, err)
 		require.Empty(t, objects[0].Problems)
 		var fields []string
-		model := mesh.Compile(mesh.DefaultOptions(), objects)
+		model := pipeline.Model(mesh.DefaultOptions(), false, objects)
 		for _, gap := range lint.GRPCGaps(model, model.Host(mesh.ID{Namespace: "default", Name: "web"})) {
 			fields = append(fields, strings.TrimPrefix(gap.Field, "spec.routes[0]."))
 		}

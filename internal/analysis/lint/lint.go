@@ -10,6 +10,7 @@ import (
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/internal/analysis/overlap"
+	"github.com/routeset/xds/internal/frontend/routeset"
 	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/mesh"
@@ -45,8 +46,8 @@ func New(model *mesh.Model) *Linter {
 // Findings returns the errors of a host, with suggestions for misspelt services, and its warnings.
 func (l *Linter) Findings(h *mesh.Host) []diag.Diagnostic {
 	all := slices.Clone(h.Diagnostics)
-	for i := range all {
-		l.suggestService(&all[i])
+	for i, missing := range h.MissingServices {
+		l.suggestService(&all[i], missing)
 	}
 	return append(all, l.Host(h)...)
 }
@@ -56,15 +57,16 @@ func (l *Linter) Host(h *mesh.Host) []diag.Diagnostic {
 	if !OwnsRules(h) {
 		return nil
 	}
-	o := l.model.Object(h.RulesFrom)
-	c := &check{Linter: l, host: h, object: o, spec: mesh.RouteSetSpec(o)}
+	c := &check{Linter: l, host: h, object: l.model.Object(h.RulesFrom), declaration: l.model.Declaration(h)}
 	c.ports()
 	c.policy()
 	c.reachability()
 	for _, rule := range h.Rules {
 		if !rule.Invalid {
 			c.matches(rule)
-			c.actions(rule)
+			for _, p := range routeset.SpellingOf(c.object, rule).Warnings() {
+				c.warn(p)
+			}
 		}
 	}
 	c.destinations()
@@ -82,9 +84,11 @@ func OwnsRules(h *mesh.Host) bool { return h != nil && h.OwnsRules() }
 type check struct {
 	*Linter
 	host *mesh.Host
-	// object declares the host's rules, and spec is what it says.
-	object *object.Object
-	spec   *v1beta1.RouteSetSpec
+	// object declares the host's rules.
+	object      *object.Object
+	declaration mesh.Declaration
+	// lowered has the rules with their destinations as they were named, once some check has needed them.
+	lowered []mesh.LoweredRule
 
 	solver overlap.Solver
 	// sets has the requests that each rule matches, and reached says whether some surely get that far.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/routeset/xds/internal/analysis/lint"
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/manifest"
@@ -24,7 +25,7 @@ func compile(t testing.TB, yaml string) *mesh.Model {
 	objects, found, err := manifest.Load([]string{"-"}, manifest.Options{Namespace: "shop", Stdin: strings.NewReader(yaml)})
 	require.NoError(t, err)
 	require.Empty(t, found)
-	return mesh.Compile(mesh.DefaultOptions(), objects)
+	return pipeline.Model(mesh.DefaultOptions(), false, objects)
 }
 
 // Each YAML file of testdata is linted with testdata/base, and has its findings in the .txt beside it.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/frontend/routeset"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -23,7 +23,7 @@ func (c *check) ports() {
 		}
 	}
 	const declare = "set the port's appProtocol to http or grpc if the rules are meant for it, or else to tcp"
-	p := v1beta1.Problem{Field: "spec.routes"}
+	p := v1beta1.Problem{Field: c.declaration.RulesField}
 	switch {
 	case len(h.Ports) == 0:
 		p = v1beta1.Problem{Code: "no-http-port", Field: p.Field, Fix: "set a port's appProtocol to http, http2 or grpc"}
@@ -48,9 +48,9 @@ func (c *check) ports() {
 }
 
 func (c *check) policy() {
-	if c.spec.Policy != (v1beta1.Policy{}) && c.model.Service(c.host.ID) == nil {
+	if c.declaration.Policy != nil && c.model.Service(c.host.ID) == nil {
 		c.warn(v1beta1.Problem{
-			Code: "policy-without-service", Field: "spec.policy",
+			Code: "policy-without-service", Field: c.declaration.PolicyField,
 			Cause: fmt.Sprintf("a policy applies to the Service named like its RouteSet, and there is no Service %s", c.host.ID),
 			Fix:   "move it to a RouteSet named like the destination",
 		})
@@ -69,8 +69,9 @@ func (c *check) matches(rule *mesh.Rule) {
 		}
 		for _, h := range m.NotHeaders {
 			if takesEmpty(h) {
+				name := routeset.SpellingOf(c.object, rule).NotHeader(i, h.Name)
 				c.warn(v1beta1.Problem{
-					Code: "not-header-matches-empty", Field: matchField(rule, i) + ".notHeaders[" + c.written(rule, i, h.Name) + "]",
+					Code: "not-header-matches-empty", Field: matchField(rule, i) + ".notHeaders[" + name + "]",
 					Cause: "the regexp matches the empty value, and an absent header counts as empty, " +
 						"so a request without the header fails this condition",
 					Fix: "make the regexp need a character, as .+ does; {} means that the header is absent",
@@ -84,17 +85,6 @@ func (c *check) matches(rule *mesh.Rule) {
 }
 
 func takesEmpty(h mesh.Named) bool { return h.Kind == mesh.Regexp && h.Func()("") }
-
-// written gives the name of a header under notHeaders in the user's own letter case.
-func (c *check) written(rule *mesh.Rule, match int, name string) string {
-	spelling := name
-	for key := range c.spec.Routes[rule.Index].Matches[match].NotHeaders {
-		if strings.EqualFold(key, name) {
-			spelling = min(spelling, key)
-		}
-	}
-	return spelling
-}
 
 func portOf(h *mesh.Host, number uint16) *mesh.HostPort {
 	if i := slices.IndexFunc(h.Ports, func(p mesh.HostPort) bool { return p.Number == number }); i >= 0 {

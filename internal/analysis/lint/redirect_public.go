@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/routeset/xds/internal/analysis/overlap"
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -15,11 +13,9 @@ import (
 func exactly(value string) mesh.Matcher { return mesh.Matcher{Kind: mesh.Exact, Value: value} }
 
 // publicRedirects reports the rules that send a gateway's caller to the very URL that it asked for.
-// It goes by the annotation, since files are mostly checked without the operator's grants.
+// It goes by the domains that are asked for, since files are mostly checked without the operator's grants.
 func (c *check) publicRedirects() {
-	h := c.host
-	annotation := c.object.Value.(metav1.Object).GetAnnotations()[mesh.PublicDomainAnnotation]
-	domains := strings.Fields(strings.ReplaceAll(strings.ToLower(annotation), ",", " "))
+	h, domains := c.host, c.declaration.Domains
 	if len(domains) == 0 || len(h.Ports) == 0 {
 		return
 	}

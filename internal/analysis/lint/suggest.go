@@ -3,7 +3,6 @@ package lint
 import (
 	"fmt"
 	"iter"
-	"strings"
 
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/mesh"
@@ -72,17 +71,13 @@ func homes(model *mesh.Model) map[string]string {
 }
 
 // suggestService improves the fix of an unknown service. Package mesh cannot, as a host would then depend on every name.
-func (l *Linter) suggestService(d *diag.Diagnostic) {
-	if d.Code != mesh.CodeUnknownService {
-		return
-	}
-	// The cause ends with the name that was looked for, which aliases and stacks may have changed.
-	namespace, name, _ := strings.Cut(d.Cause[strings.LastIndexByte(d.Cause, ' ')+1:], "/")
-	if namespace == d.Object.Namespace && name == d.Object.Name {
+func (l *Linter) suggestService(d *diag.Diagnostic, missing mesh.ID) {
+	namespace, name := missing.Namespace, missing.Name
+	if missing == mesh.IDOf(d.Object) {
 		d.Fix = "name a service under to, or create one named like this RouteSet"
 		return
 	}
-	if l.model.Host(mesh.ID{Namespace: namespace, Name: name}) != nil {
+	if l.model.Host(missing) != nil {
 		d.Fix = "that is a host but not a service; name the service, and the revision, that it leads to"
 		return
 	}

@@ -23,6 +23,7 @@ import (
 	authenticationv1client "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"pgregory.net/rapid"
 
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
 )
@@ -142,7 +143,7 @@ func drawChange(t *rapid.T) object.Change {
 
 func TestAStreamIsStaleExactlyWhenItsCallerChanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		compiler, pods := mesh.NewCompiler(mesh.DefaultOptions()), NewPods()
+		compiler, pods := pipeline.NewCompiler(mesh.DefaultOptions()), NewPods()
 		pr := &proof{pod: mesh.ID{Namespace: "shop", Name: "a"}, podUID: "uid"}
 		f := pods.add(pr)
 		for range 30 {

@@ -19,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/ads"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
@@ -33,7 +34,7 @@ func routeSet(id mesh.ID, generation int64) *object.Object {
 }
 
 func compile(objects ...*object.Object) *mesh.Model {
-	return mesh.Compile(mesh.DefaultOptions(), objects)
+	return pipeline.Model(mesh.DefaultOptions(), false, objects)
 }
 
 func about(model *mesh.Model, id mesh.ID) question {

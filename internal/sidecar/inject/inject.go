@@ -227,7 +227,7 @@ func conflict(spec corev1.PodSpec, injectedContainers, injectedVolumes []int) *r
 // workload is SERVICE[:REVISION] as far as the pod's labels tell. A server that checks tokens works it out by itself.
 func (c Config) workload(p pod) string {
 	id := mesh.ID{Namespace: p.owner.Namespace, Name: "pod"}
-	model := mesh.Compile(c.Mesh, []*object.Object{{
+	model := mesh.Compile(c.Mesh, nil, []*object.Object{{
 		Ref:   object.Ref{Kind: object.Pod, Namespace: id.Namespace, Name: id.Name},
 		Value: &corev1.Pod{ObjectMeta: p.ObjectMeta},
 	}})

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/frontend/routeset"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
 )
@@ -50,8 +51,8 @@ func change(t *rapid.T) object.Change {
 	o.Value = map[object.Kind]func(*rapid.T, metav1.ObjectMeta) runtime.Object{
 		object.Service: service, object.RouteSet: routeSet, object.EndpointSlice: slice, object.RioService: rioService, object.Pod: pod,
 	}[kind](t, meta)
-	if routes, ok := o.Value.(*v1beta1.RouteSet); ok {
-		o.Problems = routes.Validate()
+	if checked, ok := o.Value.(interface{ Validate() []v1beta1.Problem }); ok {
+		o.Problems = checked.Validate()
 	}
 	return object.Change{Ref: ref, Object: o}
 }
@@ -107,7 +108,7 @@ func destination(t *rapid.T) v1beta1.Destination {
 }
 
 func routeSet(t *rapid.T, meta metav1.ObjectMeta) runtime.Object {
-	meta.Annotations = map[string]string{mesh.PublicDomainAnnotation: Pick(t, "", "", "x.example", "x.example, a.shop.example")}
+	meta.Annotations = map[string]string{routeset.PublicDomainAnnotation: Pick(t, "", "", "x.example", "x.example, a.shop.example")}
 	r := &v1beta1.RouteSet{ObjectMeta: meta}
 	r.Spec.Policy.LoadBalancer = Pick(t, "", "", "", "random")
 	r.Spec.Routes = some(t, 3, func(t *rapid.T) (rule v1beta1.RouteSpec) {

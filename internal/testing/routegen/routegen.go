@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/frontend/routeset"
+	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -66,7 +68,7 @@ func Compile(yaml string) (*mesh.Model, error) {
 	objects, findings, err := manifest.Load([]string{"-"}, manifest.Options{Stdin: strings.NewReader(yaml)})
 	options := mesh.DefaultOptions()
 	options.Gateway.Grants = []mesh.Grant{{Namespace: "*", Domain: "*.example"}}
-	model := mesh.Compile(options, objects)
+	model := pipeline.Model(options, false, objects)
 	findings = append(findings, model.Invalid()...)
 	if len(findings) > 0 {
 		return nil, errors.New(findings[0].String())
@@ -79,7 +81,7 @@ func YAML(name string, spec v1beta1.RouteSetSpec) string {
 	text, _ := json.Marshal(spec) // The API's types always encode.
 	return fmt.Sprintf("---\n{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, "+
 		"metadata: {namespace: %s, name: %s, annotations: {%s: %[2]s.example}}, spec: %[4]s}\n",
-		Namespace, name, mesh.PublicDomainAnnotation, text)
+		Namespace, name, routeset.PublicDomainAnnotation, text)
 }
 
 // Spec returns a valid spec.

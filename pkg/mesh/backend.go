@@ -1,0 +1,69 @@
+package mesh
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// Backend is a set of endpoints and the way to talk to them.
+type Backend struct {
+	Service ID
+	// Port is the service's port.
+	Port uint16
+	// Revision keeps one revision. If it is empty, Except lists in order the revisions to leave out.
+	Revision string
+	Except   []string
+	// HTTP1 or HTTP2 is the version to speak. With neither, it is the one that the caller spoke.
+	HTTP1, HTTP2 bool
+	// Affinity keeps each caller on one endpoint.
+	Affinity bool
+	// Fallback says that the backend is all that its service's cluster IP leads to, so that can stand in for stale endpoints.
+	Fallback bool
+	// DNS is the name to resolve, for a backend outside the mesh.
+	DNS string
+	// Policy is nil for the defaults.
+	Policy *Policy
+}
+
+// Resolve finds the service, port and revision of a destination, for callers of one port of the host.
+// On a failure the Backend holds what was asked for.
+func (r *Resolver) Resolve(d Destination, addressed uint16) (*Service, Backend, *Failure) {
+	backend := Backend{Service: d.Service, Port: cmp.Or(d.Port, addressed), Revision: d.Revision}
+	s, failure := r.follow(d.Service)
+	if failure != nil {
+		return nil, backend, failure
+	}
+	backend.Service, backend.Port = s.ID, cmp.Or(d.Port, s.defaultPort(addressed))
+	port := s.Port(backend.Port)
+	if s.ExternalName != "" && len(s.Ports) == 0 {
+		backend.Port, port = cmp.Or(d.Port, addressed), &Port{}
+	}
+	switch {
+	case port == nil:
+		return nil, backend, &Failure{
+			Code: CodeUnknownPort, Cause: fmt.Sprintf("service %s has no TCP port %d", s.ID, backend.Port),
+			Fix: "set port to one of the Service's own ports, not the pod's: " + s.portList(),
+		}
+	case port.Protocol == Opaque:
+		return nil, backend, &Failure{
+			Code: "opaque-port", Cause: fmt.Sprintf("port %d of service %s is declared as something other than HTTP", backend.Port, s.ID),
+			Fix: "pick an HTTP port, or set the port's appProtocol to http, http2 or grpc",
+		}
+	case d.Revision != "" && (s.ExternalName != "" || s.Revision(d.Revision) != d.Revision):
+		return nil, backend, &Failure{
+			Code: CodeUnknownRevision, Cause: fmt.Sprintf("service %s declares no revision %q", s.ID, d.Revision),
+			Fix: s.suggestRevision(d.Revision),
+		}
+	}
+	backend.DNS, backend.Policy = s.ExternalName, s.Policy
+	// A caller knows what the service that it dialled speaks, better than a port's name does. Of another it knows nothing.
+	backend.HTTP2 = port.onlyHTTP2 || port.Protocol == HTTP2 && (s.ID != r.own || backend.Port != addressed)
+	backend.Affinity = s.ClientAffinity && (s.Policy == nil || s.Policy.LoadBalancer == "" && s.Policy.Hash == HashKey{})
+	return s, backend, nil
+}
+
+// declaresHTTP2 reports whether the port of a backend that resolves is declared to speak HTTP/2.
+func (r *Resolver) declaresHTTP2(backend Backend) bool {
+	port := r.Service(backend.Service).Port(backend.Port)
+	return port != nil && port.Protocol == HTTP2
+}
