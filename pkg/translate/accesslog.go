@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"maps"
 	"net/http"
 
 	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
@@ -39,7 +40,7 @@ func accessLog(which node.AccessLog) []*accesslogv3.AccessLog {
 	if which == node.LogNone {
 		return nil
 	}
-	log := stdoutLog()
+	log := stdoutLog(logFields)
 	if which != node.LogAll {
 		log.Filter = &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_OrFilter{
 			OrFilter: &accesslogv3.OrFilter{Filters: []*accesslogv3.AccessLogFilter{
@@ -50,20 +51,26 @@ func accessLog(which node.AccessLog) []*accesslogv3.AccessLog {
 	return []*accesslogv3.AccessLog{log}
 }
 
-// logWithout logs the requests that lack a header.
-func logWithout(which node.AccessLog, header string) []*accesslogv3.AccessLog {
+// unroutedLog logs the connections of the detour that got no answer. They have no Host and no route of their own.
+func unroutedLog(which node.AccessLog) []*accesslogv3.AccessLog {
 	if which == node.LogNone {
 		return nil
 	}
-	log, absent := stdoutLog(), headerMatcher(header, mesh.Matcher{})
-	absent.InvertMatch = true
-	log.Filter = withHeader(absent)
+	formats := maps.Clone(logFields)
+	formats["host"], formats["rule"] = "%DOWNSTREAM_LOCAL_ADDRESS%", unroutedCluster
+	log := stdoutLog(formats)
+	log.Filter = withMetadata(&matcherv3.MetadataMatcher{
+		Filter: answerNamespace,
+		Path:   []*matcherv3.MetadataMatcher_PathSegment{{Segment: &matcherv3.MetadataMatcher_PathSegment_Key{Key: answerKey}}},
+		Value:  &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_PresentMatch{PresentMatch: false}},
+	})
+	log.GetFilter().GetMetadataFilter().MatchIfKeyNotFound = wrapperspb.Bool(true)
 	return []*accesslogv3.AccessLog{log}
 }
 
-func stdoutLog() *accesslogv3.AccessLog {
+func stdoutLog(formats map[string]string) *accesslogv3.AccessLog {
 	fields := map[string]*structpb.Value{}
-	for key, format := range logFields {
+	for key, format := range formats {
 		fields[key] = structpb.NewStringValue(format)
 	}
 	return &accesslogv3.AccessLog{Name: "stdout", ConfigType: &accesslogv3.AccessLog_TypedConfig{TypedConfig: Pack(&streamv3.StdoutAccessLog{

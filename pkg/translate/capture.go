@@ -57,7 +57,7 @@ func CaptureListener(p Profile, c mesh.Capture, held []netip.AddrPort) *listener
 		matcher = inRanges(c.Ranges, inside.matcher(detourChain), matcher)
 	}
 	l := redirected(CaptureListenerName, [2]string{"127.0.0.1", "::1"}, p.CapturePort, p.CaptureIPv6, matcher)
-	l.FilterChains = append(l.FilterChains, capturedHTTP(p), FilterChain(detourChain, tcpProxy(detourChain, detourSniff)))
+	l.FilterChains = append(l.FilterChains, capturedHTTP(p), detourFilters(p))
 	return l
 }
 
@@ -92,17 +92,12 @@ func tcpProxy(statPrefix, cluster string) *tcpproxyv3.TcpProxy {
 // Most name the host that they dial, and go straight to its virtual host. For any other, one Lua filter
 // puts the address in Host, so that the right host is found, and a second puts Host back. Envoy's vhost_header
 // would do this without Lua, but then no host loads on demand for the listeners that share the table.
-func capturedHTTP(p Profile, first ...*hcmv3.HttpFilter) *listenerv3.FilterChain {
+func capturedHTTP(p Profile) *listenerv3.FilterChain {
 	manager := sidecarManager("capture", p, capturedFilters, saveHost(), setHeader(dialledHeader, "%DOWNSTREAM_LOCAL_ADDRESS%"))
-	manager.HttpFilters = slices.Concat(first, manager.GetHttpFilters())
 	// HTTP/1.0 needs no Host, and the dialled address says where to go.
 	manager.HttpProtocolOptions.DefaultHostForHttp_10 = "localhost"
-	manager.UpgradeConfigs = append(manager.UpgradeConfigs, connectUpgrade())
+	manager.UpgradeConfigs = append(manager.UpgradeConfigs, &hcmv3.HttpConnectionManager_UpgradeConfig{UpgradeType: http.MethodConnect})
 	return routingChain(httpChain, manager)
-}
-
-func connectUpgrade() *hcmv3.HttpConnectionManager_UpgradeConfig {
-	return &hcmv3.HttpConnectionManager_UpgradeConfig{UpgradeType: http.MethodConnect}
 }
 
 func saveHost() *mutationv3.HeaderMutation { return setHeader(savedHostHeader, "%REQ(:AUTHORITY)%") }

@@ -7,12 +7,18 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	ratelimitconfigv3 "github.com/envoyproxy/go-control-plane/envoy/config/ratelimit/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
-	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/http_inspector/v3"
+	descriptorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
+	statevaluev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/common/set_filter_state/v3"
+	bridgev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/grpc_http1_reverse_bridge/v3"
 	proxyprotocolv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/proxy_protocol/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
-	tcpproxyv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/tcp_proxy/v3"
+	ratelimitv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/ratelimit/v3"
+	setstatev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/set_filter_state/v3"
+	ratelimitservicev3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/routeset/xds/pkg/mesh"
@@ -20,27 +26,69 @@ import (
 
 // The detour takes a captured connection whose address may be HTTP, but belongs to no host that the proxy holds.
 // Envoy chooses between HTTP and TCP once, as it accepts a connection, and cannot wait for a server then.
-// So the connection goes through further listeners of the same Envoy:
+// So the connection is taken as TCP, and waits unread while further listeners of the same Envoy load the host:
 //
-//	capture ──▶ sniff ──▶ routed there, if its first bytes are HTTP
-//	              └─────▶ ask ──▶ http, if the address turns out to be that of an HTTP host
-//	                       └────▶ the address that was dialled
+//	capture ··asks··▶ ask ··asks··▶ load ··VHDS··▶ the server
+//	   ├──▶ http, if the address turns out to be that of an HTTP host
+//	   └──▶ the address that was dialled, if it does not or there is no answer in time
 //
-// Sniff and ask load the host by a request to the listener load, and wait for that only so long.
-//
-// Sniffing on the capture listener would be simpler. But it would delay every server that speaks first,
-// and drop every connection that is half closed at once.
+// The caller's bytes meet nothing but tcp_proxy until they are known to be HTTP, since each other way loses some.
+// A listener filter that sniffs them drops a connection that is closed at once. A CONNECT tunnel drops
+// the end of an upload over HTTP/1.1, and the end of a download over HTTP/2.
 //
 // Each name is that of a listener and of the cluster that leads to it.
 const (
-	detourAsk   = "detour-ask"
-	detourLoad  = "detour-load"
-	detourHTTP  = "detour-http"
-	detourSniff = "detour-sniff"
+	detourAsk  = "detour-ask"
+	detourLoad = "detour-load"
+	detourHTTP = "detour-http"
 )
 
-// firstByteWait is how long a caller may be silent before the server is taken to speak first.
-const firstByteWait = 100 * time.Millisecond
+// Where the rate limit filter leaves the answer, which is the cluster that the connection is to take.
+const answerNamespace, answerKey = "envoy.filters.network.ratelimit", "cluster"
+
+// detourFilters are the capture listener's chain for the detour.
+func detourFilters(p Profile) *listenerv3.FilterChain {
+	proxy := tcpProxy(detourChain, unroutedCluster)
+	proxy.AccessLog = unroutedLog(p.AccessLog)
+	return &listenerv3.FilterChain{Name: detourChain, Filters: []*listenerv3.Filter{
+		networkFilter("ask", askFilter()), networkFilter("follow", followAnswer()), networkFilter(detourChain, proxy),
+	}}
+}
+
+// askFilter limits no rate. It is the one network filter that can hold a connection for an answer before its first byte.
+// Any error lets the connection go on without an answer.
+func askFilter() *ratelimitv3.RateLimit {
+	return &ratelimitv3.RateLimit{
+		StatPrefix: detourChain,
+		// Envoy demands a domain and a descriptor. Nothing reads them.
+		Domain:      detourChain,
+		Descriptors: []*descriptorv3.RateLimitDescriptor{{Entries: []*descriptorv3.RateLimitDescriptor_Entry{{Key: "-", Value: "-"}}}},
+		// lua/ask.lua gives up far sooner, unless Envoy itself is starved of CPU.
+		Timeout: durationpb.New(10 * time.Second),
+		RateLimitService: &ratelimitconfigv3.RateLimitServiceConfig{
+			TransportApiVersion: corev3.ApiVersion_V3,
+			GrpcService: &corev3.GrpcService{
+				TargetSpecifier: &corev3.GrpcService_EnvoyGrpc_{EnvoyGrpc: &corev3.GrpcService_EnvoyGrpc{ClusterName: detourAsk}},
+				InitialMetadata: []*corev3.HeaderValue{{Key: dialledHeader, Value: "%DOWNSTREAM_LOCAL_ADDRESS%"}},
+			},
+		},
+	}
+}
+
+// followAnswer replaces tcp_proxy's cluster with the one in the answer, if there is one.
+func followAnswer() *setstatev3.Config {
+	answer := &corev3.SubstitutionFormatString{
+		Format: &corev3.SubstitutionFormatString_TextFormatSource{
+			TextFormatSource: inline("%DYNAMIC_METADATA(" + answerNamespace + ":" + answerKey + ")%"),
+		},
+		OmitEmptyValues: true,
+	}
+	return &setstatev3.Config{OnNewConnection: []*statevaluev3.FilterStateValue{{
+		Key:         &statevaluev3.FilterStateValue_ObjectKey{ObjectKey: "envoy.tcp_proxy.cluster"},
+		Value:       &statevaluev3.FilterStateValue_FormatString{FormatString: answer},
+		SkipIfEmpty: true,
+	}}}
+}
 
 // detourAddress is an abstract Unix socket, which takes none of the pod's ports.
 func detourAddress(p Profile, name string) *corev3.Address {
@@ -50,78 +98,54 @@ func detourAddress(p Profile, name string) *corev3.Address {
 
 func detourListeners(p Profile) []*listenerv3.Listener {
 	listener := func(name string, chain *listenerv3.FilterChain) *listenerv3.Listener {
-		l := &listenerv3.Listener{
+		return &listenerv3.Listener{
 			Name: name, StatPrefix: name, Address: detourAddress(p, name), FilterChains: []*listenerv3.FilterChain{chain},
 			PerConnectionBufferLimitBytes: wrapperspb.UInt32(flowControlBytes),
 		}
-		if name != detourLoad {
-			// The PROXY protocol carries the caller's address and the dialled one along.
-			l.ListenerFilters = []*listenerv3.ListenerFilter{listenerFilter("addresses", &proxyprotocolv3.ProxyProtocol{})}
-		}
-		return l
 	}
-
-	sniff := listener(detourSniff, capturedHTTP(p, loadFilters(p)...))
-	sniff.ListenerFilters = append(sniff.ListenerFilters, listenerFilter("http_inspector", &inspectorv3.HttpInspector{}))
-	sniff.ListenerFiltersTimeout, sniff.ContinueOnListenerFiltersTimeout = durationpb.New(firstByteWait), true
-	sniff.FilterChains[0].FilterChainMatch = &listenerv3.FilterChainMatch{ApplicationProtocols: []string{"http/1.0", "http/1.1", "h2c"}}
-	// Only an HTTP filter can ask and wait, so the connection becomes a CONNECT request. That is over HTTP/1.1:
-	// over HTTP/2 it could be half closed, but Envoy resets it when the backend closes, and a slow reader loses the end.
-	// HTTP/1.1 has that fault for uploads: Envoy drops what it has not sent on when the caller closes.
-	tunnel := tcpProxy(detourAsk, detourAsk)
-	tunnel.TunnelingConfig = &tcpproxyv3.TcpProxy_TunnelingConfig{Hostname: "%DOWNSTREAM_LOCAL_ADDRESS%"}
-	sniff.DefaultFilterChain = FilterChain(detourAsk, tunnel)
-
+	routed := listener(detourHTTP, capturedHTTP(p))
+	// The PROXY protocol carries the caller's address and the dialled one along.
+	routed.ListenerFilters = []*listenerv3.ListenerFilter{listenerFilter("addresses", &proxyprotocolv3.ProxyProtocol{})}
 	return []*listenerv3.Listener{
-		sniff,
-		listener(detourAsk, FilterChain(detourAsk, askManager(p))),
-		listener(detourHTTP, capturedHTTP(p)),
+		listener(detourAsk, FilterChain(detourAsk, askManager())),
+		routed,
 		listener(detourLoad, FilterChain(detourLoad, loadManager(p))),
 	}
 }
 
-// loadFilters load a request's host. The filter on_demand is there because only it can give a request the newer table.
-// They share a name, so that a route switches them on and off together.
-func loadFilters(p Profile) []*hcmv3.HttpFilter {
-	if !p.OnDemand {
-		return nil
+// askManager answers askFilter. lua/ask.lua refuses the question unless the address is HTTP.
+//
+// Envoy's own replies to a gRPC call have no body. So the bridge makes the question a plain request,
+// which comes back to this listener for the answer's bytes.
+func askManager() *hcmv3.HttpConnectionManager {
+	const answerPath, script = "/answer", "ask"
+	at := func(path string) *routev3.RouteMatch {
+		return routeMatch(&mesh.Match{}, mesh.Matcher{Kind: mesh.Exact, Value: path})
 	}
-	return []*hcmv3.HttpFilter{
-		httpFilter(onDemandFilter, lua(askLua+askRequestLua)),
-		httpFilter(onDemandFilter, lua(askLua+holdTrailersLua)),
-		httpFilter(onDemandFilter, filterConfigs[onDemandFilter]),
-	}
-}
+	question := passOn(detourAsk, at(ratelimitservicev3.RateLimitService_ShouldRateLimit_FullMethodName))
+	question.GetRoute().PrefixRewrite = answerPath
 
-// askManager ends the tunnel, and sends its bytes on as lua/ask_tunnel.lua decides.
-func askManager(p Profile) *hcmv3.HttpConnectionManager {
-	to := func(cluster string, config *routev3.RouteAction_UpgradeConfig_ConnectConfig) *routev3.Route {
-		route := passOn(cluster, anyConnect())
-		route.GetRoute().UpgradeConfigs = []*routev3.RouteAction_UpgradeConfig{{UpgradeType: http.MethodConnect, ConnectConfig: config}}
-		return route
-	}
-	routed := to(detourHTTP, &routev3.RouteAction_UpgradeConfig_ConnectConfig{ProxyProtocolConfig: proxyProtocol()})
-	isHTTP := headerMatcher("x-mesh-http", mesh.Matcher{})
-	routed.Match.Headers = []*routev3.HeaderMatcher{isHTTP}
-	return &hcmv3.HttpConnectionManager{
-		StatPrefix:          detourAsk,
-		DelayedCloseTimeout: durationpb.New(0),
-		HttpFilters:         append([]*hcmv3.HttpFilter{httpFilter("ask", lua(askLua+askTunnelLua))}, HTTPFilters()...),
-		UpgradeConfigs:      []*hcmv3.HttpConnectionManager_UpgradeConfig{connectUpgrade()},
-		StreamIdleTimeout:   durationpb.New(0),
-		AccessLog:           logWithout(p.AccessLog, isHTTP.GetName()),
-		RouteSpecifier: &hcmv3.HttpConnectionManager_RouteConfig{RouteConfig: &routev3.RouteConfiguration{
-			ValidateClusters: wrapperspb.Bool(false),
-			VirtualHosts: []*routev3.VirtualHost{{
-				Name: detourAsk, Domains: []string{"*"},
-				Routes: []*routev3.Route{routed, to(unroutedCluster, &routev3.RouteAction_UpgradeConfig_ConnectConfig{})},
-			}},
+	message := Pack(&ratelimitservicev3.RateLimitResponse{
+		OverallCode:     ratelimitservicev3.RateLimitResponse_OK,
+		DynamicMetadata: &structpb.Struct{Fields: map[string]*structpb.Value{answerKey: structpb.NewStringValue(detourHTTP)}},
+	})
+	answer := &routev3.Route{
+		Match:                at(answerPath),
+		TypedPerFilterConfig: switchFilters([]string{script}, filterOff),
+		Action: &routev3.Route_DirectResponse{DirectResponse: &routev3.DirectResponseAction{
+			Status: http.StatusOK, Body: &corev3.DataSource{Specifier: &corev3.DataSource_InlineBytes{InlineBytes: message.GetValue()}},
 		}},
 	}
-}
 
-func proxyProtocol() *corev3.ProxyProtocolConfig {
-	return &corev3.ProxyProtocolConfig{Version: corev3.ProxyProtocolConfig_V2}
+	bridge := &bridgev3.FilterConfig{ContentType: "text/plain", WithholdGrpcFrames: true}
+	return &hcmv3.HttpConnectionManager{
+		StatPrefix:  detourAsk,
+		HttpFilters: append([]*hcmv3.HttpFilter{httpFilter(script, lua(askLua)), httpFilter("bridge", bridge)}, HTTPFilters()...),
+		RouteSpecifier: &hcmv3.HttpConnectionManager_RouteConfig{RouteConfig: &routev3.RouteConfiguration{
+			ValidateClusters: wrapperspb.Bool(false),
+			VirtualHosts:     []*routev3.VirtualHost{{Name: detourAsk, Domains: []string{"*"}, Routes: []*routev3.Route{question, answer}}},
+		}},
+	}
 }
 
 // loadManager answers lua/ask.lua from the route table, once the host is there or known to be absent.
@@ -129,14 +153,7 @@ func proxyProtocol() *corev3.ProxyProtocolConfig {
 func loadManager(p Profile) *hcmv3.HttpConnectionManager {
 	manager := &hcmv3.HttpConnectionManager{StatPrefix: detourLoad, RouteSpecifier: meshTable(), HttpFilters: HTTPFilters()}
 	if p.OnDemand {
-		manager.HttpFilters = append([]*hcmv3.HttpFilter{sleepFilter()}, HTTPFilters(onDemandFilter)...)
+		manager.HttpFilters = HTTPFilters(onDemandFilter)
 	}
 	return manager
-}
-
-// sleepFilter delays the request with which lua/hold_trailers.lua waits, as Lua cannot sleep.
-func sleepFilter() *hcmv3.HttpFilter {
-	sleep := httpFault(mesh.Fault{Delay: time.Minute, DelayPercent: 100}, false)
-	sleep.Headers = []*routev3.HeaderMatcher{headerMatcher("x-mesh-sleep", mesh.Matcher{})}
-	return httpFilter("sleep", sleep)
 }

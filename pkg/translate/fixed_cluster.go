@@ -36,13 +36,13 @@ func Clusters(p Profile) []*clusterv3.Cluster {
 	setProtocol(connect, mesh.Backend{})
 	setProtocol(unrouted, mesh.Backend{})
 
-	ask := detourCluster(p, detourAsk)
-	sniff := detourCluster(p, detourSniff)
-	withAddresses := transportSocket("addresses", &proxyprotocolv3.ProxyProtocolUpstreamTransport{
-		Config: proxyProtocol(), TransportSocket: transportSocket("raw", &rawbufferv3.RawBuffer{}),
+	ask, routed := detourCluster(p, detourAsk), detourCluster(p, detourHTTP)
+	setProtocol(ask, mesh.Backend{HTTP2: true})
+	routed.TransportSocket = transportSocket("addresses", &proxyprotocolv3.ProxyProtocolUpstreamTransport{
+		Config:          &corev3.ProxyProtocolConfig{Version: corev3.ProxyProtocolConfig_V2},
+		TransportSocket: transportSocket("raw", &rawbufferv3.RawBuffer{}),
 	})
-	ask.TransportSocket, sniff.TransportSocket = withAddresses, withAddresses
-	return []*clusterv3.Cluster{connect, ask, detourCluster(p, detourHTTP), detourCluster(p, detourLoad), sniff, unrouted}
+	return []*clusterv3.Cluster{connect, ask, routed, detourCluster(p, detourLoad), unrouted}
 }
 
 func dialledCluster(name string) *clusterv3.Cluster {

@@ -59,12 +59,6 @@ const (
 var (
 	//go:embed lua/ask.lua
 	askLua string
-	//go:embed lua/ask_tunnel.lua
-	askTunnelLua string
-	//go:embed lua/ask_request.lua
-	askRequestLua string
-	//go:embed lua/hold_trailers.lua
-	holdTrailersLua string
 	//go:embed lua/by_address.lua
 	byAddressLua string
 	//go:embed lua/restore_host.lua

@@ -57,10 +57,11 @@ func Listener(name, host string, port uint16, chains ...*listenerv3.FilterChain)
 
 // FilterChain is a chain of one network filter.
 func FilterChain(name string, filter proto.Message) *listenerv3.FilterChain {
-	return &listenerv3.FilterChain{Name: name, Filters: []*listenerv3.Filter{{
-		Name:       name,
-		ConfigType: &listenerv3.Filter_TypedConfig{TypedConfig: Pack(filter)},
-	}}}
+	return &listenerv3.FilterChain{Name: name, Filters: []*listenerv3.Filter{networkFilter(name, filter)}}
+}
+
+func networkFilter(name string, config proto.Message) *listenerv3.Filter {
+	return &listenerv3.Filter{Name: name, ConfigType: &listenerv3.Filter_TypedConfig{TypedConfig: Pack(config)}}
 }
 
 func listenerFilter(name string, config proto.Message) *listenerv3.ListenerFilter {

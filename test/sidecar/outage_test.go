@@ -24,16 +24,6 @@ func (w *wire) backend(t testbed.T, methodAndTarget string, lines ...string) str
 	return name
 }
 
-func (w *wire) awaitBackend(t testbed.T, want string) {
-	t.Helper()
-	testbed.Eventually(t, func() error {
-		if got := w.backend(t, "GET /"); got != want {
-			return fmt.Errorf("%s is answered by %s, not %s", w.host, got, want)
-		}
-		return nil
-	})
-}
-
 // addUnrouted adds an HTTP Service whose cluster IP answers too, as it does under kube-proxy.
 func (m *fileMesh) addUnrouted(t testbed.T, name string, endpoints ...netip.AddrPort) {
 	m.add(name, "http", "", endpoints...)
@@ -60,7 +50,7 @@ func TestNoServer(t *testing.T) {
 			p := &passage{pod: newPod(t), fileMesh: m}
 			proxy := p.startProxy(t, mode.envoy, server, 2, mode.flag)
 			p.run(t, "xds", "capture")
-			p.open(t, "held").awaitBackend(t, web.Name)
+			p.awaitBackend(t, "http://"+m.addresses["held"], web.Name)
 
 			resume := func() { server.Start(t) }
 			if mode.freeze {
@@ -77,6 +67,7 @@ func TestNoServer(t *testing.T) {
 			assert.Equal(t, unrouted, late.backend(t, "POST /", "Content-Length: 4\r\n\r\nbody"))
 			assert.Contains(t, late.received.String(), `"host":"held"`)
 			assert.NotContains(t, late.received.String(), "X-Mesh")
+			require.NoError(t, late.Close())
 			large, _ := p.echo(t, "late", true, make([]byte, 4<<20), nil)
 			assert.Equal(t, []string{unrouted, "HTTP/2.0"}, []string{large.Backend, large.Proto})
 			database := p.greeted(t, db)
@@ -91,9 +82,12 @@ func TestNoServer(t *testing.T) {
 				return nil
 			})
 
-			// A connection that was opened meanwhile does not stay outside the rules.
+			// The server's return brings the rules to new connections, and cuts none that was passed on.
+			kept := p.open(t, "late")
+			assert.Equal(t, unrouted, kept.backend(t, "GET /"))
 			resume()
-			late.awaitBackend(t, web.Name)
+			p.awaitBackend(t, "http://"+m.addresses["late"], web.Name)
+			assert.Equal(t, unrouted, kept.backend(t, "GET /"))
 		})
 	}
 }
@@ -208,51 +202,4 @@ func TestStaleEndpoints(t *testing.T) {
 	_, err = io.Copy(io.Discard, response.Body)
 	require.NoError(t, err)
 	assert.Equal(t, http.StatusServiceUnavailable, response.StatusCode)
-}
-
-// TestDetour sends every connection on the detour, as its proxy has no server and knows none of the addresses.
-func TestDetour(t *testing.T) {
-	t.Parallel()
-	for _, program := range []string{"envoy", "envoy-oldest"} {
-		t.Run(program, func(t *testing.T) {
-			t.Parallel()
-			m := &fileMesh{}
-			m.addUnrouted(t, "held")
-			server := m.serve(t)
-			p := &passage{pod: newPod(t), fileMesh: m}
-			p.startProxy(t, program, server, 2, "--hosts=all")
-			p.run(t, "xds", "capture")
-			server.Kill()
-
-			m.add("raw", "http", "")
-			new(wireBackend).serve(listen(t, m.addresses["raw"]))
-			t.Run("a slow download", p.keepsSlowDownload)
-			p.silence = 200 * time.Millisecond
-			t.Run("a slow download, asked for late", p.keepsSlowDownload)
-
-			m.add("sink", "tcp", "")
-			sink := listen(t, m.addresses["sink"])
-			// A caller that closes without waiting can lose what it sent, as docs/transparency.md says.
-			t.Run("a slow upload whose caller waits", func(t *testing.T) {
-				const size = 3 << 20
-				caller := p.dial(t, m.addresses["sink"])
-				go func() {
-					_, err := caller.Write(make([]byte, size))
-					assert.NoError(t, err)
-				}()
-				conn, err := sink.Accept()
-				require.NoError(t, err)
-				defer conn.Close()
-				time.Sleep(500 * time.Millisecond)
-				require.NoError(t, conn.SetReadDeadline(time.Now().Add(time.Minute)))
-				_, err = io.CopyN(io.Discard, conn, size)
-				require.NoError(t, err)
-
-				require.NoError(t, caller.Close())
-				rest, err := io.ReadAll(conn)
-				require.NoError(t, err)
-				assert.Empty(t, rest)
-			})
-		})
-	}
 }

@@ -291,470 +291,12 @@ listeners:
   per_connection_buffer_limit_bytes: 262144
 - address:
     pipe:
-      path: '@xds-15006-detour-sniff'
-  continue_on_listener_filters_timeout: true
-  default_filter_chain:
-    filters:
-    - name: detour-ask
-      typed_config:
-        '@type': type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
-        cluster: detour-ask
-        idle_timeout: 0s
-        stat_prefix: detour-ask
-        tunneling_config:
-          hostname: '%DOWNSTREAM_LOCAL_ADDRESS%'
-    name: detour-ask
-  filter_chains:
-  - filter_chain_match:
-      application_protocols:
-      - http/1.0
-      - http/1.1
-      - h2c
-    filters:
-    - name: opened
-      typed_config:
-        '@type': type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
-        on_new_connection:
-        - factory_key: envoy.string
-          format_string:
-            text_format_source:
-              inline_string: '%START_TIME%'
-          object_key: mesh.opened
-    - name: http
-      typed_config:
-        '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
-        common_http_protocol_options:
-          idle_timeout: 0s
-          max_headers_count: 10000
-        delayed_close_timeout: 0s
-        early_header_mutation_extensions:
-        - name: early
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
-            mutations:
-            - append:
-                append_action: OVERWRITE_IF_EXISTS_OR_ADD
-                header:
-                  key: x-mesh-host
-                  value: '%REQ(:AUTHORITY)%'
-            - append:
-                append_action: OVERWRITE_IF_EXISTS_OR_ADD
-                header:
-                  key: x-mesh-dialled
-                  value: '%DOWNSTREAM_LOCAL_ADDRESS%'
-            - append:
-                append_action: OVERWRITE_IF_EXISTS_OR_ADD
-                header:
-                  key: x-mesh-upgrade
-                  value: '%REQ(upgrade)%'
-            - append:
-                append_action: OVERWRITE_IF_EXISTS
-                header:
-                  key: upgrade
-                  value: websocket
-            - remove: x-mesh-connection
-            - append:
-                append_action: OVERWRITE_IF_EXISTS_OR_ADD
-                header:
-                  key: x-mesh-connection
-                  value: '%REQ(connection)%'
-        forward_client_cert_details: ALWAYS_FORWARD_ONLY
-        http_filters:
-        - name: on_demand
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            clear_route_cache: false
-            default_source_code:
-              inline_string: |
-                -- The scripts of the detour start with this.
-
-                -- With the wait for a first byte that comes before it, a connection goes on within a second.
-                local FIRST_WAIT_MS = 800
-                -- Envoy keeps asking for a host, so after one wait in vain it is enough to look whether the host has come.
-                local LATER_WAIT_MS = 50
-                -- When each address was last asked about in vain.
-                local unanswered = {}
-
-                -- Loads the host of an address, and reports whether it is a captured HTTP port.
-                local function is_http(request, address)
-                  local question = {[":method"] = "GET", [":path"] = "/", [":authority"] = address, ["x-mesh-dialled"] = "none"}
-                  local answer = request:httpCall("detour-load", question, nil, unanswered[address] and LATER_WAIT_MS or FIRST_WAIT_MS)
-                  unanswered[address] = answer[":status"] == "504" and os.time() or nil
-                  return answer[":status"] == "421"
-                end
-
-                local function has_route(request)
-                  -- Reading the route's metadata makes Envoy look the route up.
-                  request:metadata()
-                  return request:streamInfo():routeName() ~= ""
-                end
-
-                -- Lets a request on to the filter on_demand only once that has its answer, as it would wait without end.
-                function envoy_on_request(request)
-                  local headers = request:headers()
-                  local address = headers:get("x-mesh-dialled")
-                  if headers:get(":method") == "CONNECT" then
-                    headers:replace(":authority", "placeholder.invalid")
-                    request:streamInfo():dynamicMetadata():set("mesh", "connect", true)
-                    return request:clearRouteCache()
-                  end
-                  headers:replace(":authority", address)
-                  request:clearRouteCache()
-                  if not has_route(request) and (unanswered[address] == os.time() or not is_http(request, address)) then
-                    request:headers():replace(":authority", "placeholder.invalid")
-                    request:clearRouteCache()
-                  end
-                end
-        - name: on_demand
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            clear_route_cache: false
-            default_source_code:
-              inline_string: |
-                -- The scripts of the detour start with this.
-
-                -- With the wait for a first byte that comes before it, a connection goes on within a second.
-                local FIRST_WAIT_MS = 800
-                -- Envoy keeps asking for a host, so after one wait in vain it is enough to look whether the host has come.
-                local LATER_WAIT_MS = 50
-                -- When each address was last asked about in vain.
-                local unanswered = {}
-
-                -- Loads the host of an address, and reports whether it is a captured HTTP port.
-                local function is_http(request, address)
-                  local question = {[":method"] = "GET", [":path"] = "/", [":authority"] = address, ["x-mesh-dialled"] = "none"}
-                  local answer = request:httpCall("detour-load", question, nil, unanswered[address] and LATER_WAIT_MS or FIRST_WAIT_MS)
-                  unanswered[address] = answer[":status"] == "504" and os.time() or nil
-                  return answer[":status"] == "421"
-                end
-
-                local function has_route(request)
-                  -- Reading the route's metadata makes Envoy look the route up.
-                  request:metadata()
-                  return request:streamInfo():routeName() ~= ""
-                end
-
-                -- Holds trailers back while the filter on_demand pauses a request. They would end the pause, and the request would get 404.
-                function envoy_on_request(request)
-                  if has_route(request) then
-                    return
-                  end
-                  local address = request:headers():get("x-mesh-dialled")
-                  for _ in request:bodyChunks() do
-                  end
-                  local function paused()
-                    return request:streamInfo():routeName() == ""
-                  end
-                  if request:trailers() == nil or not paused() then
-                    return
-                  end
-                  -- Each question passes a little time.
-                  while paused() and is_http(request, address) do
-                  end
-                  -- As the pause ends, Envoy sends the trailers on although they are held here. To return would send them again.
-                  while not paused() do
-                    request:httpCall("detour-load", {[":method"] = "GET", [":path"] = "/", [":authority"] = address, ["x-mesh-sleep"] = "1"}, nil, 0)
-                  end
-                end
-        - name: on_demand
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
-        - name: by_address
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            clear_route_cache: false
-            default_source_code:
-              inline_string: |
-                -- Routes a captured request by the address that was dialled, whatever its Host says.
-
-                -- Hands the request to one of the placeholder's routes, which send it on to that address.
-                local function pass_on(request, route)
-                  request:streamInfo():dynamicMetadata():set("mesh", route, true)
-                  request:headers():replace(":authority", "placeholder.invalid")
-                  request:clearRouteCache()
-                end
-
-                function envoy_on_request(request)
-                  local headers = request:headers()
-                  if headers:get(":method") == "CONNECT" then
-                    return pass_on(request, "connect")
-                  end
-                  headers:replace(":authority", headers:get("x-mesh-dialled"))
-                  request:clearRouteCache()
-                  -- Reading the route's metadata makes Envoy look the route up.
-                  request:metadata()
-                  local route = request:streamInfo():routeName()
-                  if route == "" or route == "unknown-host" then
-                    pass_on(request, "unrouted")
-                  end
-                end
-        - name: script
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            source_codes:
-              normalize:
-                inline_string: |
-                  -- Normalizes the path, after which Envoy chooses the route again.
-
-                  local function decode(hex)
-                    return string.char(tonumber(hex, 16)):match("[0-9A-Za-z._~-]")
-                  end
-
-                  local function encode(character)
-                    return string.format("%%%02X", character:byte())
-                  end
-
-                  local function normalize_escapes(segment)
-                    return (segment:gsub("%%(%x%x)", decode):gsub("[^!-~]", encode):gsub('["<>`{|}^]', encode))
-                  end
-
-                  function envoy_on_request(request)
-                    local path, query = request:headers():get(":path"):match("^([^?]*)(.*)$")
-                    local kept, ends_in_dots = {}, false
-                    for segment in path:gsub("\\", "/"):gmatch("/([^/]*)") do
-                      local dots = segment:match("^(%.%.?);") or segment:gsub("%%2[Ee]", ".")
-                      ends_in_dots = dots == "." or dots == ".."
-                      if dots == ".." then
-                        table.remove(kept)
-                      elseif dots ~= "." then
-                        table.insert(kept, normalize_escapes(segment))
-                      end
-                    end
-                    if ends_in_dots then
-                      table.insert(kept, "")
-                    end
-                    request:headers():replace(":path", "/" .. table.concat(kept, "/") .. query)
-                  end
-              set_cookie:
-                inline_string: |
-                  -- Sets the cookie that a route offers, unless the backend has set one of that name.
-                  function envoy_on_response(response)
-                    local headers = response:headers()
-                    local offer = headers:get("x-mesh-cookie")
-                    if offer == nil then
-                      return
-                    end
-                    headers:remove("x-mesh-cookie")
-                    local name = offer:match("^[^=]*")
-                    for i = 0, headers:getNumValues("set-cookie") - 1 do
-                      if headers:getAtIndex("set-cookie", i):match("^%s*([^=%s]*)") == name then
-                        return
-                      end
-                    end
-                    headers:add("set-cookie", offer)
-                  end
-        - name: restore_host
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            clear_route_cache: false
-            default_source_code:
-              inline_string: |
-                -- Puts back the Host that the caller sent, once the route is chosen.
-                function envoy_on_request(request)
-                  local headers = request:headers()
-                  headers:replace(":authority", headers:get("x-mesh-host") or "")
-                end
-        - name: copy_path
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-        - name: try_rewrite
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
-        - name: check_path
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
-        - name: cors
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
-        - name: fault
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
-        - name: router
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
-            suppress_envoy_headers: true
-        http_protocol_options:
-          accept_http_10: true
-          allow_absolute_url: true
-          allow_custom_methods: true
-          default_host_for_http_10: localhost
-          enable_trailers: true
-          header_key_format:
-            stateful_formatter:
-              name: preserve_case
-              typed_config:
-                '@type': type.googleapis.com/envoy.extensions.http.header_formatters.preserve_case.v3.PreserveCaseFormatterConfig
-                forward_reason_phrase: true
-          ignore_http_11_upgrade:
-          - safe_regex:
-              regex: (?i)TLS/.*|h2c
-        http2_protocol_options:
-          allow_connect: true
-          initial_connection_window_size: 2147483647
-          initial_stream_window_size: 262144
-          max_concurrent_streams: 2147483647
-          max_header_field_size_kb: 256
-          max_outbound_control_frames: 2147483647
-          max_outbound_frames: 2147483647
-          override_stream_error_on_invalid_http_message: true
-          stream_reset_burst: "2147483647"
-          stream_reset_rate: "2147483647"
-        local_reply_config:
-          mappers:
-          - body:
-              inline_string: |
-                the rewritten path would hold a dot segment, or be over 8 kB long
-            filter:
-              extension_filter:
-                name: cel
-                typed_config:
-                  '@type': type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
-                  expression: response.code_details.startsWith('rbac_access_denied')
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: refused
-            status_code: 400
-          - filter:
-              response_flag_filter:
-                flags:
-                - FI
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: fault
-          - filter:
-              response_flag_filter:
-                flags:
-                - UH
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: no-endpoints
-          - filter:
-              response_flag_filter:
-                flags:
-                - NC
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: unresolved-destination
-          - filter:
-              response_flag_filter:
-                flags:
-                - UT
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: timeout
-          - filter:
-              response_flag_filter:
-                flags:
-                - UO
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: overloaded
-          - filter:
-              response_flag_filter:
-                flags:
-                - UF
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: connect-failure
-          - filter:
-              response_flag_filter:
-                flags:
-                - UC
-                - UR
-                - LR
-                - UPE
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: reset
-          - filter:
-              response_flag_filter:
-                flags:
-                - NR
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: unknown-host
-          - body:
-              inline_string: |
-                this proxy has not called the host before, and no xds server sent its routes within 15s
-            filter:
-              response_flag_filter:
-                flags:
-                - SI
-            headers_to_add:
-            - append_action: OVERWRITE_IF_EXISTS_OR_ADD
-              header:
-                key: x-mesh-reason
-                value: host-not-loaded
-            status_code: 504
-          - filter:
-              status_code_filter:
-                comparison:
-                  op: GE
-                  value:
-                    default_value: 400
-            headers_to_add:
-            - append_action: ADD_IF_ABSENT
-              header:
-                key: x-mesh-reason
-                value: refused
-        max_request_headers_kb: 1024
-        original_ip_detection_extensions:
-        - name: peer
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.http.original_ip_detection.custom_header.v3.CustomHeaderConfig
-            header_name: x-mesh-none
-        proxy_100_continue: true
-        rds:
-          config_source:
-            ads: {}
-            initial_fetch_timeout: 0s
-            resource_api_version: V3
-          route_config_name: mesh
-        server_header_transformation: PASS_THROUGH
-        stat_prefix: capture
-        stream_idle_timeout: 0s
-        upgrade_configs:
-        - upgrade_type: websocket
-        - upgrade_type: CONNECT
-    name: http
-  listener_filters:
-  - name: addresses
-    typed_config:
-      '@type': type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
-  - name: http_inspector
-    typed_config:
-      '@type': type.googleapis.com/envoy.extensions.filters.listener.http_inspector.v3.HttpInspector
-  listener_filters_timeout: 0.100s
-  name: detour-sniff
-  per_connection_buffer_limit_bytes: 262144
-  stat_prefix: detour-sniff
-- address:
-    pipe:
       path: '@xds-15006-detour-ask'
   filter_chains:
   - filters:
     - name: detour-ask
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
-        delayed_close_timeout: 0s
         http_filters:
         - name: ask
           typed_config:
@@ -762,36 +304,29 @@ listeners:
             clear_route_cache: false
             default_source_code:
               inline_string: |
-                -- The scripts of the detour start with this.
+                -- Loads the host of a dialled address, and lets the question through only if that is a captured HTTP port.
 
-                -- With the wait for a first byte that comes before it, a connection goes on within a second.
+                -- A connection must go on within a second.
                 local FIRST_WAIT_MS = 800
                 -- Envoy keeps asking for a host, so after one wait in vain it is enough to look whether the host has come.
                 local LATER_WAIT_MS = 50
-                -- When each address was last asked about in vain.
+                -- The addresses whose last wait was in vain.
                 local unanswered = {}
 
-                -- Loads the host of an address, and reports whether it is a captured HTTP port.
-                local function is_http(request, address)
+                function envoy_on_request(request)
+                  local address = request:headers():get("x-mesh-dialled")
                   local question = {[":method"] = "GET", [":path"] = "/", [":authority"] = address, ["x-mesh-dialled"] = "none"}
                   local answer = request:httpCall("detour-load", question, nil, unanswered[address] and LATER_WAIT_MS or FIRST_WAIT_MS)
-                  unanswered[address] = answer[":status"] == "504" and os.time() or nil
-                  return answer[":status"] == "421"
-                end
-
-                local function has_route(request)
-                  -- Reading the route's metadata makes Envoy look the route up.
-                  request:metadata()
-                  return request:streamInfo():routeName() ~= ""
-                end
-
-                -- Marks a tunnel whose address is HTTP.
-                function envoy_on_request(request)
-                  if is_http(request, request:headers():get(":authority")) then
-                    request:headers():replace("x-mesh-http", "true")
-                    request:clearRouteCache()
+                  unanswered[address] = answer[":status"] == "504" or nil
+                  if answer[":status"] ~= "421" then
+                    request:respond({[":status"] = "404"})
                   end
                 end
+        - name: bridge
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.grpc_http1_reverse_bridge.v3.FilterConfig
+            content_type: text/plain
+            withhold_grpc_frames: true
         - name: router
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
@@ -804,37 +339,24 @@ listeners:
             name: detour-ask
             routes:
             - match:
-                connect_matcher: {}
-                headers:
-                - name: x-mesh-http
-                  present_match: true
-              name: detour-http
+                path: /envoy.service.ratelimit.v3.RateLimitService/ShouldRateLimit
+              name: detour-ask
               route:
-                cluster: detour-http
+                cluster: detour-ask
+                prefix_rewrite: /answer
                 timeout: 0s
-                upgrade_configs:
-                - connect_config:
-                    proxy_protocol_config:
-                      version: V2
-                  upgrade_type: CONNECT
-            - match:
-                connect_matcher: {}
-              name: unrouted
-              route:
-                cluster: unrouted
-                timeout: 0s
-                upgrade_configs:
-                - connect_config: {}
-                  upgrade_type: CONNECT
+            - direct_response:
+                body:
+                  inline_bytes: CAEyGgoYCgdjbHVzdGVyEg0aC2RldG91ci1odHRw
+                status: 200
+              match:
+                path: /answer
+              typed_per_filter_config:
+                ask:
+                  '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+                  disabled: true
         stat_prefix: detour-ask
-        stream_idle_timeout: 0s
-        upgrade_configs:
-        - upgrade_type: CONNECT
     name: detour-ask
-  listener_filters:
-  - name: addresses
-    typed_config:
-      '@type': type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3.ProxyProtocol
   name: detour-ask
   per_connection_buffer_limit_bytes: 262144
   stat_prefix: detour-ask
@@ -1184,16 +706,6 @@ listeners:
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
         http_filters:
-        - name: sleep
-          typed_config:
-            '@type': type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
-            delay:
-              fixed_delay: 60s
-              percentage:
-                numerator: 100
-            headers:
-            - name: x-mesh-sleep
-              present_match: true
         - name: on_demand
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.on_demand.v3.OnDemand
@@ -1650,10 +1162,38 @@ listeners:
         - upgrade_type: CONNECT
     name: http
   - filters:
+    - name: ask
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.ratelimit.v3.RateLimit
+        descriptors:
+        - entries:
+          - key: '-'
+            value: '-'
+        domain: detour
+        rate_limit_service:
+          grpc_service:
+            envoy_grpc:
+              cluster_name: detour-ask
+            initial_metadata:
+            - key: x-mesh-dialled
+              value: '%DOWNSTREAM_LOCAL_ADDRESS%'
+          transport_api_version: V3
+        stat_prefix: detour
+        timeout: 10s
+    - name: follow
+      typed_config:
+        '@type': type.googleapis.com/envoy.extensions.filters.network.set_filter_state.v3.Config
+        on_new_connection:
+        - format_string:
+            omit_empty_values: true
+            text_format_source:
+              inline_string: '%DYNAMIC_METADATA(envoy.filters.network.ratelimit:cluster)%'
+          object_key: envoy.tcp_proxy.cluster
+          skip_if_empty: true
     - name: detour
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
-        cluster: detour-sniff
+        cluster: unrouted
         idle_timeout: 0s
         stat_prefix: detour
     name: detour

@@ -1,0 +1,94 @@
+package sidecar
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/routeset/xds/internal/testing/testbed"
+)
+
+// TestDetourLosesNothing sends every connection on the detour, as neither the proxy nor its server knows the addresses.
+func TestDetourLosesNothing(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []struct {
+		name, envoy, flag string
+		serverUp          bool
+	}{
+		{"with a server", "envoy", "--hosts=called", true},
+		{"without one", "envoy", "--hosts=called", false},
+		{"oldest", "envoy-oldest", "--hosts=all", false},
+	} {
+		t.Run(mode.name, func(t *testing.T) {
+			t.Parallel()
+			m := &fileMesh{}
+			m.addUnrouted(t, "held")
+			server := m.serve(t)
+			p := &passage{pod: newPod(t), fileMesh: m}
+			proxy := p.startProxy(t, mode.envoy, server, 2, mode.flag)
+			p.run(t, "xds", "capture")
+			if !mode.serverUp {
+				server.Kill()
+			}
+
+			m.add("raw", "http", "")
+			new(wireBackend).serve(listen(t, m.addresses["raw"]))
+			t.Run("a slow download", p.keepsSlowDownload)
+			p.silence = 200 * time.Millisecond
+			t.Run("a slow download, asked for late", p.keepsSlowDownload)
+
+			m.add("sink", "tcp", "")
+			sink := listen(t, m.addresses["sink"])
+			for _, size := range []int{5, 64 << 10, 30 << 20} {
+				t.Run(fmt.Sprint(size, " bytes and a close"), func(t *testing.T) { p.keepsUpload(t, sink, size, false) })
+				t.Run(fmt.Sprint(size, " bytes and a half close"), func(t *testing.T) { p.keepsUpload(t, sink, size, true) })
+			}
+			assert.Contains(t, proxy.page(t, "/stats?filter=^cluster.unrouted.upstream_cx_total"), ": 124\n")
+		})
+	}
+}
+
+// keepsUpload has a caller close right after it has written, while the backend reads slowly. After a half close it is answered.
+func (p *passage) keepsUpload(t *testing.T, sink net.Listener, size int, halfClose bool) {
+	caller := p.dial(t, p.addresses["sink"]).(*net.TCPConn)
+	finish := caller.Close
+	if halfClose {
+		finish = caller.CloseWrite
+	}
+	written := make(chan error, 1)
+	go func() {
+		_, err := caller.Write(make([]byte, size))
+		written <- errors.Join(err, finish())
+	}()
+
+	deadline := time.Now().Add(testbed.Patience)
+	require.NoError(t, sink.(*net.TCPListener).SetDeadline(deadline))
+	backend, err := sink.Accept()
+	require.NoError(t, err)
+	defer backend.Close()
+	require.NoError(t, backend.SetDeadline(deadline))
+	received := int64(0)
+	for err == nil {
+		time.Sleep(10 * time.Millisecond)
+		var n int64
+		n, err = io.CopyN(io.Discard, backend, 256<<10)
+		received += n
+	}
+	require.ErrorIs(t, err, io.EOF)
+	assert.EqualValues(t, size, received)
+	require.NoError(t, <-written)
+
+	if halfClose {
+		_, err = io.WriteString(backend, "thanks")
+		require.NoError(t, errors.Join(err, backend.Close(), caller.SetDeadline(deadline)))
+		answer, err := io.ReadAll(caller)
+		require.NoError(t, err)
+		assert.Equal(t, "thanks", string(answer))
+	}
+}
