@@ -65,6 +65,7 @@ linters:
             - github.com/routeset/xds/pkg/manifest
             - github.com/routeset/xds/pkg/object
             - github.com/routeset/xds/internal/frontend/stack
+            - github.com/routeset/xds/internal/kube
             - github.com/routeset/xds/internal/parallel
         routeset:
           files: ["${base-path}/internal/frontend/routeset/**", "!$test"]
@@ -160,10 +161,66 @@ linters:
             - github.com/routeset/xds/pkg/
             - github.com/routeset/xds/internal/analysis/
             - github.com/routeset/xds/internal/index
+            - github.com/routeset/xds/internal/kube
             - github.com/routeset/xds/internal/pipeline
             - github.com/routeset/xds/internal/server/
             - github.com/routeset/xds/internal/sidecar/inject
             - github.com/routeset/xds/internal/term
+        # Within the server, status may use replicas, which may use acks, which may use proxies and conditions.
+        server-leaves:
+          files: ["${base-path}/internal/kube/**", "${base-path}/internal/server/compact/**", "${base-path}/internal/server/wake/**", "${base-path}/internal/server/worklist/**", "!$test"]
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+        conditions:
+          files: ["${base-path}/internal/server/conditions/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/v1beta1
+            - github.com/routeset/xds/pkg/diag
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/internal/server/compact
+        address:
+          files: ["${base-path}/internal/server/address/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/pkg/diag
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/internal/kube
+        proxies:
+          files: ["${base-path}/internal/server/proxies/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/pkg/ads
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/internal/server/compact
+        acks:
+          files: ["${base-path}/internal/server/acks/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/pkg/ads
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/pkg/translate
+            - github.com/routeset/xds/internal/server/compact
+            - github.com/routeset/xds/internal/server/conditions
+            - github.com/routeset/xds/internal/server/proxies
+            - github.com/routeset/xds/internal/server/wake
+            - github.com/routeset/xds/internal/server/worklist
+        replicas:
+          files: ["${base-path}/internal/server/replicas/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/internal/kube
+            - github.com/routeset/xds/internal/server/acks
+            - github.com/routeset/xds/internal/server/compact
+            - github.com/routeset/xds/internal/server/proxies
+            - github.com/routeset/xds/internal/server/wake
         commands:
           files: ["${base-path}/cmd/**", "!$test"]
           deny:

@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/routeset/xds/internal/server/status"
+	"github.com/routeset/xds/internal/server/proxies"
+	"github.com/routeset/xds/internal/server/replicas"
 )
 
 // statusCommand is `xds status`.
@@ -36,30 +37,30 @@ func newStatusCommand() *cobra.Command {
 	}
 	output := addOutputFlag(cmd, "table", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		replicas, err := c.read(cmd.Context())
+		all, err := c.read(cmd.Context())
 		if err != nil {
 			return err
 		}
 		if output.value == "table" {
-			return status.WriteTable(cmd.OutOrStdout(), replicas, time.Now())
+			return proxies.WriteTable(cmd.OutOrStdout(), all, time.Now())
 		}
 		encoder := json.NewEncoder(cmd.OutOrStdout())
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(struct {
-			Replicas []status.Replica `json:"replicas"`
-		}{replicas})
+			Replicas []proxies.Replica `json:"replicas"`
+		}{all})
 	}
 	return cmd
 }
 
-func (c *statusCommand) read(ctx context.Context) ([]status.Replica, error) {
+func (c *statusCommand) read(ctx context.Context) ([]proxies.Replica, error) {
 	if c.debugAddress != "" {
-		server, err := status.ReadServer(ctx, strings.TrimSuffix(strings.TrimPrefix(c.debugAddress, "http://"), "/"))
+		server, err := proxies.ReadServer(ctx, strings.TrimSuffix(strings.TrimPrefix(c.debugAddress, "http://"), "/"))
 		if err != nil {
 			return nil, fmt.Errorf("--debug-address: %w", err)
 		}
-		return []status.Replica{server}, nil
+		return []proxies.Replica{server}, nil
 	}
 	const hint = "for a server on files or with --read-only, give its --debug-address"
 	config, err := c.restConfig()
@@ -69,9 +70,9 @@ func (c *statusCommand) read(ctx context.Context) ([]status.Replica, error) {
 		}
 		return nil, err
 	}
-	replicas, err := status.ReadCluster(ctx, config, c.namespace)
-	if err == nil && len(replicas) == 0 {
+	all, err := replicas.ReadCluster(ctx, config, c.namespace)
+	if err == nil && len(all) == 0 {
 		err = errors.New("no replica of xds has a Lease there; " + hint)
 	}
-	return replicas, err
+	return all, err
 }

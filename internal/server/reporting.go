@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/routeset/xds/internal/kube"
+	"github.com/routeset/xds/internal/server/replicas"
 	"github.com/routeset/xds/internal/server/status"
 )
 
@@ -46,12 +48,15 @@ func (s *server) setUpReporting(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reporter, err := status.New(status.Options{
-		Config: s.Cluster.Config, Namespace: namespace, Name: name, LeaseDuration: o.LeaseDuration, Proxies: s.ads.Select, Log: s.Log,
+	reporter := status.New(replicas.Options{
+		Clients:       s.clients,
+		Namespace:     namespace,
+		Name:          name,
+		LeaseDuration: o.LeaseDuration,
+		Proxies:       s.ads.Select,
+		Log:           s.Log,
+		Failures:      kube.NewFailureLog(s.Log),
 	})
-	if err != nil {
-		return err
-	}
 	s.metrics.MustRegister(reporter.Metrics())
 	reporter.Join(ctx)
 	s.observers, s.tasks = append(s.observers, reporter.Observe), append(s.tasks, reporter.Run)
@@ -80,8 +85,8 @@ func (o ReportingOptions) replicaName() (string, error) {
 		}
 		name = host + "-" + rand.String(5)
 	}
-	if len(name) > status.MaxNameLength || len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return "", fmt.Errorf("--replica-name %q is not a lower-case DNS name of at most %d characters", name, status.MaxNameLength)
+	if len(name) > replicas.MaxNameLength || len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "", fmt.Errorf("--replica-name %q is not a lower-case DNS name of at most %d characters", name, replicas.MaxNameLength)
 	}
 	return name, nil
 }

@@ -14,9 +14,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
-	authenticationv1client "k8s.io/client-go/kubernetes/typed/authentication/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/metadata"
 
 	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/server/auth"
@@ -123,16 +120,13 @@ func (s *server) loadServingCertificate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	client, err := corev1client.NewForConfig(s.Cluster.Config)
-	if err != nil {
-		return err
-	}
 	names := s.Security.Names
 	if names == nil {
 		service := "xds." + secret.Namespace
 		names = []string{"xds", service, service + ".svc", service + ".svc." + strings.Trim(s.Mesh.ClusterDomain, ".")}
 	}
-	return s.followCertificates(ctx, &certs.Secret{Client: client, Namespace: secret.Namespace, Name: secret.Name, Names: names}, secretReload)
+	source := &certs.Secret{Client: s.clients.Core, Namespace: secret.Namespace, Name: secret.Name, Names: names}
+	return s.followCertificates(ctx, source, secretReload)
 }
 
 // followCertificates loads a source now, and again for as long as the server runs.
@@ -142,19 +136,11 @@ func (s *server) followCertificates(ctx context.Context, source certs.Source, ev
 }
 
 func (s *server) acceptTokens(ctx context.Context, a *auth.Authenticator) error {
-	reviews, err := authenticationv1client.NewForConfig(s.Cluster.Config)
-	if err != nil {
-		return err
-	}
-	nodes, err := metadata.NewForConfig(s.Cluster.Config)
-	if err != nil {
-		return err
-	}
-	a.Tokens, a.Pods = auth.NewTokens(reviews), auth.NewPods()
+	a.Tokens, a.Pods = auth.NewTokens(s.clients.Authentication), auth.NewPods()
 	s.observers = append(s.observers, func(u pipeline.Update) { a.Pods.Observe(u.Snapshot.Model, u.Changed) })
 	s.tasks = append(s.tasks,
 		func(ctx context.Context) error { a.Tokens.Run(ctx); return nil },
-		func(ctx context.Context) error { a.Pods.WatchZones(ctx, nodes); return nil })
+		func(ctx context.Context) error { a.Pods.WatchZones(ctx, s.clients.Metadata); return nil })
 	return awaitAPIServer(ctx, a.Tokens.Load)
 }
 

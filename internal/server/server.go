@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/routeset/xds/internal/kube"
 	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/server/certs"
 	"github.com/routeset/xds/pkg/ads"
@@ -32,6 +33,8 @@ import (
 type server struct {
 	Options
 
+	// clients is nil for a server on files.
+	clients    *kube.Clients
 	metrics    *prometheus.Registry
 	queue      *watch.Queue
 	pipeline   *pipeline.Pipeline
@@ -108,6 +111,13 @@ func (s *server) serve(shutdown context.Context) error {
 
 // setUp builds every part, starting none.
 func (s *server) setUp(ctx context.Context) error {
+	if s.Cluster != nil {
+		clients, err := kube.NewClients(s.Cluster.Config)
+		if err != nil {
+			return err
+		}
+		s.clients = clients
+	}
 	s.Mesh.Gateway.Checked = true
 	s.metrics = prometheus.NewRegistry()
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

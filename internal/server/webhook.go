@@ -9,8 +9,6 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
-	registration "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/routeset/xds/internal/sidecar/inject"
 )
@@ -62,12 +60,8 @@ func (s *server) setUpWebhook(ctx context.Context) error {
 	if o.Configuration == "" {
 		return nil
 	}
-	client, err := registration.NewForConfig(s.Cluster.Config)
-	if err != nil {
-		return err
-	}
 	s.tasks = append(s.tasks, func(ctx context.Context) error {
-		inject.KeepBundle(ctx, client.MutatingWebhookConfigurations(), o.Configuration, s.certificates.Bundle)
+		inject.KeepBundle(ctx, s.clients.Registration.MutatingWebhookConfigurations(), o.Configuration, s.certificates.Bundle)
 		return nil
 	})
 	return nil
@@ -81,15 +75,11 @@ func (s *server) followServerIP(ctx context.Context) error {
 	if s.Cluster == nil || notAService != nil {
 		return nil
 	}
-	client, err := corev1client.NewForConfig(s.Cluster.Config)
-	if err != nil {
-		return err
-	}
 	reminder := rate.Sometimes{Interval: time.Hour}
 	read := func(ctx context.Context) {
 		limited, cancel := context.WithTimeout(ctx, period)
 		defer cancel()
-		ip, err := inject.ClusterIP(limited, client, service)
+		ip, err := inject.ClusterIP(limited, s.clients.Core, service)
 		if err == nil {
 			s.serviceIP.Store(&ip)
 		} else if s.serviceIP.Load() == nil && ctx.Err() == nil {

@@ -41,30 +41,45 @@ type Type struct {
 	APIKind string
 	// Resource is the name that the API server lists them under. It is empty for a kind that is read only from files.
 	Resource string
-	// Empty and EmptyList give the Go types, and must not be changed. Rio's lists are decoded item by item, and have no EmptyList.
-	Empty     APIObject
-	EmptyList runtime.Object
+	// Empty gives the Go type, and must not be changed.
+	Empty APIObject
+	// Route is nil unless the kind is a kind of route.
+	Route *RouteFields
 }
 
 // New returns an empty object to decode into.
 func (t Type) New() APIObject { return t.Empty.DeepCopyObject().(APIObject) }
+
+// GroupVersionResource names the kind in requests to the API server.
+func (t Type) GroupVersionResource() schema.GroupVersionResource {
+	return t.Version.WithResource(t.Resource)
+}
 
 // IsRio reports whether the kind is one of Rio's custom resources.
 func (t Type) IsRio() bool { return t.Version == v1beta1.SchemeGroupVersion }
 
 // Types lists every kind that is read whole, from files or from a cluster.
 var Types = []Type{
-	{Namespace, corev1.SchemeGroupVersion, "Namespace", "namespaces", &corev1.Namespace{}, &corev1.NamespaceList{}},
-	{RouteSet, v1beta1.SchemeGroupVersion, "RouteSet", "routesets", &v1beta1.RouteSet{}, nil},
+	{Namespace, corev1.SchemeGroupVersion, "Namespace", "namespaces", &corev1.Namespace{}, nil},
+	{RouteSet, v1beta1.SchemeGroupVersion, "RouteSet", "routesets", &v1beta1.RouteSet{}, routeSetFields},
 	{RioService, v1beta1.SchemeGroupVersion, "Service", "services", &v1beta1.Service{}, nil},
 	{Stack, v1beta1.SchemeGroupVersion, "Stack", "stacks", &v1beta1.Stack{}, nil},
 	{"Config", v1beta1.SchemeGroupVersion, "Config", "", &v1beta1.Config{}, nil},
 	{"Volume", v1beta1.SchemeGroupVersion, "Volume", "", &v1beta1.Volume{}, nil},
-	{Service, corev1.SchemeGroupVersion, "Service", "services", &corev1.Service{}, &corev1.ServiceList{}},
-	{EndpointSlice, discoveryv1.SchemeGroupVersion, "EndpointSlice", "endpointslices",
-		&discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{}},
-	{Pod, corev1.SchemeGroupVersion, "Pod", "pods", &corev1.Pod{}, &corev1.PodList{}},
-	{Secret, corev1.SchemeGroupVersion, "Secret", "secrets", &corev1.Secret{}, &corev1.SecretList{}},
+	{Service, corev1.SchemeGroupVersion, "Service", "services", &corev1.Service{}, nil},
+	{EndpointSlice, discoveryv1.SchemeGroupVersion, "EndpointSlice", "endpointslices", &discoveryv1.EndpointSlice{}, nil},
+	{Pod, corev1.SchemeGroupVersion, "Pod", "pods", &corev1.Pod{}, nil},
+	{Secret, corev1.SchemeGroupVersion, "Secret", "secrets", &corev1.Secret{}, nil},
+}
+
+// Type finds the kind's entry of Types. For any other kind it returns the zero Type.
+func (k Kind) Type() Type {
+	for i := range Types {
+		if Types[i].Kind == k {
+			return Types[i]
+		}
+	}
+	return Type{}
 }
 
 // TypeOf finds the entry of Types for an object's apiVersion and kind fields.

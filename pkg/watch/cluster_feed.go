@@ -3,7 +3,6 @@ package watch
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"net"
 	"slices"
@@ -15,13 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/wait"
 	kubewatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 
-	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/kube"
 	"github.com/routeset/xds/pkg/object"
 )
 
@@ -35,11 +33,13 @@ const (
 	pageTimeout    = time.Minute
 )
 
-// apiServer is a connection that knows only the kinds that are read. client-go's
-// own clientset would register every built-in kind whenever the program starts.
+// apiServer is the connection that the feeds share. It is theirs alone, since the heartbeat may close it.
 type apiServer struct {
-	clients map[schema.GroupVersion]*rest.RESTClient
-	outage  *outage
+	clients *kube.Clients
+	// versions has a client for each API version that is read. A typed client would repeat a failed request
+	// by itself, and so hide an outage from the progress and the heartbeat.
+	versions map[schema.GroupVersion]*rest.RESTClient
+	outage   *outage
 	// dialer can close the connections, which is the only way to leave one that has gone silent.
 	dialer      *connrotation.Dialer
 	watchLength time.Duration
@@ -50,58 +50,27 @@ func clusterTypes() []object.Type {
 	return slices.DeleteFunc(slices.Clone(object.Types), func(t object.Type) bool { return t.Resource == "" })
 }
 
-// newScheme registers clusterTypes, and returns the API versions that they are in.
-func newScheme() (*runtime.Scheme, []schema.GroupVersion) {
-	scheme := runtime.NewScheme()
-	var versions []schema.GroupVersion
-	for _, t := range clusterTypes() {
-		var item, list runtime.Object = t.Empty, t.EmptyList
-		if t.IsRio() {
-			item, list = &stored{}, &storedList{}
-		}
-		scheme.AddKnownTypeWithName(t.Version.WithKind(t.APIKind), item)
-		scheme.AddKnownTypeWithName(t.Version.WithKind(t.APIKind+"List"), list)
-		if !slices.Contains(versions, t.Version) {
-			versions = append(versions, t.Version)
-			metav1.AddToGroupVersion(scheme, t.Version)
-		}
-	}
-	return scheme, versions
-}
-
 func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
-	scheme, versions := newScheme()
-
-	base := rest.CopyConfig(c.Config)
-	// A rate limit would only delay the first lists.
-	base.Timeout, base.QPS, base.RateLimiter = timeout, -1, nil
-	base.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	if base.UserAgent == "" {
-		base.UserAgent = rest.DefaultKubernetesUserAgent()
-	}
 	dialer := connrotation.NewDialer((&net.Dialer{Timeout: silenceLimit}).DialContext)
-	base.Dial = dialer.DialContext
-	httpClient, err := rest.HTTPClientFor(base)
+	config := rest.CopyConfig(c.Config)
+	config.Timeout = timeout
+	config.Dial = dialer.DialContext
+	clients, err := kube.NewClients(config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the cluster's credentials: %w", err)
+		return nil, err
 	}
 	api := &apiServer{
-		clients: map[schema.GroupVersion]*rest.RESTClient{}, outage: &outage{failing: map[string]bool{}},
-		dialer: dialer, watchLength: cmp.Or(c.watchLength, defaultWatchLength),
+		clients:     clients,
+		versions:    map[schema.GroupVersion]*rest.RESTClient{},
+		outage:      &outage{failing: map[string]bool{}},
+		dialer:      dialer,
+		watchLength: cmp.Or(c.watchLength, defaultWatchLength),
 	}
-	for _, version := range versions {
-		config := *base
-		config.GroupVersion, config.APIPath = &version, "/apis"
-		config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, ""
-		switch version {
-		case corev1.SchemeGroupVersion:
-			config.APIPath = "/api"
-		case v1beta1.SchemeGroupVersion:
-			config.ContentType = runtime.ContentTypeJSON
-		}
-		api.clients[version], err = rest.RESTClientForConfigAndClient(&config, httpClient)
+	custom := storedScheme()
+	for _, t := range clusterTypes() {
+		api.versions[t.Version], err = clients.REST(t.Version, custom)
 		if err != nil {
-			return nil, fmt.Errorf("cannot use the cluster's address: %w", err)
+			return nil, err
 		}
 	}
 	return api, nil
@@ -119,7 +88,7 @@ type feed struct {
 func (api *apiServer) feeds(c Cluster) []feed {
 	var feeds []feed
 	for _, t := range clusterTypes() {
-		f := feed{GroupVersionResource: t.Version.WithResource(t.Resource), convert: converter(t), api: api}
+		f := feed{GroupVersionResource: t.GroupVersionResource(), convert: converter(t), api: api}
 		if t.Kind == object.Secret {
 			f.selector = "type=" + string(corev1.SecretTypeTLS)
 		}
@@ -156,7 +125,7 @@ func (f feed) String() string {
 
 func (f feed) request(options metav1.ListOptions) *rest.Request {
 	options.FieldSelector = f.selector
-	return f.api.clients[f.GroupVersion()].Get().NamespaceIfScoped(f.namespace, f.namespace != "").Resource(f.Resource).
+	return f.api.versions[f.GroupVersion()].Get().NamespaceIfScoped(f.namespace, f.namespace != "").Resource(f.Resource).
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 

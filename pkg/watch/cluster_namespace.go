@@ -7,15 +7,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const namespacePoll = 5 * time.Second
 
 // getNamespace reads one Namespace, which a Role inside it can allow. To watch it would take a ClusterRole.
-func (api *apiServer) getNamespace(ctx context.Context, name string) (runtime.Object, error) {
-	return api.clients[corev1.SchemeGroupVersion].Get().Resource("namespaces").Name(name).Timeout(requestTimeout).Do(ctx).Get()
+func (api *apiServer) getNamespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return api.clients.Core.Namespaces().Get(ctx, name, metav1.GetOptions{})
 }
 
 // isHidden reports an answer that something is absent or forbidden.

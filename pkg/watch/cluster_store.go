@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/object"
 )
 
@@ -101,11 +100,12 @@ func (s *store) put(revision uint64, changes ...object.Change) {
 	s.queue.add(batch)
 }
 
-// shareSpec lets a RouteSet with a new status keep its rules in the memory that the compiler already holds.
+// shareSpec lets a route with a new status keep its rules in the memory that the compiler already holds.
 func shareSpec(old, next *object.Object) {
-	if after, ok := next.Value.(*v1beta1.RouteSet); ok && old != nil {
-		if before := old.Value.(*v1beta1.RouteSet); reflect.DeepEqual(before.Spec, after.Spec) {
-			after.Spec = before.Spec
-		}
+	if old == nil {
+		return
+	}
+	if route := next.Kind.Type().Route; route != nil {
+		route.ShareSpec(old.Value, next.Value)
 	}
 }

@@ -45,6 +45,19 @@ func (l *storedList) DeepCopyObject() runtime.Object {
 	return out
 }
 
+// storedScheme decodes Rio's kinds to stored.
+func storedScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	for _, t := range clusterTypes() {
+		if t.IsRio() {
+			scheme.AddKnownTypeWithName(t.Version.WithKind(t.APIKind), &stored{})
+			scheme.AddKnownTypeWithName(t.Version.WithKind(t.APIKind+"List"), &storedList{})
+		}
+	}
+	metav1.AddToGroupVersion(scheme, v1beta1.SchemeGroupVersion)
+	return scheme
+}
+
 // decode fills value, or gives one of its type in its place, and says why it is invalid.
 func (s *stored) decode(value runtime.Object) (runtime.Object, []v1beta1.Problem) {
 	unknown, err := json.UnmarshalStrict(s.text, value, json.DisallowUnknownFields)
@@ -81,9 +94,9 @@ func rio(t object.Type) func(runtime.Object) *object.Object {
 		meta := value.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
 		*meta = describedMeta(&s.ObjectMeta)
 		meta.Generation = s.Generation
-		if routes, ok := value.(*v1beta1.RouteSet); ok {
-			// Decoding leaves up to half of this large slice unused.
-			routes.Spec.Routes = slices.Clip(slices.Clone(routes.Spec.Routes))
+		if t.Route != nil {
+			// Decoding leaves up to half of each slice unused, and a copy has no such room.
+			value = value.DeepCopyObject()
 		}
 		return &object.Object{Ref: object.Ref{Kind: t.Kind, Namespace: s.Namespace, Name: s.Name}, Value: value, Problems: problems}
 	}

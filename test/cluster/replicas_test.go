@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/routeset/xds/internal/server/status"
+	"github.com/routeset/xds/internal/server/proxies"
 	"github.com/routeset/xds/internal/testing/testbed"
 	"github.com/routeset/xds/pkg/ads"
 )
@@ -39,14 +39,14 @@ func testProgrammedAcrossReplicas(t *testing.T, s site) {
 	a := s.serve(t, "a")
 	s.awaitLeader(t, "a")
 	b := s.serve(t, "b")
-	proxies := []*testbed.Proxy{a.Proxy(t, s.name("front")), b.Proxy(t, s.name("front"), "--sotw")}
-	for _, proxy := range proxies {
+	envoys := []*testbed.Proxy{a.Proxy(t, s.name("front")), b.Proxy(t, s.name("front"), "--sotw")}
+	for _, proxy := range envoys {
 		startLoad(t, proxy)
 	}
 	for _, want := range []*testbed.Backend{v1, v2, v1, v2} {
 		s.route(t, "web", "[{to: [{revision: "+strings.TrimPrefix(want.Name, s.name("web:"))+"}]}]")
 		s.wait(t, "web")
-		for _, proxy := range proxies {
+		for _, proxy := range envoys {
 			assert.Equal(t, want.Name, proxy.Get(t, "http://web/").Echo.Backend)
 		}
 	}
@@ -59,7 +59,7 @@ func testProgrammedAcrossReplicas(t *testing.T, s site) {
 	aliased, stranger := b.Proxy(t, s.name("aliased"), "--hosts=called"), b.Proxy(t, s.name("stranger"), "--hosts=called")
 	aliased.AwaitBackend(t, "http://www/", v2)
 	testbed.Eventually(t, func() error {
-		var report struct{ Replicas []status.Replica }
+		var report struct{ Replicas []proxies.Replica }
 		require.NoError(t, json.Unmarshal([]byte(xds(t, "status", "--kubeconfig", s.kubeconfig, "-n", s.namespace, "-o", "json")), &report))
 		var got string
 		for _, r := range report.Replicas {
@@ -237,7 +237,7 @@ func TestStatusOfAServerOnFiles(t *testing.T) {
 		printed := xds(t, "status", "--debug-address", server.DebugAddr)
 		return holds(printed, "shop/front:latest", "in-sync", "rejected (lacks shop/web)", "RE2 program size")
 	})
-	var report struct{ Replicas []status.Replica }
+	var report struct{ Replicas []proxies.Replica }
 	require.NoError(t, json.Unmarshal([]byte(xds(t, "status", "--debug-address", server.DebugAddr, "-o", "json")), &report))
 	require.Len(t, report.Replicas, 1)
 	require.Len(t, report.Replicas[0].Proxies, 2)

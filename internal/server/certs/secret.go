@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/routeset/xds/internal/kube"
 )
 
 const (
@@ -37,16 +39,15 @@ type Secret struct {
 func (s *Secret) Load(ctx context.Context, into *Store) error {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	if err := retry.OnError(retry.DefaultRetry, lostRace, func() error { return s.renew(ctx) }); err != nil {
+	if err := retry.OnError(retry.DefaultRetry, kube.LostRace, func() error { return s.renew(ctx) }); err != nil {
 		return explain(err, "Secret", s.Namespace, s.Name)
 	}
 	if err := into.serve([]byte(s.last.cert), []byte(s.last.key), []byte(s.last.caCerts)); err != nil {
 		return explain(err, "Secret", s.Namespace, s.Name)
 	}
-	return explain(retry.OnError(retry.DefaultRetry, lostRace, func() error { return s.publish(ctx) }), "ConfigMap", s.Namespace, BundleName)
+	err := retry.OnError(retry.DefaultRetry, kube.LostRace, func() error { return s.publish(ctx) })
+	return explain(err, "ConfigMap", s.Namespace, BundleName)
 }
-
-func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
 func explain(err error, kind, namespace, name string) error {
 	switch {

@@ -7,13 +7,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/kube"
+	"github.com/routeset/xds/internal/server/compact"
+	"github.com/routeset/xds/internal/server/conditions"
 )
 
 // events tells of each trouble that starts or ends between two sets of conditions. An edit that goes well has none.
 func events(r *record, old, next []metav1.Condition) []*corev1.Event {
 	var all []*corev1.Event
-	for _, kind := range []string{Accepted, ResolvedRefs, BackendsReady, Programmed} {
+	for _, kind := range []string{conditions.Accepted, conditions.ResolvedRefs, conditions.BackendsReady, conditions.Programmed} {
 		before, after := meta.FindStatusCondition(old, kind), meta.FindStatusCondition(next, kind)
 		switch {
 		case isTrouble(after) && (!isTrouble(before) || differs(before, after)):
@@ -34,20 +36,26 @@ func isTrouble(c *metav1.Condition) bool {
 	switch {
 	case c == nil:
 		return false
-	case c.Type == Programmed:
-		return c.Reason == reasonRejected
+	case c.Type == conditions.Programmed:
+		return c.Reason == conditions.ReasonRejected
 	}
-	return c.Status == metav1.ConditionFalse || c.Reason == reasonWarnings
+	return c.Status == metav1.ConditionFalse || c.Reason == conditions.ReasonWarnings
 }
 
 func newEvent(r *record, kind string, c *metav1.Condition) *corev1.Event {
-	now := metav1.Now()
+	now, t := metav1.Now(), r.Kind.Type()
 	return &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, GenerateName: r.Name + "-"},
 		InvolvedObject: corev1.ObjectReference{
-			APIVersion: v1beta1.SchemeGroupVersion.String(), Kind: string(r.Kind), Namespace: r.Namespace, Name: r.Name, UID: r.uid,
+			APIVersion: t.Version.String(), Kind: t.APIKind, Namespace: r.Namespace, Name: r.Name, UID: r.uid,
 		},
-		Type: kind, Reason: c.Reason, Message: clip(cmp.Or(c.Message, c.Type+" is true again."), maxMessage),
-		Source: corev1.EventSource{Component: manager}, ReportingController: manager, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+		Type:                kind,
+		Reason:              c.Reason,
+		Message:             compact.Text(cmp.Or(c.Message, c.Type+" is true again."), conditions.MaxMessage),
+		Source:              corev1.EventSource{Component: kube.FieldManager},
+		ReportingController: kube.FieldManager,
+		FirstTimestamp:      now,
+		LastTimestamp:       now,
+		Count:               1,
 	}
 }

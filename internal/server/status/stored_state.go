@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -20,13 +19,11 @@ import (
 // storedState is what the cluster holds of the things that the leader writes. Every replica keeps one, ready to lead.
 type storedState struct {
 	records map[object.Ref]*record
-	// addresses has the ports of each Service that is marked as only an address.
-	addresses map[mesh.ID][]uint16
 	// members are the RouteSets that each Stack has expanded to.
 	members *index.Index[mesh.ID, object.Ref]
 }
 
-// record is a RouteSet or a Stack.
+// record is a route or a Stack.
 type record struct {
 	object.Ref
 	uid        types.UID
@@ -44,9 +41,8 @@ type record struct {
 
 func newStoredState() storedState {
 	return storedState{
-		records:   map[object.Ref]*record{},
-		addresses: map[mesh.ID][]uint16{},
-		members:   index.New(mesh.ID.Compare, object.Ref.Compare),
+		records: map[object.Ref]*record{},
+		members: index.New(mesh.ID.Compare, object.Ref.Compare),
 	}
 }
 
@@ -54,26 +50,12 @@ func routeSetRef(id mesh.ID) object.Ref {
 	return object.Ref{Kind: object.RouteSet, Namespace: id.Namespace, Name: id.Name}
 }
 
-// noteService takes in a change to a Service, and reports whether it is or was an address.
-func (l *storedState) noteService(c object.Change) bool {
-	id := mesh.IDOf(c.Ref)
-	_, was := l.addresses[id]
-	if c.Object != nil {
-		if s := c.Object.Value.(*corev1.Service); mesh.IsAddressOnly(s) {
-			l.addresses[id] = servicePorts(s)
-			return true
-		}
-	}
-	delete(l.addresses, id)
-	return was
-}
-
-// noteObject takes in a change to a RouteSet or a Stack. It returns the records from before and after, which may be nil.
-func (l *storedState) noteObject(c object.Change) (before, after *record) {
-	before = l.records[c.Ref]
-	delete(l.records, c.Ref)
+// noteObject takes in a change to a route or a Stack. It returns the records from before and after, which may be nil.
+func (s *storedState) noteObject(c object.Change) (before, after *record) {
+	before = s.records[c.Ref]
+	delete(s.records, c.Ref)
 	if before != nil && before.stack != (object.Ref{}) {
-		l.members.Delete(mesh.IDOf(c.Ref))
+		s.members.Delete(mesh.IDOf(c.Ref))
 	}
 	if c.Object == nil {
 		return before, nil
@@ -86,21 +68,26 @@ func (l *storedState) noteObject(c object.Change) (before, after *record) {
 		annotations: meta.GetAnnotations(),
 		problems:    diag.Problems(c.Object),
 	}
-	switch value := c.Object.Value.(type) {
-	case *v1beta1.Stack:
-		after.stored = fromStack(value.Status)
-	case *v1beta1.RouteSet:
-		after.stored = value.Status
+	if route := c.Kind.Type().Route; route == nil {
+		after.stored = fromStack(c.Object.Value.(*v1beta1.Stack).Status)
+	} else {
+		after.stored = route.Status(c.Object.Value)
+		// Only a route that a Stack expanded to has no UID.
 		if after.uid == "" {
-			after.stack = object.Ref{Kind: object.Stack, Namespace: c.Namespace, Name: c.Namespace}
-			if space, name, scoped := strings.Cut(value.Spec.StackName, ":"); scoped {
-				after.stack.Namespace, after.stack.Name = space, name
-			}
-			l.members.Set(mesh.IDOf(c.Ref), after.stack)
+			after.stack = stackOf(c.Ref, route.StackName(c.Object.Value))
+			s.members.Set(mesh.IDOf(c.Ref), after.stack)
 		}
 	}
-	l.records[c.Ref] = after
+	s.records[c.Ref] = after
 	return before, after
+}
+
+// stackOf finds the Stack of an entry. One without a SPACE:STACK is named like the namespace that both are in.
+func stackOf(entry object.Ref, stackName string) object.Ref {
+	if space, name, scoped := strings.Cut(stackName, ":"); scoped {
+		return object.Ref{Kind: object.Stack, Namespace: space, Name: name}
+	}
+	return object.Ref{Kind: object.Stack, Namespace: entry.Namespace, Name: entry.Namespace}
 }
 
 // sameSpec reports whether two records, of which either may be nil, differ at most in their status.

@@ -5,8 +5,14 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/routeset/xds/internal/analysis/lint"
+	"github.com/routeset/xds/internal/server/acks"
+	"github.com/routeset/xds/internal/server/address"
+	"github.com/routeset/xds/internal/server/replicas"
+	"github.com/routeset/xds/internal/server/wake"
+	"github.com/routeset/xds/internal/server/worklist"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
 )
@@ -25,7 +31,12 @@ const (
 
 // writer follows the cluster and, while this replica leads, brings it up to date. One goroutine owns it.
 type writer struct {
-	replica *replica
+	replica *replicas.Replica
+	inbox   *inbox
+	// proxiesActive says that a proxy has sent something since the last turn.
+	proxiesActive wake.Flag
+
+	addresses *address.Keeper
 	storedState
 	model  *mesh.Model
 	linter *lint.Linter
@@ -38,61 +49,67 @@ type writer struct {
 
 // term is what only a leader keeps.
 type term struct {
-	todo queue
-	// later says when to look at an object again.
-	later map[object.Ref]time.Time
+	todo worklist.List[object.Ref]
+	// later holds objects until they are due for another look. Each turn starts by moving those to todo.
+	later workqueue.TypedDelayingInterface[object.Ref]
 	// sent has the writes that have yet to come back through the watch.
-	sent map[object.Ref]sentStatus
-	// addressing has the Services that were just written, could not be, or are someone else's.
-	addressing map[mesh.ID]addressAttempt
-	ackPoll    ackPoll
-	reads      reads
+	sent  map[object.Ref]sentStatus
+	poll  *acks.Poll
+	reads reads
 }
 
-func newWriter(r *replica) *writer {
+func newWriter(replica *replicas.Replica, in *inbox) *writer {
 	return &writer{
-		replica: r, fresh: rate.NewLimiter(freshRate, freshRate), backlog: rate.NewLimiter(backlogRate, backlogRate/yieldingRate),
+		replica:     replica,
+		inbox:       in,
+		addresses:   address.NewKeeper(replica.Clients, replica.Failures),
 		storedState: newStoredState(),
+		fresh:       rate.NewLimiter(freshRate, freshRate),
+		backlog:     rate.NewLimiter(backlogRate, backlogRate/yieldingRate),
 	}
 }
 
 func (w *writer) run(ctx context.Context) {
-	for sleep(ctx, step) {
+	defer w.endTerm()
+	for wake.Sleep(ctx, step) {
 		w.turn(ctx)
-		if w.term == nil || w.todo.order.Len() == 0 {
-			w.replica.inbox.wake.wait(ctx, time.Second)
+		if w.term == nil || w.todo.Len() == 0 {
+			w.inbox.wake.Wait(ctx, time.Second)
 		}
 	}
 }
 
 func (w *writer) turn(ctx context.Context) {
 	now := time.Now()
-	w.absorb(w.replica.inbox.take(), now)
-	if w.replica.spoken.Swap(false) {
+	w.absorb(w.inbox.take(), now)
+	if w.proxiesActive.Lower() {
 		w.routed = now
 	}
-	v := w.replica.view()
-	w.elect(v.leading && w.model != nil)
+	leading, replies := w.replica.Replies()
+	w.elect(leading && w.model != nil)
 	if w.term == nil {
 		return
 	}
-	for ref, at := range w.later {
-		if now.After(at) {
-			delete(w.later, ref)
-			w.todo.add(ref, w.isFresh(ref))
-		}
+	for range w.later.Len() {
+		ref, _ := w.later.Get()
+		w.later.Done(ref)
+		w.todo.Add(ref, w.isFresh(ref))
 	}
 	for ref := range w.reads.stale(now) {
-		w.todo.add(ref, false)
+		w.todo.Add(ref, false)
 	}
-	for _, id := range w.ackPoll.hear(now, v.live) {
-		w.todo.add(routeSetRef(id), w.isFresh(routeSetRef(id)))
+	for _, id := range w.poll.Hear(now, replies) {
+		w.todo.Add(routeSetRef(id), w.isFreshHost(id))
 	}
-	for ref, ok := w.todo.first(); ok && time.Since(now) < turnLimit && w.reconcile(ctx, ref); ref, ok = w.todo.first() {
-		w.todo.remove(ref)
+	for w.todo.Len() > 0 && time.Since(now) < turnLimit {
+		ref := w.todo.First()
+		if !w.reconcile(ctx, ref) {
+			break
+		}
+		w.todo.Remove(ref)
 	}
-	if questions, changed := w.ackPoll.publish(time.Now(), w.isFresh); changed {
-		w.replica.ask(questions)
+	if questions, changed := w.poll.Publish(time.Now(), w.isFreshHost); changed {
+		w.replica.Ask(questions)
 	}
 }
 
@@ -102,23 +119,35 @@ func (w *writer) elect(leading bool) {
 		return
 	}
 	w.replica.Log.Info("writing status", "leader", leading, "replica", w.replica.Name)
-	w.replica.ask(nil)
-	w.term = nil
+	w.replica.Ask(nil)
+	w.endTerm()
 	if !leading {
 		return
 	}
 	w.term = &term{
-		later: map[object.Ref]time.Time{}, sent: map[object.Ref]sentStatus{}, addressing: map[mesh.ID]addressAttempt{},
-		ackPoll: newAckPoll(w.replica.LeaseDuration), reads: newReads(),
+		later: workqueue.NewTypedDelayingQueue[object.Ref](),
+		sent:  map[object.Ref]sentStatus{},
+		poll:  acks.NewPoll(w.replica.LeaseDuration),
+		reads: newReads(),
 	}
 	for ref, r := range w.records {
 		// Someone may be waiting for an edit that the last leader did not get to.
-		w.todo.add(ref, w.isFresh(ref) || r.stored.ObservedGeneration != 0 && r.stored.ObservedGeneration < r.generation)
+		w.todo.Add(ref, w.isFresh(ref) || r.stored.ObservedGeneration != 0 && r.stored.ObservedGeneration < r.generation)
 	}
-	for id := range w.addresses {
-		w.todo.add(routeSetRef(id), false)
+	for id := range w.addresses.Services() {
+		w.todo.Add(routeSetRef(id), false)
 	}
 }
+
+func (w *writer) endTerm() {
+	if w.term != nil {
+		w.later.ShutDown()
+		w.addresses.ForgetAttempts()
+		w.term = nil
+	}
+}
+
+func (w *writer) isFreshHost(id mesh.ID) bool { return w.isFresh(routeSetRef(id)) }
 
 func (w *writer) isFresh(ref object.Ref) bool {
 	r := w.records[ref]
@@ -134,88 +163,4 @@ func (w *writer) mayWrite(ref object.Ref) bool {
 		return w.backlog.AllowN(time.Now(), backlogRate/yieldingRate)
 	}
 	return w.backlog.Allow()
-}
-
-// absorb brings the stored state up to date, and queues the objects that the news bears on.
-func (w *writer) absorb(n news, now time.Time) {
-	if n.model == nil {
-		return
-	}
-	if w.model == nil {
-		// What was there at the start is backlog.
-		now = time.Time{}
-	}
-	w.model, w.linter = n.model, lint.New(n.model)
-	// A write of the leader's own comes back as a change, and makes nothing fresh.
-	echoes := map[mesh.ID]bool{}
-	for _, changes := range n.changes {
-		for _, c := range changes {
-			if w.absorbChange(c, now) {
-				echoes[mesh.IDOf(c.Ref)] = true
-			} else if n.routed {
-				w.routed = now
-			}
-		}
-	}
-	if w.term == nil {
-		return
-	}
-	for _, changed := range n.changed {
-		for _, id := range changed.Hosts {
-			if ref := routeSetRef(id); !echoes[id] && w.records[ref] != nil {
-				w.touch(ref, now)
-			}
-		}
-		for ref := range w.reads.affected(w.model, changed, n.routed) {
-			w.touch(ref, now)
-		}
-	}
-}
-
-// absorbChange reports whether a change is of the sort that the leader makes.
-func (w *writer) absorbChange(c object.Change, now time.Time) (echo bool) {
-	ref := c.Ref
-	switch c.Kind {
-	case object.Service:
-		if w.term != nil {
-			delete(w.addressing, mesh.IDOf(ref))
-		}
-		ref, echo = routeSetRef(mesh.IDOf(ref)), w.noteService(c)
-		if !echo {
-			return false
-		}
-	case object.RouteSet, object.Stack:
-		before, after := w.noteObject(c)
-		echo = sameSpec(before, after)
-		if echo {
-			after.edited = before.edited
-			break
-		}
-		if w.term != nil {
-			delete(w.sent, ref)
-		}
-		if before != nil && before.stack != (object.Ref{}) {
-			w.touch(before.stack, now)
-		}
-		w.touch(ref, now)
-	default:
-		return false
-	}
-	if w.term != nil {
-		w.todo.add(ref, w.isFresh(ref))
-	}
-	return echo
-}
-
-// touch notes that an object's status may have changed.
-func (w *writer) touch(ref object.Ref, now time.Time) {
-	if r := w.records[ref]; r != nil {
-		r.edited = now
-		if stack := w.records[r.stack]; stack != nil {
-			stack.edited = now
-		}
-	}
-	if w.term != nil {
-		w.todo.add(ref, true)
-	}
 }

@@ -1,4 +1,4 @@
-package status
+package replicas
 
 import (
 	"encoding/json"
@@ -11,15 +11,13 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/routeset/xds/internal/server/acks"
 )
 
-const (
-	// reconnectGrace is how long a proxy that lost its stream may take to show up at another replica.
-	reconnectGrace = 5 * time.Second
-	// cutOffFactor lengthens the Lease of a replica that had proxies and still has a Pod.
-	// It may have lost only the API server, and be serving old routes.
-	cutOffFactor = 20
-)
+// cutOffFactor lengthens the Lease of a replica that had proxies and still has a Pod.
+// It may have lost only the API server, and be serving old routes.
+const cutOffFactor = 20
 
 // leaseStore is a reflector's store of the Leases. It is safe for concurrent use.
 //
@@ -52,50 +50,50 @@ func duration(l *coordinationv1.Lease) time.Duration {
 	return time.Duration(ptr.Deref(l.Spec.LeaseDurationSeconds, 0)) * time.Second
 }
 
-func (b *leaseStore) edit(change func(now time.Time)) error {
-	defer b.changed()
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (s *leaseStore) edit(change func(now time.Time)) error {
+	defer s.changed()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	change(time.Now())
 	return nil
 }
 
-func (b *leaseStore) Add(item any) error { return b.Update(item) }
+func (s *leaseStore) Add(item any) error { return s.Update(item) }
 
-func (b *leaseStore) Update(item any) error {
-	return b.edit(func(now time.Time) { b.set(item.(*coordinationv1.Lease), now) })
+func (s *leaseStore) Update(item any) error {
+	return s.edit(func(now time.Time) { s.set(item.(*coordinationv1.Lease), now) })
 }
 
-func (b *leaseStore) Delete(item any) error {
-	return b.edit(func(now time.Time) { b.drop(item.(*coordinationv1.Lease).Name, now) })
+func (s *leaseStore) Delete(item any) error {
+	return s.edit(func(now time.Time) { s.drop(item.(*coordinationv1.Lease).Name, now) })
 }
 
-func (b *leaseStore) Resync() error { return nil }
+func (s *leaseStore) Resync() error { return nil }
 
-func (b *leaseStore) Replace(items []any, _ string) error {
-	return b.edit(func(now time.Time) {
-		b.leader = nil
+func (s *leaseStore) Replace(items []any, _ string) error {
+	return s.edit(func(now time.Time) {
+		s.leader = nil
 		listed := map[string]bool{}
 		for _, item := range items {
 			l := item.(*coordinationv1.Lease)
 			listed[l.Name] = true
-			b.set(l, now)
+			s.set(l, now)
 		}
-		for _, p := range b.peers {
+		for _, p := range s.peers {
 			if !listed[p.lease.Name] {
-				b.drop(p.lease.Name, now)
+				s.drop(p.lease.Name, now)
 			}
 		}
 	})
 }
 
-func (b *leaseStore) set(l *coordinationv1.Lease, now time.Time) {
+func (s *leaseStore) set(l *coordinationv1.Lease, now time.Time) {
 	if l.Name == leaderLease {
-		b.leader = l
+		s.leader = l
 		return
 	}
 	name, isReplica := strings.CutPrefix(l.Name, replicaLease)
-	if old := b.peers[name]; !isReplica || old != nil && old.lease.ResourceVersion == l.ResourceVersion {
+	if old := s.peers[name]; !isReplica || old != nil && old.lease.ResourceVersion == l.ResourceVersion {
 		return
 	}
 	p := &peer{
@@ -106,29 +104,29 @@ func (b *leaseStore) set(l *coordinationv1.Lease, now time.Time) {
 	if json.Unmarshal([]byte(l.Annotations[reportKey]), &p.report) != nil {
 		p.report = report{}
 	}
-	if name == b.self {
-		if !b.inTouch(now) {
-			for _, other := range b.peers {
+	if name == s.self {
+		if !s.inTouch(now) {
+			for _, other := range s.peers {
 				other.seen = now
 			}
 		}
-		b.echo = now
+		s.echo = now
 	}
-	b.peers[name] = p
+	s.peers[name] = p
 }
 
-func (b *leaseStore) drop(lease string, now time.Time) {
+func (s *leaseStore) drop(lease string, now time.Time) {
 	if lease == leaderLease {
-		b.leader = nil
-	} else if p := b.peers[strings.TrimPrefix(lease, replicaLease)]; p != nil && p.left.IsZero() {
+		s.leader = nil
+	} else if p := s.peers[strings.TrimPrefix(lease, replicaLease)]; p != nil && p.left.IsZero() {
 		p.left = now
 	}
 }
 
 // inTouch reports whether the replica's last renewal came back recently enough that no other would replace it.
-func (b *leaseStore) inTouch(now time.Time) bool {
-	self := b.peers[b.self]
-	return self != nil && self.left.IsZero() && now.Sub(b.echo) < self.duration*3/4
+func (s *leaseStore) inTouch(now time.Time) bool {
+	self := s.peers[s.self]
+	return self != nil && self.left.IsZero() && now.Sub(s.echo) < self.duration*3/4
 }
 
 // view is the Leases at one moment.
@@ -138,26 +136,26 @@ type view struct {
 	vacant bool
 	leader *coordinationv1.Lease
 	// questions are the leader's.
-	questions []question
+	questions []acks.Question
 	// live are the replicas that must answer, by name. The Leases of the dead can go.
 	live, dead []peer
 }
 
 // view judges the replicas. hasPod says whether the Pod of one still exists.
-func (b *leaseStore) view(now time.Time, hasPod func(name string) bool) view {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	v := view{leader: b.leader, vacant: b.inTouch(now)}
-	for _, name := range slices.Sorted(maps.Keys(b.peers)) {
-		p := b.peers[name]
-		silence, gone := b.echo.Sub(p.seen), !p.left.IsZero()
-		if b.leader != nil && holder(b.leader) == name && !gone && silence <= p.duration {
-			v.vacant, v.leading, v.questions = false, name == b.self && b.inTouch(now), p.report.Questions
+func (s *leaseStore) view(now time.Time, hasPod func(name string) bool) view {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	v := view{leader: s.leader, vacant: s.inTouch(now)}
+	for _, name := range slices.Sorted(maps.Keys(s.peers)) {
+		p := s.peers[name]
+		silence, gone := s.echo.Sub(p.seen), !p.left.IsZero()
+		if s.leader != nil && holder(s.leader) == name && !gone && silence <= p.duration {
+			v.vacant, v.leading, v.questions = false, name == s.self && s.inTouch(now), p.report.Questions
 		}
 		expired := silence > p.duration && (!p.report.Serving || silence > cutOffFactor*p.duration || !hasPod(name))
 		switch {
-		case gone && (expired || !p.report.Serving || now.Sub(p.left) > reconnectGrace):
-			delete(b.peers, name)
+		case gone && (expired || !p.report.Serving || now.Sub(p.left) > acks.ReconnectGrace):
+			delete(s.peers, name)
 		case expired:
 			v.dead = append(v.dead, *p)
 		default:

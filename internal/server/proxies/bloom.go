@@ -1,4 +1,4 @@
-package status
+package proxies
 
 import (
 	"iter"
@@ -15,11 +15,14 @@ const (
 	minBloomBytes = 64
 )
 
-// bloomFilter is a set of node IDs that is small enough for a Lease. It never lacks one that was added.
-type bloomFilter []byte
+// BloomFilter is a set of node IDs that is small enough for a Lease. It never lacks one that was added.
+//
+// It takes 4 bytes of JSON for each ID, where a list of IDs such as web-5d8f7c9b64-x2k9p.shop takes 28. For 10,000 proxies
+// that is 40 kB in each renewal against 280 kB, which is more than the API server allows for all annotations.
+type BloomFilter []byte
 
-func newBloomFilter(ids []string) bloomFilter {
-	f := make(bloomFilter, min(max(len(ids)*bloomBitsPerID/8, minBloomBytes), maxBloomBytes))
+func newBloomFilter(ids []string) BloomFilter {
+	f := make(BloomFilter, min(max(len(ids)*bloomBitsPerID/8, minBloomBytes), maxBloomBytes))
 	for _, id := range ids {
 		for at, bit := range f.bits(id) {
 			f[at] |= bit
@@ -29,7 +32,7 @@ func newBloomFilter(ids []string) bloomFilter {
 }
 
 // mayHave needs a filter that is not empty.
-func (f bloomFilter) mayHave(id string) bool {
+func (f BloomFilter) mayHave(id string) bool {
 	for at, bit := range f.bits(id) {
 		if f[at]&bit == 0 {
 			return false
@@ -39,7 +42,7 @@ func (f bloomFilter) mayHave(id string) bool {
 }
 
 // bits yields the index and the mask of each bit of an ID. Replicas of different builds must agree on them.
-func (f bloomFilter) bits(id string) iter.Seq2[int, byte] {
+func (f BloomFilter) bits(id string) iter.Seq2[int, byte] {
 	return func(yield func(int, byte) bool) {
 		state := xxhash.Sum64String(id)
 		for range bloomHashes {

@@ -1,4 +1,4 @@
-package status
+package proxies
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"time"
 
 	humanize "k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/routeset/xds/internal/server/compact"
 )
 
 // WriteTable prints replicas, their proxies, and then what the columns have no room for.
@@ -20,7 +22,7 @@ func WriteTable(out io.Writer, replicas []Replica, now time.Time) error {
 	for _, r := range replicas {
 		role, age := "-", humanize.HumanDuration(max(now.Sub(r.Reported), 0))
 		if r.Leader {
-			role = roleLeader
+			role = "leader"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s ago\n", printable(r.Name), role, r.Connected, r.InSync, age)
 		if r.Silent {
@@ -75,7 +77,7 @@ func writeDisconnected(table io.Writer, d *Disconnected) (notes []string) {
 }
 
 // printable keeps whoever can write a Lease from writing to the terminal.
-func printable(text string) string { return strings.TrimSpace(clip(text, 1024)) }
+func printable(text string) string { return strings.TrimSpace(compact.Text(text, 1024)) }
 
 func (p Proxy) standing() string {
 	if p.LaggingCount == 0 {
@@ -85,5 +87,5 @@ func (p Proxy) standing() string {
 	for i, id := range p.Lagging {
 		names[i] = id.String()
 	}
-	return fmt.Sprintf("%s (lacks %s)", p.State, some(names, p.LaggingCount))
+	return fmt.Sprintf("%s (lacks %s)", p.State, compact.List(names, p.LaggingCount))
 }

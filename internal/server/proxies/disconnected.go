@@ -1,4 +1,4 @@
-package status
+package proxies
 
 import (
 	"iter"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/routeset/xds/internal/server/compact"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -22,8 +23,8 @@ type Disconnected struct {
 	Pods []mesh.ID `json:"pods,omitempty"`
 }
 
-// disconnectedFinder is the leader's search for such pods. Only found and the Collector's methods are safe for concurrent use.
-type disconnectedFinder struct {
+// DisconnectedFinder is the leader's search for such pods. Only Found and the Collector's methods are safe for concurrent use.
+type DisconnectedFinder struct {
 	log *slog.Logger
 	// patience is how long a sidecar may lack a stream. It covers a reconnection and the renewal that reports it.
 	patience time.Duration
@@ -33,11 +34,19 @@ type disconnectedFinder struct {
 	found atomic.Pointer[Disconnected]
 }
 
-// search compares the pods with the streams of the live replicas.
-func (d *disconnectedFinder) search(now time.Time, pods iter.Seq[*mesh.Pod], replicas []peer) {
+// NewDisconnectedFinder returns a finder that reports a sidecar once it has lacked a stream for as long as patience.
+func NewDisconnectedFinder(log *slog.Logger, patience time.Duration) *DisconnectedFinder {
+	return &DisconnectedFinder{log: log, patience: patience}
+}
+
+// Found is the result of the last Search. It is nil after Stop, or if that search could not tell.
+func (d *DisconnectedFinder) Found() *Disconnected { return d.found.Load() }
+
+// Search compares the pods with the streams of each live replica that has any.
+func (d *DisconnectedFinder) Search(now time.Time, pods iter.Seq[*mesh.Pod], replicas []BloomFilter) {
 	// A replica of an older build, or with a full Lease, does not say which streams it has.
-	if slices.ContainsFunc(replicas, func(p peer) bool { return p.report.Serving && len(p.report.Streams) == 0 }) {
-		d.stop()
+	if slices.ContainsFunc(replicas, func(streams BloomFilter) bool { return len(streams) == 0 }) {
+		d.Stop()
 		return
 	}
 	since, found := map[mesh.ID]time.Time{}, &Disconnected{}
@@ -62,24 +71,24 @@ func (d *disconnectedFinder) search(now time.Time, pods iter.Seq[*mesh.Pod], rep
 	d.logChange(d.found.Swap(found), found)
 }
 
-// stop forgets everything, as this replica no longer leads or cannot tell.
-func (d *disconnectedFinder) stop() {
+// Stop forgets everything, as this replica no longer leads or cannot tell.
+func (d *DisconnectedFinder) Stop() {
 	d.since = nil
 	d.found.Store(nil)
 }
 
-func hasStream(replicas []peer, pod mesh.ID) bool {
+func hasStream(replicas []BloomFilter, pod mesh.ID) bool {
 	nodeID := pod.Name + "." + pod.Namespace
-	return slices.ContainsFunc(replicas, func(p peer) bool { return len(p.report.Streams) > 0 && p.report.Streams.mayHave(nodeID) })
+	return slices.ContainsFunc(replicas, func(streams BloomFilter) bool { return streams.mayHave(nodeID) })
 }
 
-func (d *disconnectedFinder) logChange(before, now *Disconnected) {
+func (d *DisconnectedFinder) logChange(before, now *Disconnected) {
 	if before == nil {
 		before = &Disconnected{}
 	}
 	switch {
 	case now.Count > before.Count:
-		d.log.Warn("sidecars have no stream, so no change reaches them; see `xds status`", "pods", now.names(maxNames))
+		d.log.Warn("sidecars have no stream, so no change reaches them; see `xds status`", "pods", now.names(MaxNames))
 	case now.Count == 0 && before.Count > 0:
 		d.log.Info("every sidecar has a stream again")
 	}
@@ -90,7 +99,7 @@ func (d *Disconnected) names(limit int) string {
 	for _, id := range d.Pods[:min(len(d.Pods), limit)] {
 		names = append(names, id.String())
 	}
-	return some(names, d.Count)
+	return compact.List(names, d.Count)
 }
 
 var (
@@ -101,13 +110,13 @@ var (
 )
 
 // Describe implements prometheus.Collector.
-func (*disconnectedFinder) Describe(descriptions chan<- *prometheus.Desc) {
+func (*DisconnectedFinder) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- disconnectedCount
 	descriptions <- disconnectedPod
 }
 
 // Collect implements prometheus.Collector.
-func (d *disconnectedFinder) Collect(metrics chan<- prometheus.Metric) {
+func (d *DisconnectedFinder) Collect(metrics chan<- prometheus.Metric) {
 	found := d.found.Load()
 	if found == nil {
 		return

@@ -1,4 +1,4 @@
-package status
+package proxies
 
 import (
 	"fmt"
@@ -10,8 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/validation"
 
-	"github.com/routeset/xds/pkg/ads"
+	"github.com/routeset/xds/internal/server/compact"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
 )
@@ -35,46 +36,41 @@ func TestBloomFilter(t *testing.T) {
 	assert.Len(t, newBloomFilter(nodeIDs("web", 100_000)), maxBloomBytes)
 }
 
-func TestReportHasEveryStreamEvenIfTheListIsCut(t *testing.T) {
-	ids := nodeIDs("web", 5_000)
-	w := ackReporter{proxies: func(wanted func(string) bool) []ads.Proxy {
-		all := []ads.Proxy{{ID: "lagging.shop"}}
-		for _, id := range ids {
-			if wanted(id) {
-				all = append(all, ads.Proxy{ID: id, InSync: true})
-			}
-		}
-		return all
-	}}
-	streams := w.report(time.Now(), &mesh.Model{}, nil, true).Streams
-	assert.False(t, slices.ContainsFunc(append(ids, "lagging.shop"), func(id string) bool { return !streams.mayHave(id) }))
+func TestOnlyAFilterFitsTheStreamsOfALargeReplicaInALease(t *testing.T) {
+	ids := make([]string, 10_000)
+	for i := range ids {
+		ids[i] = fmt.Sprintf("web-5d8f7c9b64-%05d.shop", i)
+	}
+	assert.Len(t, compact.JSON(newBloomFilter(ids)), 40_002)
+	assert.Len(t, compact.JSON(ids), 280_001)
+	assert.Error(t, validation.ValidateAnnotationsSize(map[string]string{"streams": compact.JSON(ids)}))
 }
 
 func TestDisconnectedSidecars(t *testing.T) {
 	pod := func(name string, sidecar bool) *mesh.Pod {
 		return &mesh.Pod{ID: mesh.ID{Namespace: "shop", Name: name}, PodFacts: &object.PodFacts{Sidecar: sidecar}}
 	}
-	serving := func(ids ...string) peer { return peer{report: report{Serving: true, Streams: newBloomFilter(ids)}} }
+	serving := func(ids ...string) BloomFilter { return newBloomFilter(ids) }
 	pods := []*mesh.Pod{pod("a", true), pod("b", true), pod("lost", true), pod("plain", false)}
 	var log strings.Builder
-	finder, now := disconnectedFinder{log: slog.New(slog.NewTextHandler(&log, nil)), patience: 15 * time.Second}, time.Now()
-	after := func(pause time.Duration, replicas ...peer) *Disconnected {
+	finder, now := NewDisconnectedFinder(slog.New(slog.NewTextHandler(&log, nil)), 15*time.Second), time.Now()
+	after := func(pause time.Duration, replicas ...BloomFilter) *Disconnected {
 		now = now.Add(pause)
-		finder.search(now, slices.Values(pods), replicas)
-		return finder.found.Load()
+		finder.Search(now, slices.Values(pods), replicas)
+		return finder.Found()
 	}
 
 	assert.Zero(t, after(0, serving("a.shop")).Count, "a sidecar has time to connect")
-	assert.Equal(t, &Disconnected{1, []mesh.ID{pods[2].ID}}, after(time.Minute, serving("a.shop"), serving("b.shop"), peer{}))
+	assert.Equal(t, &Disconnected{1, []mesh.ID{pods[2].ID}}, after(time.Minute, serving("a.shop"), serving("b.shop"), serving()))
 	assert.Contains(t, log.String(), "shop/lost")
 	assert.Equal(t, 1, after(time.Second, serving("a.shop")).Count, "b has only just lost its replica")
-	assert.Nil(t, after(time.Minute, serving("a.shop"), peer{report: report{Serving: true}}), "an older replica may have the others")
+	assert.Nil(t, after(time.Minute, serving("a.shop"), nil), "an older replica may have the others")
 
 	for i := range 2 * maxDisconnected {
 		pods = append(pods, pod(fmt.Sprint("many-", i), true))
 	}
-	after(0, peer{})
-	found := after(time.Minute, peer{})
+	after(0)
+	found := after(time.Minute)
 	require.Len(t, found.Pods, maxDisconnected)
 	assert.Equal(t, 2*maxDisconnected+3, found.Count)
 }

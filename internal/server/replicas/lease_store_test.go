@@ -1,4 +1,4 @@
-package status
+package replicas
 
 import (
 	"strconv"
@@ -8,6 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/routeset/xds/internal/server/acks"
+	"github.com/routeset/xds/internal/server/compact"
 )
 
 // scene is the leaseStore of the replica "self", on a clock that the test moves.
@@ -21,7 +24,7 @@ type scene struct {
 func newScene(leader string) *scene {
 	s := &scene{leaseStore: &leaseStore{self: "self", peers: map[string]*peer{}}, now: time.Unix(1e9, 0)}
 	s.renew("self", report{})
-	s.renew("other", report{Serving: true})
+	s.renew("other", report{Report: acks.Report{Serving: true}})
 	s.set(&coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Name: leaderLease},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &leader},
@@ -35,7 +38,7 @@ func (s *scene) renew(name string, r report) {
 		ObjectMeta: metav1.ObjectMeta{
 			Name:            replicaLease + name,
 			ResourceVersion: strconv.Itoa(s.version),
-			Annotations:     map[string]string{reportKey: encode(r)},
+			Annotations:     map[string]string{reportKey: compact.JSON(r)},
 		},
 		Spec: coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(15))},
 	}, s.now)

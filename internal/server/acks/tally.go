@@ -1,0 +1,55 @@
+package acks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/routeset/xds/internal/server/compact"
+	"github.com/routeset/xds/internal/server/conditions"
+	"github.com/routeset/xds/internal/server/proxies"
+)
+
+var programmed = conditions.Verdict{
+	OK: true, Reason: conditions.Programmed, Message: "Every proxy that holds this host has acknowledged it.",
+}
+
+// tally joins the replicas' answers to one question.
+type tally struct {
+	silent, behind, names []string
+	lagging               int
+	rejection             string
+}
+
+func (t *tally) count(replica string, a Answer, spoke bool) {
+	switch {
+	case !spoke:
+		t.silent = append(t.silent, replica)
+	case a.Behind:
+		t.behind = append(t.behind, replica)
+	case a.Rejection != "" && t.rejection == "":
+		t.rejection = fmt.Sprintf("Proxy %s rejected it: %s", a.Rejecter, a.Rejection)
+	}
+	t.lagging += a.Lagging
+	t.names = append(t.names, a.Names...)
+}
+
+func (t *tally) verdict() conditions.Verdict {
+	var parts []string
+	list := func(label string, names []string, total int) {
+		slices.Sort(names)
+		if total > 0 {
+			parts = append(parts, label+": "+compact.List(names[:min(len(names), 2*proxies.MaxNames)], total)+".")
+		}
+	}
+	list("Proxies that have not acknowledged it", t.names, t.lagging)
+	list("Replicas that have not compiled it", t.behind, len(t.behind))
+	list("Replicas that have not answered", t.silent, len(t.silent))
+	switch {
+	case t.rejection != "":
+		return conditions.Verdict{Reason: conditions.ReasonRejected, Message: strings.Join(append(parts, t.rejection), " ")}
+	case len(parts) > 0:
+		return conditions.Verdict{Reason: conditions.ReasonPending, Message: strings.Join(parts, " ")}
+	}
+	return programmed
+}

@@ -1,0 +1,95 @@
+package status
+
+import (
+	"context"
+	"time"
+
+	"gomodules.xyz/jsonpatch/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/kube"
+	"github.com/routeset/xds/internal/server/compact"
+	"github.com/routeset/xds/pkg/object"
+)
+
+const (
+	// echoTime is how long a write may take to come back through the watch.
+	echoTime  = 10 * time.Second
+	retryTime = 5 * time.Second
+)
+
+var (
+	writeStatus = kube.Task{What: "write status", Permission: "patch on routesets/status and stacks/status"}
+	writeEvents = kube.Task{What: "record Events", Permission: "create on events"}
+)
+
+type sentStatus struct {
+	status v1beta1.RouteSetStatus
+	at     time.Time
+}
+
+// current is an object's status, counting a write that the watch has yet to show.
+func (w *writer) current(r *record) v1beta1.RouteSetStatus {
+	sent, found := w.sent[r.Ref]
+	if found && time.Since(sent.at) < echoTime && !equality.Semantic.DeepEqual(sent.status, r.stored) {
+		w.later.AddAfter(r.Ref, time.Until(sent.at.Add(echoTime)))
+		return sent.status
+	}
+	delete(w.sent, r.Ref)
+	return r.stored
+}
+
+// write stores a status unless it is the old one. It reports false if that has to wait.
+func (w *writer) write(ctx context.Context, r *record, old, next v1beta1.RouteSetStatus) bool {
+	if equality.Semantic.DeepEqual(old, next) {
+		return true
+	}
+	if !w.mayWrite(r.Ref) {
+		return false
+	}
+	if err := w.patchStatus(ctx, r, next); err != nil {
+		// A failed test is called invalid too, but names no field.
+		_, badField := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
+		if badField || !apierrors.IsInvalid(err) && !apierrors.IsNotFound(err) {
+			w.replica.Failures.Note(ctx, writeStatus, err)
+		}
+		w.later.AddAfter(r.Ref, retryTime)
+		return true
+	}
+	w.sent[r.Ref] = sentStatus{next, time.Now()}
+	for _, event := range events(r, old.Conditions, next.Conditions) {
+		w.replica.Failures.Note(ctx, writeEvents, w.createEvent(ctx, event))
+	}
+	return true
+}
+
+func (w *writer) patchStatus(ctx context.Context, r *record, status v1beta1.RouteSetStatus) error {
+	set := jsonpatch.NewOperation("add", "/status", status)
+	if r.Kind == object.Stack {
+		set.Value = toStack(status)
+	}
+	// The tests keep a verdict from landing on a later generation, or on another object of the same name.
+	patch := compact.JSON([]jsonpatch.Operation{
+		jsonpatch.NewOperation("test", "/metadata/uid", r.uid),
+		jsonpatch.NewOperation("test", "/metadata/generation", r.generation),
+		set,
+	})
+	ctx, cancel := context.WithTimeout(ctx, kube.WriteTimeout)
+	defer cancel()
+	client := w.replica.Clients.Metadata.Resource(r.Kind.Type().GroupVersionResource()).Namespace(r.Namespace)
+	_, err := client.Patch(ctx, r.Name, types.JSONPatchType, []byte(patch), metav1.PatchOptions{FieldManager: kube.FieldManager}, "status")
+	return err
+}
+
+func (w *writer) createEvent(ctx context.Context, event *corev1.Event) error {
+	ctx, cancel := context.WithTimeout(ctx, kube.WriteTimeout)
+	defer cancel()
+	event.ReportingInstance = w.replica.Name
+	_, err := w.replica.Clients.Core.Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{FieldManager: kube.FieldManager})
+	return err
+}
