@@ -171,6 +171,32 @@ func TestUnknownConditionNeverWidens(t *testing.T) {
 	}
 }
 
+func TestSubsetIsCheckedAgainstEveryKindOfWorkload(t *testing.T) {
+	const routes = `
+{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{name: http, port: 80}]}}
+---
+{apiVersion: networking.istio.io/v1, kind: DestinationRule, metadata: {name: web},
+ spec: {host: web, subsets: [{name: v1, labels: {version: v1}}]}}
+---
+{apiVersion: networking.istio.io/v1, kind: VirtualService, metadata: {name: web},
+ spec: {hosts: [web], http: [{route: [{destination: {host: web, subset: v1}}]}]}}
+---
+`
+	const labels = "labels: {app: web, version: v1, rio.cattle.io/revision: other}"
+	const deployment, template = "apiVersion: apps/v1\nkind: Deployment\nspec: ", "{template: {metadata: {" + labels + "}}}"
+	for workload, want := range map[string]string{
+		"apiVersion: v1\nkind: Pod\nmetadata: {" + labels + "}": "disagree about Pod",
+		deployment + template: "disagree about Deployment",
+		"apiVersion: batch/v1\nkind: CronJob\nspec: {jobTemplate: {spec: " + template + "}}": "disagree about CronJob",
+		deployment + "{template: {metadata: {labels: {version: 1}}}}":                        "spec.template.metadata.labels.version: the",
+		deployment + "1": "spec: the value cannot be read",
+	} {
+		_, found := convert(t, documents(t, routes+workload))
+		assert.True(t, slices.ContainsFunc(found, func(d diag.Diagnostic) bool { return strings.Contains(d.String(), want) }),
+			"no %q in %v", want, found)
+	}
+}
+
 func TestTooManyRulesAreRefused(t *testing.T) {
 	var text strings.Builder
 	text.WriteString("apiVersion: networking.istio.io/v1\nkind: VirtualService\nmetadata: {name: web}\nspec:\n  hosts: [web]\n  http:\n")

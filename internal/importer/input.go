@@ -2,9 +2,7 @@ package importer
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
-	kjson "sigs.k8s.io/json"
 
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/manifest"
@@ -59,16 +56,6 @@ func compareBool(a, b bool) int {
 type decoded[T any] struct {
 	*source
 	value *T
-}
-
-// workload is a Pod, or anything with a pod template.
-type workload struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
-		Template struct {
-			Metadata metav1.ObjectMeta `json:"metadata"`
-		} `json:"template"`
-	} `json:"spec"`
 }
 
 // input is the documents by kind, each list oldest first.
@@ -174,14 +161,30 @@ func (in *input) addContext(s *source, doc *manifest.Document) {
 			in.namespaceLabels[s.Name] = namespace.Labels
 		}
 	case "v1/Pod":
-		if w, _ := decode[workload](s, doc); w != nil {
-			in.pods[s.Namespace] = append(in.pods[s.Namespace], pod{s.Ref, w.Metadata.Labels})
-		}
-	case "apps/v1/Deployment", "apps/v1/StatefulSet", "apps/v1/DaemonSet", "apps/v1/ReplicaSet", "batch/v1/Job":
-		if w, _ := decode[workload](s, doc); w != nil {
-			in.pods[s.Namespace] = append(in.pods[s.Namespace], pod{s.Ref, w.Spec.Template.Metadata.Labels})
+		in.addPod(s, doc, nil)
+	default:
+		if workload := object.WorkloadOf(doc.APIVersion, doc.Kind); workload.Routed {
+			in.addPod(s, doc, workload.Template)
 		}
 	}
+}
+
+// addPod reads the labels of the pod template at a path. A Pod's own path is empty.
+func (in *input) addPod(s *source, doc *manifest.Document, path []string) {
+	template, data := decode[metav1.PartialObjectMetadata](s, doc)
+	if template == nil {
+		return
+	}
+	f := parse(s, data)
+	for _, member := range path {
+		// Decoding each step reports one that is not an object.
+		f = f.get(member)
+		template = decodeField[metav1.PartialObjectMetadata](f)
+		if template == nil {
+			return
+		}
+	}
+	in.pods[s.Namespace] = append(in.pods[s.Namespace], pod{s.Ref, template.Labels})
 }
 
 // add decodes a document whose every field has to be accounted for.
@@ -211,59 +214,4 @@ func add[T any, P interface {
 	}
 	*list = append(*list, decoded[T]{s, value})
 	return true
-}
-
-// decode gives the typed value and the JSON of a document, or reports why there is none.
-func decode[T any](s *source, doc *manifest.Document) (*T, []byte) {
-	data, err := doc.JSON()
-	if err != nil {
-		s.root.reject(codeInvalid, err.Error(), objectLost, "correct the document")
-		return nil, nil
-	}
-	value := new(T)
-	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, value); err != nil {
-		culprit[T](parse(s, data)).reject(codeInvalid, fmt.Sprintf("the value cannot be read (%v)", err), objectLost, "correct the value")
-		return nil, nil
-	}
-	return value, data
-}
-
-func parse(s *source, data []byte) *field {
-	var tree any
-	_ = kjson.UnmarshalCaseSensitivePreserveInts(data, &tree) // A document that is not JSON has no fields to point at.
-	root := newField(s, nil, "", tree)
-	root.seen = true
-	return root
-}
-
-// culprit finds the field that a T cannot hold, which Istio's decoder does not name, by decoding one branch at a time.
-func culprit[T any](f *field) *field {
-	fails := func(f *field, value any) bool {
-		for ; f.parent != nil; f = f.parent {
-			if f.parent.members != nil {
-				value = map[string]any{f.step[1:]: value}
-			} else {
-				value = []any{value}
-			}
-		}
-		data, err := json.Marshal(value)
-		return err != nil || kjson.UnmarshalCaseSensitivePreserveInts(data, new(T)) != nil
-	}
-	children := f.items
-	if f.members != nil {
-		if fails(f, map[string]any{}) {
-			return f
-		}
-		for _, key := range slices.Sorted(maps.Keys(f.members)) {
-			children = append(children, f.members[key])
-		}
-	} else if fails(f, []any{}) {
-		return f
-	}
-	for _, child := range children {
-		if fails(child, child.value) {
-			return culprit[T](child)
-		}
-	}
-	return f
 }
