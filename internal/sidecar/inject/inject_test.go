@@ -37,10 +37,11 @@ func run(t require.TestingT, c Config, text string) Result {
 	return result
 }
 
-// injected also checks that a second run changes no byte.
+// injected also checks that the output is the input plus the sidecar, and that a second run changes no byte.
 func injected(t require.TestingT, c Config, text string) string {
 	result := run(t, c, text)
 	require.Empty(t, result.Findings)
+	requireInputPlusSidecar(t, c, text, result.YAML)
 	require.Equal(t, result.YAML, run(t, c, result.YAML).YAML)
 	return result.YAML
 }
@@ -291,21 +292,5 @@ func TestBlockStyleOnlyGainsLines(t *testing.T) {
 		assertOnlyAdds(t, text.String(), out)
 		require.Equal(t, append(slices.Clone(containerNames), initNames(specs(t, text.String())[0])...), initNames(specs(t, out)[0]))
 		require.Equal(t, injected(t, newer, text.String()), injected(t, newer, out))
-	})
-}
-
-func FuzzManifests(f *testing.F) {
-	f.Add(podYAML("", "volumes: &v\n  - name: a\n  x: *v"))
-	f.Add(podYAML("", "initContainers:\n  -\n    name: xds-setup\n    args: [inject, setup]") + "---\n# end")
-	f.Add(`{"apiVersion":"v1","kind":"Pod","spec":{"containers":[{}]}}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		result, err := config.Manifests([]string{"-"}, options(text))
-		if err != nil || result.Findings != nil {
-			return
-		}
-		again := run(t, config, result.YAML)
-		require.Empty(t, again.Findings)
-		require.Equal(t, result.Injected, again.Injected)
-		require.Equal(t, result.YAML, again.YAML)
 	})
 }

@@ -4,14 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/routeset/xds/api/v1beta1"
@@ -31,16 +26,6 @@ type Result struct {
 	Findings []diag.Diagnostic
 }
 
-// section is the lines from one document marker to the next. It holds several documents if it is a list or JSON.
-type section struct {
-	// lines keep their endings.
-	lines []string
-	// first is the number of the first line in its file.
-	first     int
-	documents []manifest.Document
-	file      string
-}
-
 // Manifests adds the sidecar to the workloads under paths. The error is for input that cannot be read.
 func (c Config) Manifests(paths []string, opts manifest.Options) (Result, error) {
 	inputs, err := manifest.Finder{}.Find(paths)
@@ -54,7 +39,8 @@ func (c Config) Manifests(paths []string, opts manifest.Options) (Result, error)
 		if err != nil {
 			return Result{}, err
 		}
-		sections, result.Findings = append(sections, read...), append(result.Findings, findings...)
+		sections = append(sections, read...)
+		result.Findings = append(result.Findings, findings...)
 	}
 	disabled, elsewhere := disabledStacks(sections), c.MeshDisabled
 	c.MeshDisabled = func(namespace string) bool { return disabled[namespace] || elsewhere != nil && elsewhere(namespace) }
@@ -76,52 +62,17 @@ func (c Config) Manifests(paths []string, opts manifest.Options) (Result, error)
 	return result, nil
 }
 
-// marker starts a document. YAML allows no other use of it at the start of a line.
-var marker = regexp.MustCompile(`^---\s`)
-
-func readSections(in manifest.Input, opts manifest.Options) ([]section, []diag.Diagnostic, error) {
-	// A stream can be read only once, so its text is what the parser took.
-	var raw strings.Builder
-	source := opts.Stdin
-	if in.Real != "" || in.Path != "<stdin>" {
-		file, err := os.Open(cmp.Or(in.Real, in.Path))
+// rewrite returns the section with its edits made. Every edit is a splice of lines, which keeps the user's layout.
+// That needs block style, so a section in any other is converted first.
+func (s section) rewrite(targets []target) (string, error) {
+	if s.needsBlockStyle(targets) {
+		var err error
+		s, targets, err = s.toBlockStyle(targets)
 		if err != nil {
-			return nil, nil, err
-		}
-		defer file.Close()
-		source = file
-	}
-	opts.Stdin = io.TeeReader(source, &raw)
-	documents, findings, err := manifest.Documents([]string{"-"}, opts)
-	for i := range findings {
-		findings[i].File = in.Path
-	}
-	if err != nil || findings != nil {
-		return nil, findings, err
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw.String())
-	if err != nil {
-		return nil, nil, err
-	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
-	var sections []section
-	for i, line := range slices.Collect(strings.Lines(text)) {
-		if i == 0 || marker.MatchString(line) {
-			sections = append(sections, section{first: i + 1, file: in.Path})
-		}
-		s := &sections[len(sections)-1]
-		s.lines = append(s.lines, line)
-		for len(documents) > 0 && documents[0].Node.Line <= i+1 {
-			s.documents, documents = append(s.documents, documents[0]), documents[1:]
+			return "", err
 		}
 	}
-	if len(documents) > 0 {
-		return nil, nil, fmt.Errorf("%s: %w", in.Path, errUnsafe)
-	}
-	return sections, nil, nil
+	return s.splice(targets)
 }
 
 func disabledStacks(sections []section) map[string]bool {
@@ -189,7 +140,10 @@ func (c Config) targets(s section, result *Result) []target {
 		default:
 			result.Injected++
 		}
-		targets[i].spec, targets[i].edits = slices.Concat(path, []string{"spec"}), change.edits
+		targets[i].spec = slices.Concat(path, []string{"spec"})
+		spec := child(manifest.Expand(d.Node), targets[i].spec...)
+		// A sidecar that is up to date keeps its text, however it was formatted since.
+		targets[i].edits = slices.DeleteFunc(change.edits, func(e edit) bool { return e.changesNothing(child(spec, e.key)) })
 	}
 	return targets
 }

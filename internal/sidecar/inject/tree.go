@@ -1,8 +1,8 @@
 package inject
 
 import (
+	"bytes"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -10,48 +10,24 @@ import (
 	"github.com/routeset/xds/pkg/manifest"
 )
 
-// edited is a copy of the document with its edits made.
-func (t target) edited() (*yaml.Node, error) {
-	root := manifest.Expand(t.Node)
-	for _, e := range t.edits {
-		// What holds the sidecar would be one long line in flow style.
-		for depth := range len(t.spec) + 1 {
-			child(root, t.spec[:depth]...).Style = 0
-		}
-		items, err := e.items()
-		if err != nil {
-			return nil, err
-		}
-		spec := child(root, t.spec...)
-		key, list := entry(spec, e.key)
-		if key == nil {
-			key, list = scalar(e.key), &yaml.Node{}
-			spec.Content = append(spec.Content, key, list)
-		}
-		for i, item := range list.Content {
-			if !slices.Contains(e.drop, i) {
-				items.Content = append(items.Content, item)
-			}
-		}
-		if list.LineComment != "" {
-			key.LineComment = list.LineComment
-		}
-		*list = *items
-		if len(list.Content) == 0 {
-			at := slices.Index(spec.Content, key)
-			spec.Content = slices.Delete(spec.Content, at, at+2)
-		}
+// changesNothing reports whether the edit would only replace the first items of list by equal ones.
+func (e edit) changesNothing(list *yaml.Node) bool {
+	count := len(e.drop)
+	if count == 0 || count != len(e.add) || e.drop[count-1] != count-1 {
+		return false
 	}
-	return root, nil
+	items, err := e.items()
+	return err == nil && sameData(items, &yaml.Node{Kind: yaml.SequenceNode, Content: list.Content[:count]})
 }
 
-// addType lets an item of a typed list stand alone.
-func (t target) addType(n *yaml.Node) {
-	for _, field := range [][2]string{{"kind", t.Kind}, {"apiVersion", t.APIVersion}} {
-		if field[1] != "" && n.Kind == yaml.MappingNode && child(n, field[0]) == nil {
-			n.Content = slices.Insert(n.Content, 0, scalar(field[0]), scalar(field[1]))
-		}
-	}
+// removesList reports whether the edit leaves the list empty. Its key then goes too.
+func (e edit) removesList() bool { return len(e.add) == 0 && len(e.drop) == e.length }
+
+// sameData reports whether kubectl would read both nodes alike.
+func sameData(a, b *yaml.Node) bool {
+	first, firstErr := manifest.Document{Node: a}.JSON()
+	second, secondErr := manifest.Document{Node: b}.JSON()
+	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
 // items is what the edit adds, as a list with the fields in the order of their Go types.
@@ -96,6 +72,18 @@ func child(n *yaml.Node, path ...string) *yaml.Node {
 		_, n = entry(n, name)
 	}
 	return n
+}
+
+// lastLeaf is the scalar, alias or empty collection with which the text of n ends.
+func lastLeaf(n *yaml.Node) *yaml.Node {
+	for len(n.Content) > 0 {
+		n = n.Content[len(n.Content)-1]
+	}
+	return n
+}
+
+func isBlockScalar(n *yaml.Node) bool {
+	return n != nil && n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0
 }
 
 func scalar(text string) *yaml.Node {
