@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // DefaultPort is the port of a Host header that names none.
@@ -16,12 +18,56 @@ type Authority struct {
 	Port    uint16
 }
 
+// Hostname is the shortest name by which any caller can address the host of an ID.
+func (id ID) Hostname() string {
+	if id.Namespace == "" {
+		return id.Name
+	}
+	return id.Name + "." + id.Namespace
+}
+
+// HostID returns the ID of the host that answers to a lower-case DNS name of two labels or more.
+//
+// A name that can spell a Service, such as web.shop or web.shop.svc, has that Service's ID whether or not it exists.
+// Any other is the Name of an ID without a namespace. So no two hosts can answer to one name.
+func (o Options) HostID(name string) (ID, bool) {
+	first, rest, _ := strings.Cut(name, ".")
+	second, rest, long := strings.Cut(rest, ".")
+	if !isLabel(first) || !isLabel(second) {
+		return ID{}, false
+	}
+	if !long || rest == "svc" || rest == "svc."+o.ClusterDomain {
+		return ID{Namespace: second, Name: first}, true
+	}
+	for label := range strings.SplitSeq(rest, ".") {
+		if !isLabel(label) {
+			return ID{}, false
+		}
+	}
+	if _, err := netip.ParseAddr(name); err == nil || len(name) > validation.DNS1123SubdomainMaxLength {
+		return ID{}, false
+	}
+	return ID{Name: name}, true
+}
+
+// isHostID reports whether an ID is one that HostID can return.
+func (o Options) isHostID(id ID) bool {
+	if id.Namespace != "" {
+		return isLabel(id.Name) && isLabel(id.Namespace)
+	}
+	named, ok := o.HostID(id.Name)
+	return ok && named == id
+}
+
 // Domains lists every lower-case Host header that means one port of a host. Local callers are those of its namespace.
 func (o Options) Domains(h *Host, port uint16, local bool) []string {
-	qualified := h.Name + "." + h.Namespace
-	names := []string{qualified, qualified + ".svc", qualified + ".svc." + o.ClusterDomain}
-	if local {
-		names = append(names, h.Name)
+	hostname := h.Hostname()
+	names := append(make([]string, 0, 4), hostname)
+	if h.Namespace != "" {
+		names = append(names, hostname+".svc", hostname+".svc."+o.ClusterDomain)
+		if local {
+			names = append(names, h.Name)
+		}
 	}
 	suffix := ":" + strconv.Itoa(int(port))
 	domains := make([]string, 0, 4*len(names)+2*len(h.Addresses))
@@ -63,12 +109,14 @@ func (o Options) ParseAuthority(text, namespace string) (Authority, bool) {
 		a.Address = address
 		return a, addressDomain(address) == name
 	}
-	labels := strings.SplitN(strings.TrimSuffix(name, "."), ".", 3)
-	a.ID = ID{namespace, labels[0]}
-	if len(labels) > 1 {
-		a.Namespace = labels[1]
+	name = strings.TrimSuffix(name, ".")
+	if !strings.Contains(name, ".") {
+		a.ID = ID{namespace, name}
+		return a, isLabel(name) && isLabel(namespace)
 	}
-	return a, isLabel(a.Name) && isLabel(a.Namespace) && (len(labels) < 3 || labels[2] == "svc" || labels[2] == "svc."+o.ClusterDomain)
+	id, ok := o.HostID(name)
+	a.ID = id
+	return a, ok
 }
 
 // Resolve finds the host and port that an authority names. Both are nil if there is none.

@@ -35,7 +35,7 @@ func (r *Resolver) follow(id ID) (*Service, *Failure) {
 		}
 		a, ok := r.model.Options.ParseAuthority(s.ExternalName, "")
 		// NAME.NAMESPACE alone is as likely to be a public name, such as example.com.
-		if ok && !a.Address.IsValid() && (strings.Contains(s.ExternalName, ".svc") || r.Service(a.ID) != nil) {
+		if ok && a.Namespace != "" && (strings.Contains(s.ExternalName, ".svc") || r.Service(a.ID) != nil) {
 			id = a.ID
 			continue
 		}

@@ -122,7 +122,7 @@ func (b *builder) reportRivals() {
 	for _, loser := range rivals[min(1, len(rivals)):] {
 		b.report(loser.object, v1beta1.Problem{
 			Code: "name-claimed", Field: loser.RulesField,
-			Cause: fmt.Sprintf("the host %s already has the rules of %s", b.host.ID, rivals[0].object.Ref),
+			Cause: fmt.Sprintf("the host %s already has the rules of %s", b.host.Hostname(), rivals[0].object.Ref),
 			Fix:   "keep the rules of one host in one object",
 		})
 	}

@@ -19,6 +19,7 @@ type FrontEnd interface {
 
 // Declaration is what an object says about a host, apart from the rules. Each Field is where findings about that part go.
 type Declaration struct {
+	// Host may be any ID that Options.HostID returns. No host is built for another.
 	Host ID
 	// RulesField is the list of rules.
 	RulesField string

@@ -100,7 +100,7 @@ func TestDeclarationsFollowChanges(t *testing.T) {
 	pool = append(pool, gatewayObjects(t, gatewayYAML("RouteSet", "shop/a", "shop.test", "routes: [{}]")+
 		gatewayYAML("Service", "shop/b", "", "type: ExternalName, externalName: a.shop.svc"))...)
 	for _, name := range []string{"a", "x", "y"} {
-		for _, host := range []mesh.ID{shop("a"), shop("b"), shop("x")} {
+		for _, host := range []mesh.ID{shop("a"), shop("b"), shop("x"), {Name: "x.example.com"}} {
 			pool = append(pool,
 				forward{host: host, to: "b", domains: []string{"shop.test"}}.named(name), forward{host: host, to: "a", needs: "b"}.named(name))
 		}

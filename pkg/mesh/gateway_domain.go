@@ -77,7 +77,7 @@ func sortedSet(items []string) []string {
 func (c *Compiler) claimDomains(id ID, work *stale) {
 	gateway := c.model.Options.Gateway
 	var claimed []string
-	if d := c.declaration(id); d != nil && isHostID(id) {
+	if d := c.declaration(id); d != nil && c.model.Options.isHostID(id) {
 		for _, domain := range d.Domains {
 			if isDomain(domain) && gateway.allows(d.object.Namespace, domain) {
 				claimed = append(claimed, domain)

@@ -8,7 +8,7 @@ import (
 	"github.com/routeset/xds/pkg/object"
 )
 
-// Host is a name that callers can address.
+// Host is a DNS name that callers can address.
 type Host struct {
 	ID
 	Routing

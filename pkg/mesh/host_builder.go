@@ -26,7 +26,7 @@ type builder struct {
 // host builds the Host of a name, and records what that read. The entry is zero if there is none.
 func (c *Compiler) host(id ID) hostEntry {
 	b := &builder{Resolver: Resolver{model: &c.model, objects: c.objects}, compiler: c, host: &Host{ID: id}, home: id}
-	built := isHostID(id) && b.build()
+	built := c.model.Options.isHostID(id) && b.build()
 	c.serviceReads.Set(id, b.reads...)
 	if b.home == id {
 		c.ruleReads.Delete(id)
@@ -40,8 +40,6 @@ func (c *Compiler) host(id ID) hostEntry {
 	b.host.Diagnostics, b.host.MissingServices = b.diagnostics, b.missing
 	return hostEntry{b.host, b.declared}
 }
-
-func isHostID(id ID) bool { return isLabel(id.Name) && isLabel(id.Namespace) }
 
 // build reports whether there is such a host.
 func (b *builder) build() bool {

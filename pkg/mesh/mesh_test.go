@@ -179,6 +179,7 @@ func TestCallerOfAPod(t *testing.T) {
 func FuzzAuthority(f *testing.F) {
 	for _, seed := range []string{
 		"web", "WEB.shop.:80", "web.shop.svc.cluster.local:8080", "web:080", "10.96.0.1:81", "[fd00::1]", "[FD00:0::1]:80", "web..", "web:0", ":",
+		"API.example.com.:81", "a.b.svc.other", "a.b..c", "1.2.3.4.",
 	} {
 		f.Add(seed)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/routeset/xds/pkg/object"
 )
 
-// ID names a host, a service, a pod or a gateway.
+// ID names a host, a service, a pod or a gateway. A host whose name cannot be a Service's has no Namespace: see Options.HostID.
 type ID struct{ Namespace, Name string }
 
 // String is NAMESPACE/NAME.

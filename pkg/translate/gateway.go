@@ -29,7 +29,7 @@ var bothSchemes = []string{"http", "https"}
 
 // publicHost is the virtual host of a publication.
 func (b *hostBuilder) publicHost(p *mesh.Publication) *routev3.VirtualHost {
-	vh := newVirtualHost(TableName + "/" + b.host.Name + "." + b.host.Namespace + "@" + p.Name)
+	vh := newVirtualHost(TableName + "/" + b.host.Hostname() + "@" + p.Name)
 	for _, domain := range p.Domains {
 		for _, name := range []string{domain, domain + "."} {
 			if p.Port == 0 {

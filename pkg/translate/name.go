@@ -16,9 +16,9 @@ const TableName = "mesh"
 // PlaceholderName names the virtual host that belongs to no host.
 const PlaceholderName = TableName + "/-"
 
-// VirtualHostName is mesh/NAME.NAMESPACE:PORT.
+// VirtualHostName is mesh/HOSTNAME:PORT, such as mesh/web.shop:80.
 func VirtualHostName(id mesh.ID, port uint16) string {
-	return TableName + "/" + id.Name + "." + id.Namespace + ":" + strconv.Itoa(int(port))
+	return TableName + "/" + id.Hostname() + ":" + strconv.Itoa(int(port))
 }
 
 // ClusterName is NAMESPACE/SERVICE:PORT, then whatever else defines the backend as a query.

@@ -58,7 +58,7 @@ func (c *comparison) entrances(id mesh.ID) []entrance {
 }
 
 func (c *comparison) meshEntrance(id mesh.ID, number uint16) entrance {
-	e := entrance{name: "port " + strconv.Itoa(int(number)), scheme: "http", authority: id.Name + "." + id.Namespace}
+	e := entrance{name: "port " + strconv.Itoa(int(number)), scheme: "http", authority: id.Hostname()}
 	if number != mesh.DefaultPort {
 		e.authority += ":" + strconv.Itoa(int(number))
 	}

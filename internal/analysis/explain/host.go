@@ -26,7 +26,8 @@ func (r *request) whyUnknown(m *mesh.Model) string {
 		return "nothing is published under " + r.authority
 	}
 	a, wellFormed := m.Options.ParseAuthority(r.authority, r.caller.Namespace)
-	if !wellFormed {
+	isOutsideName := !a.Address.IsValid() && a.Namespace == ""
+	if !wellFormed || isOutsideName && m.Host(a.ID) == nil {
 		return fmt.Sprintf("%s is not NAME, NAME.NAMESPACE, NAME.NAMESPACE.svc[.%s] or a cluster IP", r.authority, m.Options.ClusterDomain)
 	}
 	if a.Address.IsValid() {
@@ -47,7 +48,7 @@ func (r *request) whyUnknown(m *mesh.Model) string {
 	var neighbours []string
 	for h := range m.Hosts() {
 		if h.Name == a.Name {
-			return fmt.Sprintf("%s; did you mean %q?", cause, h.Name+"."+h.Namespace)
+			return fmt.Sprintf("%s; did you mean %q?", cause, h.Hostname())
 		}
 		if h.Namespace == a.Namespace {
 			neighbours = append(neighbours, h.Name)

@@ -57,7 +57,7 @@ type health struct {
 
 // viewHost shows the port of the given number, or else the first.
 func viewHost(model *mesh.Model, h *mesh.Host, port string) hostView {
-	v := hostView{ID: h.ID, Names: []string{h.Name + "." + h.Namespace}, Findings: lint.New(model).Findings(h)}
+	v := hostView{ID: h.ID, Names: []string{h.Hostname()}, Findings: lint.New(model).Findings(h)}
 	if o := model.Object(h.RulesFrom); o != nil {
 		v.Findings = append(diag.Problems(o), v.Findings...)
 	}

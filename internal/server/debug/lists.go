@@ -115,7 +115,7 @@ func (s *survey) overview(version, query string, refused []diag.Diagnostic) over
 	o := overview{Version: version, Findings: len(s.findings) + len(refused), Refused: len(refused) > 0}
 	// A host is found by the name that callers use, too.
 	o.Hosts = search(s.hosts, query, func(h *hostEntry) string {
-		return h.ID.String() + " " + h.ID.Name + "." + h.ID.Namespace
+		return h.ID.String() + " " + h.ID.Hostname()
 	})
 	if o.Refused {
 		o.Worst = diag.Invalid
