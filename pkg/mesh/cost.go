@@ -1,10 +1,6 @@
 package mesh
 
-import (
-	"fmt"
-
-	"github.com/routeset/xds/api/v1beta1"
-)
+import "github.com/routeset/xds/api/v1beta1"
 
 // MaxCost bounds a host's Cost. The limits of the API add lists up, while Envoy pays for their product.
 const MaxCost = 128 << 10
@@ -37,17 +33,10 @@ const portBytes = virtualHostBytes + meshDomains*domainBytes + routeBytes + entr
 
 // costMeter adds up what one Envoy pays for some ports of a host.
 type costMeter struct {
-	bytes    int
-	clusters map[clusterKey]struct{}
+	bytes int
+	// clusters has the names of the backends that are counted.
+	clusters map[string]bool
 	programs map[string]int
-}
-
-// clusterKey tells the backends of one host apart.
-type clusterKey struct {
-	service          ID
-	port             uint16
-	revision, except string
-	http1, http2     bool
 }
 
 func (m *costMeter) kilobytes() int { return m.bytes >> 10 }
@@ -81,17 +70,15 @@ func (m *costMeter) addPort(port *HostPort, domains int) {
 }
 
 func (m *costMeter) addCluster(b Backend) {
-	key := clusterKey{service: b.Service, port: b.Port, revision: b.Revision, http1: b.HTTP1, http2: b.HTTP2}
-	if len(b.Except) > 0 {
-		key.except = fmt.Sprint(b.Except)
-	}
-	if _, counted := m.clusters[key]; counted {
+	var room [nameRoom]byte
+	name := b.appendName(room[:0])
+	if m.clusters[string(name)] {
 		return
 	}
 	if m.clusters == nil {
-		m.clusters = map[clusterKey]struct{}{}
+		m.clusters = map[string]bool{}
 	}
-	m.clusters[key] = struct{}{}
+	m.clusters[string(name)] = true
 	m.bytes += clusterBytes + textBytes(b.Except...)
 }
 

@@ -15,21 +15,6 @@ import (
 // securePort is the port of an HTTPS caller whose Host header names none.
 const securePort uint16 = 443
 
-// Publication is a set of domains that a gateway serves alike.
-type Publication struct {
-	// Gateway is the one that serves them.
-	Gateway ID
-	// Name tells apart the publications of one host on one gateway.
-	Name    string
-	Domains []string
-	// Port is the port that the caller must name, or 0 for any that no other publication has.
-	Port uint16
-	// Routes reach no other namespace that has not agreed to it.
-	Routes HostPort
-	// Secure, if set, takes the place of Routes for HTTPS.
-	Secure *HostPort
-}
-
 // publish lists what a gateway serves of the host.
 func (b *builder) publish() {
 	h, s := b.host, b.Service(b.host.ID)

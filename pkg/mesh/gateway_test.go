@@ -101,6 +101,22 @@ func TestPublications(t *testing.T) {
 	}
 }
 
+func TestWhichPublicationARequestGets(t *testing.T) {
+	yaml := gatewayYAML("Rio", "shop/b", "", "ports: [{port: 80, targetPort: 1}, {port: 82, targetPort: 2}, {port: 443, targetPort: 3}]")
+	h := pipeline.Model(gatewayOptions(), false, gatewayObjects(t, yaml)).Host(shop("b"))
+	const domain = "b.shop.apps.test"
+	// Envoy compares a port as text, so 082 is some other port.
+	for url, want := range map[string]uint16{
+		"http://" + domain: 1, "http://" + domain + ".:81": 1, "http://" + domain + ":082": 1, "http://" + domain + ".:82": 2,
+		"https://" + domain: 3, "https://" + domain + ":8443": 3, "https://" + domain + ":82": 2, "http://" + domain + ":443": 3,
+	} {
+		scheme, authority, _ := strings.Cut(url, "://")
+		assert.Equal(t, want, h.Published(mesh.DefaultGateway, authority, scheme).Number, url)
+	}
+	assert.Nil(t, h.Published(mesh.DefaultGateway, domain+".other", "http"))
+	assert.Nil(t, h.Published(shop("other"), domain, "http"))
+}
+
 func TestPublicationsFollowChanges(t *testing.T) {
 	var pool []*object.Object
 	for _, id := range []string{"shop/a", "shop/b", "bank/a"} {

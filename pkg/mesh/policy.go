@@ -11,6 +11,17 @@ type Policy struct {
 	Outliers     Outliers    `json:"outliers,omitzero"`
 }
 
+// HashBalancer stands for any hash key. The key itself belongs to routes, and not to a backend.
+const HashBalancer = "hash"
+
+// Balancer is HashBalancer if the policy hashes, and else its LoadBalancer.
+func (p *Policy) Balancer() string {
+	if p.Hash != (HashKey{}) {
+		return HashBalancer
+	}
+	return p.LoadBalancer
+}
+
 // HashKey names the part of a request that tells users apart. At most one field is set.
 type HashKey struct {
 	Cookie string `json:"cookie,omitempty"`

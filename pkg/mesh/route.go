@@ -43,20 +43,33 @@ type Use struct {
 	// To is that of the Share, and 0 for a mirror.
 	To     int
 	Origin Origin
+	// Unresolved is that of the Share. A mirror that does not resolve is not part of its route.
+	Unresolved string
 }
 
-// Backends yields what the route sends requests to, and then what it sends copies to. Unresolved shares are left out.
-func (r *Route) Backends() iter.Seq2[Backend, Use] {
+// Targets yields where the route is meant to send requests, and then where it sends copies.
+func (r *Route) Targets() iter.Seq2[Backend, Use] {
 	return func(yield func(Backend, Use) bool) {
 		for i := range r.Shares {
 			s := &r.Shares[i]
-			if s.Unresolved == "" && !yield(s.Backend, Use{Fraction: s.Fraction, To: s.To, Origin: s.Origin}) {
+			if !yield(s.Backend, Use{Fraction: s.Fraction, To: s.To, Origin: s.Origin, Unresolved: s.Unresolved}) {
 				return
 			}
 		}
 		for i := range r.Mirrors {
 			m := &r.Mirrors[i]
 			if !yield(m.Backend, Use{Mirror: true, Fraction: m.Percent / 100, Origin: m.Origin}) {
+				return
+			}
+		}
+	}
+}
+
+// Backends yields the Targets that resolve.
+func (r *Route) Backends() iter.Seq2[Backend, Use] {
+	return func(yield func(Backend, Use) bool) {
+		for backend, use := range r.Targets() {
+			if use.Unresolved == "" && !yield(backend, use) {
 				return
 			}
 		}

@@ -21,9 +21,9 @@ const warmingLimit = 5 * time.Second
 const fallbackWait = 1500 * time.Millisecond
 
 var balancers = map[string]clusterv3.Cluster_LbPolicy{
-	"leastRequest": clusterv3.Cluster_LEAST_REQUEST,
-	"random":       clusterv3.Cluster_RANDOM,
-	hashBalancer:   clusterv3.Cluster_RING_HASH,
+	"leastRequest":    clusterv3.Cluster_LEAST_REQUEST,
+	"random":          clusterv3.Cluster_RANDOM,
+	mesh.HashBalancer: clusterv3.Cluster_RING_HASH,
 }
 
 // Cluster is the cluster of a backend.
@@ -32,7 +32,7 @@ func Cluster(b mesh.Backend) *clusterv3.Cluster {
 	c := &clusterv3.Cluster{
 		Name:                      ClusterName(b),
 		AltStatName:               statName(b),
-		LbPolicy:                  balancers[balancer(policy)],
+		LbPolicy:                  balancers[policy.Balancer()],
 		CircuitBreakers:           circuitBreakers(policy),
 		UpstreamConnectionOptions: keepalive(),
 	}

@@ -3,7 +3,7 @@ package translate
 import (
 	"cmp"
 	"net/http"
-	"strconv"
+	"slices"
 	"time"
 
 	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
@@ -30,20 +30,14 @@ var bothSchemes = []string{"http", "https"}
 // publicHost is the virtual host of a publication.
 func (b *hostBuilder) publicHost(p *mesh.Publication) *routev3.VirtualHost {
 	vh := newVirtualHost(TableName + "/" + b.host.Hostname() + "@" + p.Name)
-	for _, domain := range p.Domains {
-		for _, name := range []string{domain, domain + "."} {
-			if p.Port == 0 {
-				vh.Domains = append(vh.Domains, name, name+":*")
-			} else {
-				vh.Domains = append(vh.Domains, name+":"+strconv.Itoa(int(p.Port)))
-			}
-		}
-	}
+	vh.Domains = slices.Collect(p.Authorities())
 	var rules []*routev3.Route
-	if p.Secure != nil {
-		rules = b.publicRoutes(p.Secure, p.Port, "https")
+	plain, secure := p.RoutesFor("http"), p.RoutesFor("https")
+	if secure != plain {
+		// These end with a route that takes all HTTPS, so the rest need not test the scheme.
+		rules = b.publicRoutes(secure, p.Port, "https")
 	}
-	rules = append(rules, b.publicRoutes(&p.Routes, p.Port, bothSchemes...)...)
+	rules = append(rules, b.publicRoutes(plain, p.Port, bothSchemes...)...)
 	if p.Port == 0 {
 		vh.Routes = append(vh.Routes, refuseFalsePort())
 	}

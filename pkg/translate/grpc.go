@@ -136,7 +136,7 @@ func GRPCCluster(name string) *clusterv3.Cluster {
 			MaxRequests: optionalCount(cmp.Or(policy.Limits.MaxRequests, math.MaxInt32)),
 		}}},
 	}
-	if b.Affinity || balancer(policy) == hashBalancer {
+	if b.Affinity || policy.Balancer() == mesh.HashBalancer {
 		c.LbPolicy = clusterv3.Cluster_RING_HASH
 	}
 	if b.DNS != "" {

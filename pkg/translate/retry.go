@@ -62,7 +62,7 @@ func keepsEndpoint(s mesh.Share) bool {
 	if s.Policy == nil {
 		return s.Affinity
 	}
-	return (s.Affinity || balancer(s.Policy) == hashBalancer) && s.Policy.Outliers == mesh.Outliers{}
+	return (s.Affinity || s.Policy.Balancer() == mesh.HashBalancer) && s.Policy.Outliers == mesh.Outliers{}
 }
 
 // retryPolicy turns to the cluster IP after so many tries. A hashing balancer does so only once the endpoints are ejected.

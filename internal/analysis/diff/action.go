@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/translate"
 )
 
 // action is what a route does with the requests of one match. Equal actions give every request the same outcome.
@@ -105,7 +104,7 @@ func mergedShares(route *mesh.Route) []mesh.Share {
 	places := map[string]int{}
 	for _, share := range route.Shares {
 		share.Backend = writtenBackend(share.Backend)
-		name := translate.ClusterName(share.Backend)
+		name := share.Backend.Name()
 		if i, seen := places[name]; seen {
 			all[i].Fraction += share.Fraction
 		} else {
@@ -124,5 +123,5 @@ func mergedShares(route *mesh.Route) []mesh.Share {
 }
 
 func compareBackends(a, b mesh.Backend) int {
-	return cmp.Compare(translate.ClusterName(a), translate.ClusterName(b))
+	return cmp.Compare(a.Name(), b.Name())
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/routeset/xds/internal/analysis/explain"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -82,7 +81,7 @@ func (c *comparison) publicEntrance(scheme, domain string, port uint16) entrance
 	}
 	e.name, e.scope = scheme+"://"+e.authority, []mesh.Match{{Headers: hostAmong([]string{domain, domain + "."}, suffix)}}
 	for side, h := range c.hosts {
-		e.ports[side] = explain.Published(h, domain, port, scheme)
+		e.ports[side] = h.Published(mesh.DefaultGateway, e.authority, scheme)
 	}
 	return e
 }

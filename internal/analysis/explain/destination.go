@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"net/http"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,24 +70,36 @@ func (d Destination) String() string {
 	return text
 }
 
-// destinations adds up the shares that go to the same backend.
-func (r *request) destinations(m *mesh.Model, shares []mesh.Share) []Destination {
-	var merged []mesh.Share
-	for _, share := range shares {
-		if i := slices.IndexFunc(merged, func(s mesh.Share) bool { return reflect.DeepEqual(s.Backend, share.Backend) }); i >= 0 {
-			merged[i].Fraction += share.Fraction
-		} else {
-			merged = append(merged, share)
-		}
-	}
-	all := make([]Destination, len(merged))
-	for i, share := range merged {
-		all[i] = r.destination(m, share)
-	}
-	return all
+// target is a backend with what a route sends to it.
+type target struct {
+	mesh.Backend
+	mesh.Use
 }
 
-func (r *request) destination(m *mesh.Model, s mesh.Share) Destination {
+// destinations lists where a route sends requests, with the shares of one backend added up, and where it sends copies.
+func (r *request) destinations(m *mesh.Model, route *mesh.Route) (to, mirrors []Destination) {
+	var merged []target
+	places := map[string]int{}
+	for backend, use := range route.Targets() {
+		if use.Mirror {
+			mirrors = append(mirrors, r.destination(m, target{backend, use}))
+			continue
+		}
+		name := backend.Name()
+		if i, seen := places[name]; seen {
+			merged[i].Fraction += use.Fraction
+		} else {
+			places[name] = len(merged)
+			merged = append(merged, target{backend, use})
+		}
+	}
+	for _, t := range merged {
+		to = append(to, r.destination(m, t))
+	}
+	return to, mirrors
+}
+
+func (r *request) destination(m *mesh.Model, s target) Destination {
 	d := Destination{
 		Namespace: s.Service.Namespace, Service: s.Service.Name, Revision: s.Revision, Except: s.Except, Port: s.Port,
 		Percent: percent(s.Fraction), HTTP2: s.HTTP2, Affinity: s.Affinity, DNS: s.DNS, Policy: s.Policy,

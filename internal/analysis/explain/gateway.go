@@ -5,40 +5,16 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// Published returns the routes that a gateway serves of a host, which may be nil, for a domain, a port (0 if
-// the caller names none) and a scheme. It returns nil if the host does not publish the domain.
-func Published(h *mesh.Host, domain string, port uint16, scheme string) *mesh.HostPort {
-	if h == nil {
-		return nil
-	}
-	var routes *mesh.HostPort
-	for i := range h.Public {
-		p := &h.Public[i]
-		switch {
-		case !slices.Contains(p.Domains, domain):
-		case p.Port != 0 && p.Port == port:
-			return &p.Routes
-		case p.Port == 0 && p.Secure != nil && scheme == "https":
-			routes = p.Secure
-		case p.Port == 0:
-			routes = &p.Routes
-		}
-	}
-	return routes
-}
-
 // resolvePublic finds the host and routes of a request to a gateway.
 func (r *request) resolvePublic(m *mesh.Model) (*mesh.Host, *mesh.HostPort) {
-	domain, digits, _ := strings.Cut(strings.ToLower(r.authority), ":")
-	port, _ := strconv.ParseUint(digits, 10, 16) // Any other text is a port that nothing publishes.
+	authority := strings.ToLower(r.authority)
 	for h := range m.Hosts() {
-		if routes := Published(h, strings.TrimSuffix(domain, "."), uint16(port), r.scheme); routes != nil {
+		if routes := h.Published(mesh.DefaultGateway, authority, r.scheme); routes != nil {
 			return h, routes
 		}
 	}

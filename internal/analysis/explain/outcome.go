@@ -85,7 +85,7 @@ func answer(status int, reason Reason) Outcome { return Outcome{Status: status, 
 func (r *request) outcome(m *mesh.Model, route *mesh.Route, match *mesh.Match) Outcome {
 	edit, fault := editFor(route.Rule, match.Path, r.path), r.fault(route.Fault)
 	// Envoy applies CORS only on a route that forwards, and only there edits the answers of its filters.
-	forwards := route.Respond == nil && route.Redirect == nil && !edit.Refuse
+	forwards := route.Forwards() && !edit.Refuse
 	var o Outcome
 	var preflight bool
 	if forwards {
@@ -145,13 +145,11 @@ func (r *request) forward(o *Outcome, m *mesh.Model, route *mesh.Route, edit mes
 		o.Host = route.Rewrite.Host
 	}
 	o.Headers, o.RequestHeaders = r.headers.edited(route.Request), editsOf(route.Request)
-	o.Destinations = r.destinations(m, route.Shares)
+	o.Destinations, o.Mirrors = r.destinations(m, route)
 	o.Sticky, o.Hash = route.Sticky, route.Hash
 	o.TimeoutMillis, o.Retry = route.Timeout.Milliseconds(), r.retry(route.Retry)
-	if length, _ := strconv.ParseInt(r.headers.first("content-length"), 10, 64); length <= mesh.BufferLimit {
-		for _, mirror := range route.Mirrors {
-			o.Mirrors = append(o.Mirrors, r.destination(m, mesh.Share{Backend: mirror.Backend, Fraction: mirror.Percent / 100}))
-		}
+	if length, _ := strconv.ParseInt(r.headers.first("content-length"), 10, 64); length > mesh.BufferLimit {
+		o.Mirrors = nil
 	}
 	first := o.Destinations[0]
 	if !slices.ContainsFunc(o.Destinations, func(d Destination) bool { return d.Status != first.Status }) {

@@ -120,11 +120,8 @@ func targets(model *mesh.Model, route *mesh.Route) []targetView {
 			Kind: "answer", Percent: passed, Title: "Redirect " + strconv.Itoa(route.Redirect.Code), Detail: describeRedirect(route.Redirect),
 		})
 	default:
-		for _, share := range route.Shares {
-			all = append(all, target(model, "backend", share, passed))
-		}
-		for _, mirror := range route.Mirrors {
-			all = append(all, target(model, "mirror", mesh.Share{Backend: mirror.Backend, Fraction: mirror.Percent / 100}, passed))
+		for backend, use := range route.Targets() {
+			all = append(all, target(model, backend, use, passed))
 		}
 	}
 	if fault := route.Fault; fault.AbortPercent > 0 {
@@ -135,22 +132,25 @@ func targets(model *mesh.Model, route *mesh.Route) []targetView {
 	return all
 }
 
-func target(model *mesh.Model, kind string, share mesh.Share, passed float64) targetView {
+func target(model *mesh.Model, backend mesh.Backend, use mesh.Use, passed float64) targetView {
 	t := targetView{
-		Kind: kind, Percent: share.Fraction * passed,
-		Title: strings.TrimSuffix(share.Service.String()+":"+share.Revision, ":"), Detail: fmt.Sprint("port ", share.Port),
+		Kind: "backend", Percent: use.Fraction * passed,
+		Title: strings.TrimSuffix(backend.Service.String()+":"+backend.Revision, ":"), Detail: fmt.Sprint("port ", backend.Port),
 	}
-	if len(share.Except) > 0 {
-		t.Detail += ", all but " + strings.Join(share.Except, ", ")
+	if use.Mirror {
+		t.Kind = "mirror"
+	}
+	if len(backend.Except) > 0 {
+		t.Detail += ", all but " + strings.Join(backend.Except, ", ")
 	}
 	switch {
-	case share.Unresolved != "":
-		t.Kind, t.Detail = "broken", "500: "+share.Unresolved
-	case share.DNS != "":
-		t.Detail += " of " + share.DNS
+	case use.Unresolved != "":
+		t.Kind, t.Detail = "broken", "500: "+use.Unresolved
+	case backend.DNS != "":
+		t.Detail += " of " + backend.DNS
 	default:
-		t.Service, t.Health = share.Service, &health{}
-		for _, e := range model.Endpoints(share.Service).Of(share.Backend) {
+		t.Service, t.Health = backend.Service, &health{}
+		for _, e := range model.Endpoints(backend.Service).Of(backend) {
 			switch e.Health {
 			case mesh.Ready:
 				t.Health.Ready++
