@@ -39,8 +39,8 @@ func TestSlicesJoin(t *testing.T) {
 	m := compile(t, append(slices, httpService("a"))...)
 	assert.Equal(t, []string{"192.0.2.1:8080", "192.0.2.2:8080", "192.0.2.2:9090", "192.0.2.3:8080", "[2001:db8::4]:8080"},
 		serving(m, mesh.Backend{}, mesh.Caller{}))
-	assert.Equal(t, []string{"192.0.2.2:8080", "192.0.2.2:9090", "[2001:db8::4]:8080"}, serving(m, mesh.Backend{Revision: mesh.Latest}, mesh.Caller{}),
-		"an unseen Pod is in no revision")
+	assert.Equal(t, []string{"192.0.2.2:8080", "192.0.2.2:9090", "[2001:db8::4]:8080"},
+		serving(m, mesh.Backend{Revision: mesh.Latest}, mesh.Caller{}), "an unseen Pod is in no revision")
 
 	m = compile(t, append(slices, doc("Service", "a", "spec: {ipFamilies: [IPv6, IPv4], ports: [{name: http, port: 80}]}"))...)
 	assert.Equal(t, []string{"[2001:db8::1]:8080"}, serving(m, mesh.Backend{Revision: "v1"}, mesh.Caller{}))
@@ -55,7 +55,8 @@ func TestTopologyHints(t *testing.T) {
 	assert.Equal(t, []string{"192.0.2.2:80"}, serving(m, mesh.Backend{}, mesh.Caller{Node: "n2", Zone: "east"}))
 	assert.Equal(t, []string{"192.0.2.1:80", "192.0.2.2:80"}, serving(m, mesh.Backend{}, mesh.Caller{Node: "n9", Zone: "east"}))
 	assert.Len(t, serving(m, mesh.Backend{}, mesh.Caller{Node: "n9", Zone: "north"}), 3, "no hint names this caller")
-	assert.Equal(t, mesh.Place{Zone: "east"}, m.Endpoints(shop("a")).Place(mesh.Caller{Node: "n9", Zone: "east"}), "callers alike share a result")
+	assert.Equal(t, mesh.Place{Zone: "east"}, m.Endpoints(shop("a")).Place(mesh.Caller{Node: "n9", Zone: "east"}),
+		"callers alike share a result")
 
 	m = compile(t, httpService("a"), slice("one", "IPv4", "80", hinted+", {addresses: [192.0.2.5]}"))
 	assert.Len(t, serving(m, mesh.Backend{}, mesh.Caller{Node: "n2", Zone: "east"}), 4, "a ready endpoint has no hint")

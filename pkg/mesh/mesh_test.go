@@ -171,7 +171,8 @@ func TestCallerOfAPod(t *testing.T) {
 		doc("Rio", "rio", "spec: {}"),
 		doc("Pod", "p, labels: {tier: front, app: front, version: v1, rio.cattle.io/revision: v2}", "spec: {nodeName: n1}"),
 		doc("Pod", "q, labels: {rio.cattle.io/service: rio, version: undeclared}", "spec: {}"))
-	assert.Equal(t, mesh.Caller{Namespace: "shop", Services: []string{"edge", "front"}, Revision: "v2", Node: "n1"}, m.Caller(m.Pod(shop("p"))))
+	assert.Equal(t, mesh.Caller{Namespace: "shop", Services: []string{"edge", "front"}, Revision: "v2", Node: "n1"},
+		m.Caller(m.Pod(shop("p"))))
 	assert.Equal(t, mesh.Latest, m.Caller(m.Pod(shop("q"))).Revision)
 }
 
