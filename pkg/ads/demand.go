@@ -62,10 +62,10 @@ func (e *envoy) takeRequests() []vhdsRequest {
 
 // shedRequests drops the repeats among the waiting requests, and takes out and returns the unknown names.
 func (e *envoy) shedRequests() (unknown []string) {
-	newest, seen := e.server.Snapshot(), map[string]bool{}
+	newest, seen, moving := e.server.Snapshot(), map[string]bool{}, e.movingVirtualHosts()
 	e.vhdsRequests = slices.DeleteFunc(e.vhdsRequests, func(r vhdsRequest) bool {
 		authority, id, found := e.resolve(r.alias, newest)
-		if !found && !e.mayHold(r.alias) {
+		if !found && !moving[r.alias] && !e.mayHold(r.alias) {
 			if authority.Address.IsValid() {
 				e.scope.addToOverflow(overflowBits(authority.Address))
 			}
@@ -81,6 +81,17 @@ func (e *envoy) shedRequests() (unknown []string) {
 		return repeat
 	})
 	return unknown
+}
+
+// movingVirtualHosts has the names of the virtual hosts that the round has yet to replace or remove.
+func (e *envoy) movingVirtualHosts() map[string]bool {
+	names := map[string]bool{}
+	for _, m := range slices.Concat(e.queued, e.inFlight) {
+		for _, vh := range virtualHostsOf(m.held) {
+			names[vh.Name] = true
+		}
+	}
+	return names
 }
 
 // sendAbsent answers the round's unknown names, after its virtual hosts and in a response of their own.
@@ -103,17 +114,17 @@ func (e *envoy) answerAbsent(aliases []string) {
 	e.send(r)
 }
 
-// mayHold reports whether the proxy may have a virtual host of a name. Calling that name absent would
-// leave the virtual host in place, and hide it from the next server.
+// mayHold reports whether the proxy may have a virtual host of a name once the round's moves are done.
+// Calling that name absent would leave the virtual host in place, and hide it from the next server.
 func (e *envoy) mayHold(name string) bool {
 	id := e.server.Snapshot().TableHost(name)
 	if id == (mesh.ID{}) {
 		return name == translate.PlaceholderName
 	}
-	inMove := func(m move) bool { return versionIn(m.held, name) != "" }
-	stuck := e.stuck[id]
-	return e.inheritedVersion(id, name) != "" || versionIn(e.inBase(id), name) != "" || stuck != nil && inMove(stuck.move) ||
-		slices.ContainsFunc(e.queued, inMove) || slices.ContainsFunc(e.inFlight, inMove)
+	if stuck := e.stuck[id]; stuck != nil && versionIn(stuck.held, name) != "" {
+		return true
+	}
+	return e.inheritedVersion(id, name) != "" || versionIn(e.inBase(id), name) != ""
 }
 
 // resolve finds the host that an alias names. If there is none, id is the one that the name would belong to.
