@@ -139,7 +139,7 @@ func TestAChangeTouchesOnlyWhatReadsIt(t *testing.T) {
 	again := p.Apply(append(object.Added(others), withWeight(edited, 20)...), time.Now())
 	assert.Same(t, update.Snapshot.HostLog, again.Snapshot.HostLog, "objects that say the same again change nothing")
 	assert.Same(t, first.EndpointLog, again.Snapshot.EndpointLog)
-	assert.Equal(t, first.ListenerGeneration(), again.Snapshot.ListenerGeneration())
+	assert.Same(t, first.ListenerLog, again.Snapshot.ListenerLog)
 }
 
 // BenchmarkRouteSetChange runs from a changed object to its encoded virtual host.

@@ -49,7 +49,7 @@ func TestWhatWholeMeshProxiesShareIsWhatEachWouldGetAlone(t *testing.T) {
 			for _, p := range proxies {
 				alone, whole, f := s.Dump(p, slices.Collect(s.Hosts())), s.FullMesh(p), meshgen.Pick(t, cache.Delta, cache.SotW, cache.Entry)
 				alone.Clusters = slices.DeleteFunc(alone.Clusters, func(c *cache.Resource) bool {
-					return slices.Contains(s.Fixed(p.Profile).Clusters, c)
+					return s.ListenerSet(p.Profile).Names(c.Name)
 				})
 				requireParts(t, alone.VirtualHosts, whole.VirtualHostParts(f), f)
 				requireParts(t, alone.Clusters, whole.ClusterParts(f), f)

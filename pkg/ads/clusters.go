@@ -28,7 +28,7 @@ type clusterState struct {
 type retiringCluster struct {
 	// Resource has only a name and a version if a delta proxy came with it.
 	*cache.Resource
-	// expiry is 0 while a route in the proxy may name the cluster.
+	// expiry is 0 while a route or listener in the proxy may name the cluster.
 	expiry instant
 }
 
@@ -50,7 +50,7 @@ func (e *envoy) newClusters(moves []move) []*cache.Resource {
 			continue
 		}
 		for _, c := range m.want.Clusters {
-			if !seen[c] && e.startUsing(c, m.held) {
+			if !seen[c] && !m.held.Names(c.Name) && !e.baseNames(c.Name) && e.needsSending(c) {
 				added = append(added, c)
 			}
 			seen[c] = true
@@ -59,11 +59,16 @@ func (e *envoy) newClusters(moves []move) []*cache.Resource {
 	return added
 }
 
-// startUsing takes a cluster out of retirement, and reports whether it has to be sent for a host that was as held has it.
-func (e *envoy) startUsing(c *cache.Resource, held *cache.Bundle) bool {
+// baseNames reports whether a listener of base names a cluster, or one of its hosts in scope does.
+func (e *envoy) baseNames(cluster string) bool {
+	return e.base != nil && (e.staged.Names(cluster) || e.scope.namesCluster(e.base, cluster))
+}
+
+// needsSending takes a cluster that is newly named out of retirement, and reports whether the proxy lacks it.
+func (e *envoy) needsSending(c *cache.Resource) bool {
 	retiring := e.retiring[c.Name]
 	if retiring == nil {
-		return !held.Names(c.Name) && (e.base == nil || !e.scope.namesCluster(e.base, c.Name))
+		return true
 	}
 	delete(e.retiring, c.Name)
 	if retiring.Version == c.Version {
@@ -80,7 +85,7 @@ func (e *envoy) retireDropped(moves []move) {
 			continue
 		}
 		for _, c := range m.held.Clusters {
-			if !m.want.Names(c.Name) && !e.scope.namesCluster(e.base, c.Name) {
+			if !m.want.Names(c.Name) && !e.baseNames(c.Name) {
 				e.keep(c)
 			}
 		}
@@ -107,10 +112,11 @@ func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
 	e.send(r)
 }
 
-// sendAllClusters sends the clusters of the full mesh, the fixed and the retiring ones, less those that were refused.
+// sendAllClusters sends the clusters of the full mesh, those of the listeners and the retiring ones, less those that were refused.
 func (e *envoy) sendAllClusters(full *cache.FullMesh) {
 	r := &response{kind: clusters}
-	singly := slices.Clone(e.base.Fixed(e.proxy.Profile).Clusters)
+	inMesh := func(c *cache.Resource) bool { return e.scope.namesCluster(e.base, c.Name) }
+	singly := slices.DeleteFunc(slices.Clone(e.staged.Clusters), inMesh)
 	if len(e.refused) == 0 {
 		r.addParts(full.ClusterParts(e.wireFormat()))
 	} else {
@@ -178,7 +184,7 @@ func (e *envoy) linger(cluster string, d time.Duration) {
 	e.lingerUntil[cluster] = max(e.lingerUntil[cluster], clock()+instant(d))
 }
 
-// startExpiry starts the clock on the retiring clusters that the proxy's routes have left.
+// startExpiry starts the clock on the retiring clusters that the proxy's routes and listeners have left.
 func (e *envoy) startExpiry() {
 	if !e.expiryPending {
 		return
@@ -189,7 +195,7 @@ func (e *envoy) startExpiry() {
 	for name, c := range e.retiring {
 		switch {
 		case c.expiry != 0:
-		case e.staleRoutesMayName(name):
+		case e.staleRoutesMayName(name) || e.listenersMayName(name):
 			e.expiryPending = true
 		default:
 			c.expiry = max(now, e.lingerUntil[name]) + instant(e.server.options.Grace)

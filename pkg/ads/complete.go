@@ -7,7 +7,7 @@ import (
 	"github.com/routeset/xds/pkg/cache"
 )
 
-// completeSet keeps a few resources of one kind current, when nothing needs to wait for them.
+// completeSet keeps a few resources of one kind current. It sends them as soon as it is given them.
 type completeSet struct {
 	// versions is what the client was sent or came with, by name. It is nil until the first step.
 	versions map[string]string
@@ -60,6 +60,8 @@ func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
 	}
 	c.last = append([]*cache.Resource{}, current...)
 	r, next, changed := &response{kind: k, attachment: c.attachment}, map[string]string{}, c.owed
+	// After a NACK of listeners it is unknown which the client took, and only an ACK of them all tells.
+	sendAll := !s.delta || k == listeners && s.types[k].rejection != ""
 	for _, resource := range current {
 		if _, named := slices.BinarySearch(c.wanted, resource.Name); !named && c.wanted != nil {
 			continue
@@ -67,7 +69,7 @@ func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
 		next[resource.Name] = resource.Version
 		differs := c.versions[resource.Name] != resource.Version
 		changed = changed || differs
-		if differs || !s.delta {
+		if differs || sendAll {
 			r.add(resource, s.wireFormat())
 		}
 	}

@@ -38,10 +38,10 @@ func (p phase) String() string {
 }
 
 // envoy is the session of an Envoy. It moves the proxy from snapshot to snapshot in rounds: new clusters, their
-// endpoints, then routes, and after a grace period the removal of the clusters that no route names.
+// endpoints, routes, then listeners, and after a grace period the removal of the clusters that none of those name.
 // A round keeps its snapshot, or churn could starve it.
 //
-// It holds no copy of the mesh. The proxy has the hosts of base that are in scope and the
+// It holds no copy of the mesh. The proxy has the hosts of base that are in scope, its listeners and the
 // clusters that they name, but for the exceptions in the fields below, which are usually empty.
 type envoy struct {
 	*stream
@@ -72,6 +72,7 @@ func newEnvoy(s *stream, loaded func()) *envoy {
 	if s.delta {
 		e.table = virtualHosts
 	}
+	e.watchListeners(true)
 	return e
 }
 
@@ -119,8 +120,8 @@ func (e *envoy) step(newest *cache.Snapshot) instant {
 	for next := e.advance(newest); next != e.phase; next = e.advance(newest) {
 		e.phase = next
 	}
-	e.endpoints.step(newest, false, e.mayEmpty)
 	e.sendListeners(newest)
+	e.endpoints.step(newest, false, e.mayEmpty)
 	return earliest(e.resumptionDue(), e.retire())
 }
 
@@ -157,9 +158,10 @@ func (e *envoy) preload(newest *cache.Snapshot) phase {
 		return connecting
 	}
 	e.answerWarming(newest)
-	if e.types[clusters].busy() {
+	if e.types[clusters].busy() || e.listenersAwaitClusters() && !e.endpointsAcknowledged() {
 		return preloading
 	}
+	e.released = e.staged
 	if e.base != newest {
 		e.startRound(newest)
 	}
@@ -169,21 +171,26 @@ func (e *envoy) preload(newest *cache.Snapshot) phase {
 	return preloading
 }
 
-// clustersReady reports whether the proxy has warmed every cluster that the round's routes name.
+// clustersReady reports whether the proxy has warmed every cluster that the round's routes and listeners name.
 func (e *envoy) clustersReady(newest *cache.Snapshot) bool {
 	if e.types[clusters].busy() {
 		return false
 	}
-	if len(e.queued) == 0 {
+	if len(e.queued) == 0 && !e.listenersAwaitClusters() {
 		return true
 	}
 	// Endpoints go ahead of routes from the same change, which may count on them.
 	e.endpoints.step(newest, true, e.mayEmpty)
-	return e.types[endpoints].answered >= e.endpoints.gate
+	return e.endpointsAcknowledged()
 }
+
+// endpointsAcknowledged reports whether the proxy has answered the endpoints that its new clusters warm with.
+func (e *envoy) endpointsAcknowledged() bool { return e.types[endpoints].answered >= e.endpoints.gate }
 
 // finishRound releases all that waited for the proxy's routes to be those of base.
 func (e *envoy) finishRound(newest *cache.Snapshot) phase {
+	// Listeners follow the routes, so that no connection is captured before its host is there.
+	e.released = e.staged
 	if e.resumption != nil {
 		return holding
 	}
@@ -191,11 +198,10 @@ func (e *envoy) finishRound(newest *cache.Snapshot) phase {
 		e.loaded()
 	}
 	e.served = e.base.Sequence
+	e.sendListeners(newest)
 	e.startExpiry()
 	// The next round may start at once, so this is the time for the clusters that waited to be emptied.
 	e.endpoints.step(newest, len(e.endpoints.withheld) > 0, e.mayEmpty)
-	// Listeners follow the routes, so that no connection is captured before its host is there.
-	e.useListenersOf(e.base)
 	return idle
 }
 
@@ -203,10 +209,10 @@ func (e *envoy) wantsFullMesh(s *cache.Snapshot) bool {
 	return !e.proxy.OnDemand || e.metadata.Hosts == node.Auto && isSmall(s)
 }
 
-// startRound sends the clusters that a snapshot's routes newly name, and queues those routes.
+// startRound sends the clusters that a snapshot's routes and listeners newly name, and queues those routes.
 func (e *envoy) startRound(target *cache.Snapshot) {
 	first, wasFull, full := e.base == nil, e.scope.fullMesh, e.wantsFullMesh(target)
-	if !first && full == wasFull && target.HostLog == e.base.HostLog && len(e.vhdsRequests) == 0 {
+	if !first && full == wasFull && target.HostLog == e.base.HostLog && !e.listenersDiffer(target) && len(e.vhdsRequests) == 0 {
 		e.setBase(target)
 		return
 	}
@@ -247,26 +253,23 @@ func (e *envoy) stage(target *cache.Snapshot, called, others []mesh.ID, full boo
 	// A proxy with no clusters gets the buffers that all such proxies share.
 	shared := first && full && len(e.retiring) == 0
 	var added []*cache.Resource
-	if first {
-		added = e.newClusters([]move{{want: &cache.Bundle{Clusters: target.Fixed(e.proxy.Profile).Clusters}}})
-	}
 	if !shared {
-		added = append(added, e.newClusters(moves)...)
+		added = e.newClusters(moves)
 	}
 	e.setFullMesh(full)
 	e.scope.update(target, called, others, dropped)
 	e.setBase(target)
-	e.hostsMoved = true
 	e.retireDropped(moves)
+	added = append(added, e.stageListeners()...)
 	switch {
 	case shared:
-		e.offered = all.Clusters()
+		e.offered = append(all.Clusters(), added...)
 		e.sendAllClusters(all)
 	case first || len(added) > 0:
 		e.sendClusters(added, nil)
 	}
 	// Endpoints that the round's routes count on must not be skipped for a later snapshot that lacks them.
-	e.endpoints.step(target, len(moves) > 0, e.mayEmpty)
+	e.endpoints.step(target, len(moves) > 0 || e.listenersAwaitClusters(), e.mayEmpty)
 	return moves
 }
 
@@ -277,16 +280,20 @@ func (e *envoy) setFullMesh(full bool) {
 	e.endpoints.setWatching(!full)
 }
 
-// mayEmpty reports whether the proxy's routes are those of a snapshot in which a cluster is empty, and still name it.
+// mayEmpty reports whether the proxy's routes and listeners are those of a snapshot in which a cluster is empty, and still name it.
 // A cluster that they no longer name keeps its endpoints until it is removed.
 func (e *envoy) mayEmpty(cluster string) bool {
 	if e.base == nil {
 		return e.watchesOnlyEndpoints()
+	}
+	if e.types[listeners].busy() && e.listenersMayName(cluster) {
+		return false
 	}
 	return e.served == e.base.Sequence && e.retiring[cluster] == nil && e.base.Assignment(cluster, e.proxy.Caller).Empty
 }
 
 func (e *envoy) close() {
 	e.scope.close()
+	e.watchListeners(false)
 	e.endpoints.setWatching(false)
 }

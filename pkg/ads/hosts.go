@@ -166,7 +166,7 @@ func (e *envoy) wholeTable() *response {
 	delete(waiting, mesh.ID{})
 
 	full := e.base.FullMesh(&e.proxy)
-	r := &response{kind: routes, attachment: e.dnsClusterNames(full)}
+	r := &response{kind: routes, attachment: e.dnsClusterNames(full.Clusters())}
 	add := func(b *cache.Bundle) {
 		for _, vh := range virtualHostsOf(b) {
 			r.add(vh, cache.Entry)

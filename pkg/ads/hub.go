@@ -19,6 +19,8 @@ const (
 	onHost
 	onAddress
 	onEndpoints
+	// onListeners is for the streams of one cache.ListenerOwner.
+	onListeners
 	// onNewName is for the streams that asked for more unknown names than are remembered.
 	onNewName
 	// onSync is for the streams that wait to learn whether the server is current.
@@ -101,7 +103,7 @@ func (h *hub) wakeLocked(t topic) {
 func (h *hub) notify(last, next *cache.Snapshot) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if isSmall(last) != isSmall(next) || next.ListenerGeneration() != last.ListenerGeneration() {
+	if isSmall(last) != isSmall(next) {
 		for _, s := range h.all {
 			s.notify()
 		}
@@ -119,6 +121,9 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 	}
 	for id := range next.EndpointLog.Since(last.EndpointLog, nil) {
 		h.wakeLocked(topic{kind: onEndpoints, id: id})
+	}
+	for owner := range next.ListenerLog.Since(last.ListenerLog, nil) {
+		h.wakeLocked(topic{kind: onListeners, id: owner})
 	}
 	if named {
 		h.wakeLocked(topic{kind: onNewName})

@@ -6,10 +6,13 @@ import (
 	"strings"
 
 	endpointv3 "github.com/envoyproxy/go-control-plane/envoy/config/endpoint/v3"
+	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	tcpproxyv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/tcp_proxy/v3"
 	"github.com/stretchr/testify/require"
 
 	"github.com/routeset/xds/pkg/cache"
+	"github.com/routeset/xds/pkg/node"
 	"github.com/routeset/xds/pkg/translate"
 )
 
@@ -23,8 +26,25 @@ func clustersNamedBy(vh resource) (names []string) {
 	return slices.DeleteFunc(names, func(name string) bool { return name == translate.UnresolvedCluster })
 }
 
-// named lists the clusters that the proxy's routes name.
+// clustersOfListener lists the clusters of a listener's TCP proxies, but for the one in the bootstrap.
+func clustersOfListener(listener resource) (names []string) {
+	l := listener.message.(*listenerv3.Listener)
+	for _, chain := range append(slices.Clone(l.GetFilterChains()), l.GetDefaultFilterChain()) {
+		for _, filter := range chain.GetFilters() {
+			var tcp tcpproxyv3.TcpProxy
+			if filter.GetTypedConfig().UnmarshalTo(&tcp) == nil && tcp.GetCluster() != translate.PassthroughCluster().GetName() {
+				names = append(names, tcp.GetCluster())
+			}
+		}
+	}
+	return names
+}
+
+// named lists the clusters that the proxy's routes and listeners name.
 func (p *proxy) named() (names []string) {
+	for _, listener := range p.held[listeners] {
+		names = append(names, clustersOfListener(listener)...)
+	}
 	for name, vh := range p.held[p.table()] {
 		// Only captured requests take the placeholder's routes to a cluster.
 		if name != translate.PlaceholderName || p.metadata.CapturePort != 0 {
@@ -48,8 +68,8 @@ func (p *proxy) versionAt(s *cache.Snapshot, name string) string {
 func (p *proxy) checkUpdate(before [kinds]map[string]resource) {
 	warming := p.warming()
 	for _, name := range p.named() {
-		require.Contains(p.t, p.held[clusters], name, "a route names a cluster that is missing")
-		require.NotContains(p.t, warming, name, "a route names a cluster that is warming")
+		require.Contains(p.t, p.held[clusters], name, "a route or listener names a cluster that is missing")
+		require.NotContains(p.t, warming, name, "a route or listener names a cluster that is warming")
 	}
 	if p.rejects == nil && !p.cutOff {
 		p.checkEmptyClusters(before)
@@ -89,19 +109,30 @@ func (p *proxy) refuses(k kind) func(*cache.Resource) bool {
 	return func(r *cache.Resource) bool { return p.rejects(k, resource{name: r.Name, version: r.Version}) }
 }
 
-// checkEmptyClusters requires that a route which has just come to lead to no endpoints did so in the mesh too, at some time.
+// checkEmptyClusters requires that a route or listener which has just come to lead to no endpoints did so in the mesh too, at some time.
 func (p *proxy) checkEmptyClusters(before [kinds]map[string]resource) {
+	check := func(k kind, held resource, cluster string, isFrom func(*cache.Snapshot) bool) {
+		assignment, usesEDS := p.held[endpoints][cluster]
+		unchanged := before[k][held.name].version == held.version && before[endpoints][cluster].version == assignment.version
+		if !usesEDS || unchanged || !isEmpty(assignment) {
+			return
+		}
+		existed := slices.ContainsFunc(p.history, func(s *cache.Snapshot) bool {
+			return isFrom(s) && s.Assignment(cluster, p.stream.proxy.Caller).Empty
+		})
+		require.True(p.t, existed, "%s never led to an empty %s in the mesh", held.name, cluster)
+	}
 	for name, vh := range p.held[p.table()] {
 		for _, cluster := range clustersNamedBy(vh) {
-			assignment, usesEDS := p.held[endpoints][cluster]
-			unchanged := before[p.table()][name].version == vh.version && before[endpoints][cluster].version == assignment.version
-			if !usesEDS || unchanged || !isEmpty(assignment) {
-				continue
-			}
-			existed := slices.ContainsFunc(p.history, func(s *cache.Snapshot) bool {
-				return p.versionAt(s, name) == vh.version && s.Assignment(cluster, p.stream.proxy.Caller).Empty
+			check(p.table(), vh, cluster, func(s *cache.Snapshot) bool { return p.versionAt(s, name) == vh.version })
+		}
+	}
+	for _, listener := range p.held[listeners] {
+		same := func(r *cache.Resource) bool { return r.Version == listener.version }
+		for _, cluster := range clustersOfListener(listener) {
+			check(listeners, listener, cluster, func(s *cache.Snapshot) bool {
+				return slices.ContainsFunc(p.listenerSet(s, p.stream.proxy.Profile).Listeners, same)
 			})
-			require.True(p.t, existed, "%s never led to an empty %s in the mesh", name, cluster)
 		}
 	}
 }
@@ -129,9 +160,13 @@ func (p *proxy) checkConverged() {
 		got[name] = held.version
 	}
 	require.Equal(p.t, want, got)
-	for _, l := range p.server.Dump("test").Listeners {
-		require.Equal(p.t, l.Version, p.held[listeners][l.Name].version, "the listener %s", l.Name)
+	wantListeners := p.server.Dump("test").Listeners
+	if p.metadata.Role == node.Gateway {
+		set := p.listenerSet(snapshot, p.stream.proxy.Profile)
+		wantListeners = set.Listeners
+		p.checkHolds(secrets, set.Secrets)
 	}
+	p.checkHolds(listeners, wantListeners)
 	for _, name := range p.named() {
 		if held, usesEDS := p.held[endpoints][name]; usesEDS {
 			require.Equal(p.t, snapshot.Assignment(name, p.stream.proxy.Caller).Version, held.version, "the endpoints of %s", name)
@@ -143,6 +178,13 @@ func (p *proxy) checkConverged() {
 		host, _ := snapshot.Model.Resolve(a)
 		require.Equal(p.t, host != nil, p.hostFor(name) != "", "whether the proxy holds %s, which it asked for", name)
 		require.True(p.t, !waits || host != nil, "a request for %s still waits", name)
+	}
+}
+
+func (p *proxy) checkHolds(k kind, want []*cache.Resource) {
+	require.Len(p.t, p.held[k], len(want), k.String())
+	for _, r := range want {
+		require.Equal(p.t, r.Version, p.held[k][r.Name].version, "%s: %s", k, r.Name)
 	}
 }
 

@@ -8,46 +8,155 @@ import (
 	"github.com/routeset/xds/pkg/cache"
 )
 
-// listenerState is a proxy's listeners and secrets.
+// listenerState is a proxy's listeners and secrets. A set of them is staged with a round, whose CDS response has
+// its clusters. It is released once the proxy has warmed those. The clusters that it drops retire after its ACK.
 type listenerState struct {
 	listeners, secrets completeSet
-	// listenerSet is the listeners and secrets to send, and listenerGeneration is where they came from.
-	listenerSet        *cache.ListenerSet
-	listenerGeneration *cache.ListenerGeneration
-	// captured has the addresses that listenerSet takes for HTTP, if it is for only some hosts. Otherwise it is nil.
+	// staged is the set of base, and released the one to send. Each is nil until there is one.
+	staged, released *cache.ListenerSet
+	// generation is where staged came from.
+	generation *cache.ListenerGeneration
+	// captured has the addresses that staged takes for HTTP, if it is for only some hosts.
 	captured []netip.AddrPort
-	// hostsMoved says that a round has changed the proxy's hosts since listenerSet was chosen.
-	hostsMoved bool
+	partial  bool
+
+	// listenerClusters are named by the last listeners that the proxy accepted, or by any that it was sent since.
+	listenerClusters []*cache.Resource
+	// listenersKnown says that none is left of the listeners that the proxy came with, if it came with any.
+	listenersKnown bool
 }
 
-// useListenersOf chooses the listeners to send. A capture listener lists the addresses of the hosts that its proxy holds.
-func (e *envoy) useListenersOf(s *cache.Snapshot) {
-	sameGeneration := e.listenerGeneration == s.ListenerGeneration()
-	if sameGeneration && !e.hostsMoved {
-		return
-	}
-	e.listenerGeneration, e.hostsMoved = s.ListenerGeneration(), false
-	if e.proxy.CapturePort == 0 || e.scope.fullMesh || !e.proxy.OnDemand {
-		e.listenerSet, e.captured = s.ListenerSet(e.proxy.Profile), nil
-		return
-	}
-	captured := append([]netip.AddrPort{}, cache.Captured(e.scope.hosts(s))...)
-	if !sameGeneration || e.captured == nil || !slices.Equal(captured, e.captured) {
-		e.listenerSet, e.captured = s.PartialListenerSet(e.proxy.Profile, captured), captured
-	}
+func (e *envoy) watchListeners(on bool) {
+	e.watch(topic{kind: onListeners, id: cache.ListenerOwner(e.proxy.Profile)}, on)
 }
 
-// sendListeners keeps listeners and secrets current. A proxy that has none gets them at once, as it asks for routes only then.
+// listenersDiffer reports whether a snapshot has other listeners than base, even for a proxy whose hosts stay the same.
+func (e *envoy) listenersDiffer(s *cache.Snapshot) bool {
+	return e.generation != s.ListenerGeneration(e.proxy.Profile)
+}
+
+// capturesSomeHosts reports whether the capture listener lists only the addresses of the hosts in scope.
+func (e *envoy) capturesSomeHosts() bool {
+	return e.proxy.CapturePort != 0 && e.proxy.OnDemand && !e.scope.fullMesh
+}
+
+// stageListeners takes up the listeners of base, and lists the clusters that they need and the proxy lacks.
+// It must run after the hosts have moved on, so that a cluster can pass between a host and a listener.
+func (e *envoy) stageListeners() (added []*cache.Resource) {
+	before, partial := e.staged, e.capturesSomeHosts()
+	if partial {
+		captured := cache.Captured(e.scope.hosts(e.base))
+		if before == nil || !e.partial || e.listenersDiffer(e.base) || !slices.Equal(captured, e.captured) {
+			e.staged, e.captured = e.base.PartialListenerSet(e.proxy.Profile, captured), slices.Clone(captured)
+		}
+	} else {
+		e.staged, e.captured = e.server.listenerSet(e.base, e.proxy.Profile), nil
+	}
+	e.generation, e.partial = e.base.ListenerGeneration(e.proxy.Profile), partial
+	if e.staged == before {
+		return nil
+	}
+	for _, c := range e.staged.Clusters {
+		if !before.Names(c.Name) && !e.scope.namesCluster(e.base, c.Name) && e.needsSending(c) {
+			added = append(added, c)
+		}
+	}
+	if before == nil {
+		return added
+	}
+	for _, c := range before.Clusters {
+		if !e.baseNames(c.Name) {
+			e.keep(c)
+		}
+	}
+	return added
+}
+
+// unstageListeners forgets the listeners of base. The proxy may have their clusters.
+func (e *envoy) unstageListeners() {
+	for _, c := range e.staged.Clusters {
+		e.keep(c)
+	}
+	e.staged, e.released = nil, nil
+}
+
+// listenersAwaitClusters reports whether the staged listeners must wait for the ACKs of the round's CDS and EDS responses.
+func (e *envoy) listenersAwaitClusters() bool {
+	return e.staged != e.released && len(e.staged.Clusters) > 0
+}
+
+// sendListeners keeps listeners and secrets current.
 func (e *envoy) sendListeners(newest *cache.Snapshot) {
 	sendsListeners := e.types[listeners].subscribed && !e.keepsInherited(&e.listeners)
 	sendsSecrets := e.types[secrets].subscribed && !e.keepsInherited(&e.secrets)
+	var first *cache.ListenerSet
 	if e.served == 0 && (sendsListeners || sendsSecrets) {
-		e.useListenersOf(cmp.Or(e.base, newest))
+		// A proxy asks for routes only once it has listeners, so its first ones cannot wait for the end of a round.
+		first = e.firstListeners(newest)
+		if len(first.Clusters) == 0 || e.watchesOnlyListeners() {
+			e.released = first
+		}
 	}
-	if sendsListeners {
-		e.listeners.step(e.stream, listeners, e.listenerSet.Listeners)
+	if sendsListeners && e.released != nil && !e.types[listeners].busy() && e.listenersHeldBack() == "" {
+		e.sendReleased()
 	}
 	if sendsSecrets {
-		e.secrets.step(e.stream, secrets, e.listenerSet.Secrets)
+		e.secrets.step(e.stream, secrets, cmp.Or(e.released, first).Secrets)
 	}
+}
+
+func (e *envoy) firstListeners(newest *cache.Snapshot) *cache.ListenerSet {
+	switch {
+	case e.staged != nil:
+		return e.staged
+	case e.capturesSomeHosts():
+		return newest.PartialListenerSet(e.proxy.Profile, nil)
+	default:
+		return e.server.listenerSet(newest, e.proxy.Profile)
+	}
+}
+
+// sendReleased sends the released listeners unless the proxy has them, and notes which clusters its listeners may name.
+func (e *envoy) sendReleased() {
+	clusters := e.released.Clusters
+	if !e.delta {
+		e.listeners.attachment = e.dnsClusterNames(clusters)
+	}
+	e.listeners.step(e.stream, listeners, e.released.Listeners)
+	if e.listenersKnown && slices.Equal(e.listenerClusters, clusters) {
+		return
+	}
+	if l := &e.types[listeners]; l.busy() || l.rejection != "" {
+		for _, c := range clusters {
+			if !cache.HasName(e.listenerClusters, c.Name) {
+				e.listenerClusters = append(slices.Clip(e.listenerClusters), c)
+			}
+		}
+		return
+	}
+	e.listenerClusters, e.listenersKnown = clusters, true
+	// A round that is under way does this when it ends.
+	if e.phase == idle {
+		e.startExpiry()
+	}
+}
+
+// listenersMayName reports whether a listener in the proxy, or on its way there, may name a cluster.
+func (e *envoy) listenersMayName(cluster string) bool {
+	return e.listeners.inherited && !e.listenersKnown || cache.HasName(e.listenerClusters, cluster)
+}
+
+// listenersHeldBack returns the proxy's message if it rejected a cluster that the released listeners newly name.
+// It then keeps the listeners that it has. One that has none is better off with these.
+func (e *envoy) listenersHeldBack() (rejection string) {
+	hasListeners := e.listeners.inherited || e.types[listeners].sent > 0
+	if len(e.refused) == 0 || e.released == nil || !hasListeners {
+		return ""
+	}
+	for _, c := range e.released.Clusters {
+		if e.refused[c.Name] != "" && !cache.HasName(e.listenerClusters, c.Name) {
+			return e.refused[c.Name]
+		}
+	}
+	return ""
 }

@@ -65,9 +65,13 @@ func shuffleClusterIPs(t *rapid.T) []object.Change {
 	return parse(t, documents...)
 }
 
-// interleave mixes changes, messages, calls and time with the given faults, in any order.
-func interleave(t *rapid.T, p *proxy, faults ...func()) {
-	change := func() { p.apply(meshgen.Pick(t, meshgen.Batch, meshgen.Batch, moveAndDrain, shuffleClusterIPs)(t)) }
+func editMesh(t *rapid.T) []object.Change {
+	return meshgen.Pick(t, meshgen.Batch, meshgen.Batch, moveAndDrain, shuffleClusterIPs)(t)
+}
+
+// interleave mixes edits, messages, calls and time with the given faults, in any order.
+func interleave(t *rapid.T, p *proxy, edit func(*rapid.T) []object.Change, faults ...func()) {
+	change := func() { p.apply(edit(t)) }
 	call := func() { p.call(meshgen.Pick(t, callable...)) }
 	send, receive, wake := func() { p.send() }, func() { p.receive() }, func() { p.wake() }
 	fault := func() { meshgen.Pick(t, faults...)() }
@@ -117,10 +121,11 @@ func (p *proxy) finish() {
 	p.pass(time.Minute)
 	p.settle()
 	var wanted []string
-	for _, c := range p.server.Dump("test").Clusters {
+	for _, c := range slices.Concat(p.server.Dump("test").Clusters, p.listenerSet(p.server.Snapshot(), p.stream.proxy.Profile).Clusters) {
 		wanted = append(wanted, c.Name)
 	}
-	require.ElementsMatch(p.t, wanted, slices.Collect(maps.Keys(p.held[clusters])), "clusters that no route names are removed")
+	slices.Sort(wanted)
+	require.Equal(p.t, slices.Compact(wanted), slices.Sorted(maps.Keys(p.held[clusters])), "clusters that nothing names are removed")
 	p.checkConverged()
 	p.stream.close()
 	require.Empty(p.t, p.server.hub.watchers)
@@ -129,7 +134,7 @@ func (p *proxy) finish() {
 func TestAnyInterleavingFailsNoRequest(t *testing.T) {
 	check(t, func(t *rapid.T) {
 		p := drawProxy(t)
-		interleave(t, p, p.connect, p.restartAndConnect)
+		interleave(t, p, editMesh, p.connect, p.restartAndConnect)
 		p.finish()
 	})
 }
@@ -141,7 +146,7 @@ func TestARefusalStrandsNoOtherHost(t *testing.T) {
 			return k == clusters && strings.Contains(r.name, "rev=v2") ||
 				k == p.table() && strings.Contains(r.name, ":") && r.version[len(r.version)-1]%4 == 0
 		}
-		interleave(t, p, p.connect, p.restartAndConnect)
+		interleave(t, p, editMesh, p.connect, p.restartAndConnect)
 		p.settle()
 		p.checkOnlyBadHostsAreStuck()
 	})
@@ -155,7 +160,7 @@ func TestAProxyNeverGoesBackInTime(t *testing.T) {
 			p.startReplica(rapid.IntRange(1, len(p.batches)).Draw(t, "seen"), true)
 			p.connect()
 		}
-		interleave(t, p, toStaleReplica, toStaleReplica, p.reconnectReplica, p.connect, p.restartAndConnect)
+		interleave(t, p, editMesh, toStaleReplica, toStaleReplica, p.reconnectReplica, p.connect, p.restartAndConnect)
 		p.reconnectReplica()
 		p.finish()
 	})

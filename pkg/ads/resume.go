@@ -48,6 +48,8 @@ func (e *envoy) noteHeld(r *request) {
 		held.noteClusters(r)
 	case endpoints:
 		held.hasEndpoints = r.holdsAny()
+	case listeners:
+		held.noteDNSClusters(r)
 	case e.table:
 		held.noteRoutes(r, e.server.Snapshot())
 		if !held.hasRoutes && e.phase == preloading {
@@ -73,13 +75,18 @@ func (held *resumption) noteCluster(name, version string) {
 	held.clusters[name] = cmp.Or(held.clusters[name], version)
 }
 
-func (held *resumption) noteRoutes(r *request, newest *cache.Snapshot) {
-	held.hasRoutes = r.holdsAny()
+// noteDNSClusters reads what dnsClusterNames wrote.
+func (held *resumption) noteDNSClusters(r *request) {
 	for name := range strings.FieldsSeq(r.attachment) {
 		if len(held.clusters) < MaxSubscriptions && len(name) <= maxNameBytes {
 			held.noteCluster(name, "")
 		}
 	}
+}
+
+func (held *resumption) noteRoutes(r *request, newest *cache.Snapshot) {
+	held.hasRoutes = r.holdsAny()
+	held.noteDNSClusters(r)
 	held.hosts = make(map[mesh.ID]*cache.Bundle, len(r.held))
 	for name, version := range r.held {
 		if version == absentVersion {
@@ -93,12 +100,12 @@ func (held *resumption) noteRoutes(r *request, newest *cache.Snapshot) {
 	}
 }
 
-// dnsClusterNames is the attachment to the version of a SotW route table. A SotW proxy shows its other clusters by the
-// endpoints that it asks for, but these have none, and a CDS response that leaves one out deletes it.
-func (e *envoy) dnsClusterNames(full *cache.FullMesh) string {
+// dnsClusterNames is the attachment to the version of SotW routes or listeners that name some clusters. A SotW proxy shows
+// its other clusters by the endpoints that it asks for, but these have none, and a CDS response that leaves one out deletes it.
+func (e *envoy) dnsClusterNames(named []*cache.Resource) string {
 	names := slices.Sorted(maps.Keys(e.retiring))
 	names = slices.DeleteFunc(names, func(name string) bool { return !cache.ResolvesByDNS(name) })
-	for _, c := range full.Clusters() {
+	for _, c := range named {
 		if cache.ResolvesByDNS(c.Name) {
 			names = append(names, c.Name)
 		}
@@ -120,7 +127,8 @@ func (e *envoy) connect(newest *cache.Snapshot) phase {
 		e.inheritClusters(newest)
 		return holding
 	}
-	if !e.types[e.table].subscribed && held.hasClusters && e.freshness(newest) != current {
+	lacksListeners := e.types[listeners].subscribed && !e.listeners.inherited
+	if !e.types[e.table].subscribed && !lacksListeners && held.hasClusters && e.freshness(newest) != current {
 		// It may yet say that it has routes.
 		return connecting
 	}
@@ -181,6 +189,7 @@ func (e *envoy) undoPreload() {
 			}
 		}
 	}
+	e.unstageListeners()
 	e.scope.close()
 	e.scope = scope{stream: e.stream}
 	e.endpoints.setWatching(true)
@@ -327,6 +336,11 @@ func (e *envoy) keepsInherited(set *completeSet) bool { return set.inherited && 
 // watchesOnlyEndpoints reports whether the client has shown no sign of having clusters or routes, as a tool may not.
 func (e *envoy) watchesOnlyEndpoints() bool {
 	return e.phase == connecting && !e.types[clusters].subscribed && !e.resumption.hasEndpoints && !e.resumption.hasRoutes
+}
+
+// watchesOnlyListeners reports whether the client has had time to ask for clusters or endpoints and has not, as a tool may not.
+func (e *envoy) watchesOnlyListeners() bool {
+	return e.watchesOnlyEndpoints() && !e.types[endpoints].subscribed && clock() >= e.resumption.quietAt
 }
 
 // revisionMarker names a VHDS resource with no body. Its version dates a removal, which leaves no version of its own behind.

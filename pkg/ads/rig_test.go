@@ -14,7 +14,9 @@ import (
 	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/node"
 	"github.com/routeset/xds/pkg/object"
+	"github.com/routeset/xds/pkg/translate"
 	"github.com/routeset/xds/pkg/watch"
 )
 
@@ -29,6 +31,8 @@ type rig struct {
 	truth   *pipeline.Pipeline
 	// unordered makes the source give no revisions, as files do.
 	unordered bool
+	// listenerSet is what each replica takes its listeners from.
+	listenerSet func(*cache.Snapshot, translate.Profile) *cache.ListenerSet
 
 	server   *Server
 	pipeline *pipeline.Pipeline
@@ -46,11 +50,12 @@ func meshOptions() mesh.Options {
 	options := mesh.DefaultOptions()
 	options.ExternalNames = true
 	options.ServiceRanges = []netip.Prefix{netip.MustParsePrefix("10.96.0.0/16")}
+	options.Gateway = mesh.GatewayOptions{Secrets: "edge", Grants: []mesh.Grant{{Namespace: "shop", Domain: "*.test"}}}
 	return options
 }
 
 func newRig(t testingT) *rig {
-	r := &rig{t: t, truth: pipeline.New(meshOptions(), false), unordered: true}
+	r := &rig{t: t, truth: pipeline.New(meshOptions(), false), unordered: true, listenerSet: (*cache.Snapshot).ListenerSet}
 	clock = func() instant {
 		r.now++
 		return r.now
@@ -66,14 +71,21 @@ func (r *rig) restart() { r.startReplica(len(r.batches), false) }
 // startReplica replaces the replica with one that has seen some batches.
 func (r *rig) startReplica(seen int, cutOff bool) {
 	r.t.Log("a new replica has", seen, "of", len(r.batches), "batches; cut off:", cutOff)
-	r.server = NewServer(Options{Log: slog.New(slog.DiscardHandler), Sync: func(context.Context) error {
+	r.server = NewServer(Options{Log: slog.New(slog.DiscardHandler), Identify: believeWithSecrets, Sync: func(context.Context) error {
 		if r.cutOff {
 			return errors.New("cut off")
 		}
 		return nil
 	}})
+	r.server.listenerSet = r.listenerSet
 	r.pipeline, r.seen, r.cutOff = pipeline.New(meshOptions(), false), 0, cutOff
 	r.deliver(seen)
+}
+
+func believeWithSecrets(ctx context.Context, claims node.Claims) (Identity, error) {
+	identity, err := Believe(ctx, claims)
+	identity.Secrets = true
+	return identity, err
 }
 
 // deliver gives the replica the batches up to a count, as one.

@@ -25,6 +25,7 @@ import (
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/node"
+	"github.com/routeset/xds/pkg/translate"
 )
 
 // Limits on one client.
@@ -80,6 +81,8 @@ type Server struct {
 	ready       chan struct{}
 	draining    atomic.Bool
 	serials     atomic.Uint64
+	// listenerSet is Snapshot.ListenerSet. Tests replace it, to have listeners name the clusters of services.
+	listenerSet func(*cache.Snapshot, translate.Profile) *cache.ListenerSet
 }
 
 // NewServer returns a server that sends nothing until the first Publish. It needs Run.
@@ -95,6 +98,7 @@ func NewServer(options Options) *Server {
 		syncer:      syncer{wanted: make(chan struct{}, 1)},
 		connections: connections{byAddress: map[string]weak.Pointer[net.TCPConn]{}},
 		ready:       make(chan struct{}),
+		listenerSet: (*cache.Snapshot).ListenerSet,
 	}
 }
 

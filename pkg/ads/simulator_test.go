@@ -235,7 +235,7 @@ func (p *proxy) take(u update) (rejection string) {
 		old, had := p.held[u.kind][r.name]
 		switch {
 		case r.message == nil || u.kind == endpoints && !slices.Contains(subscribed, r.name):
-		case p.rejects != nil && old.version != r.version && p.rejects(u.kind, r):
+		case old.version != r.version && (p.rejects != nil && p.rejects(u.kind, r) || u.kind == listeners && p.lacksClusterOf(r)):
 			rejection += r.name + ": refused, "
 			if had {
 				next[r.name] = old
@@ -247,12 +247,20 @@ func (p *proxy) take(u update) (rejection string) {
 	if u.kind == p.table() && rejection == "" {
 		rejection = duplicateDomainIn(next)
 	}
-	// Only of clusters does Envoy take the good ones from a response that it rejects.
-	if rejection == "" || u.kind == clusters {
+	// Only of clusters and listeners does Envoy take the good ones from a response that it rejects.
+	if rejection == "" || u.kind == clusters || u.kind == listeners {
 		p.held[u.kind] = next
 		p.followClusters(subscribed)
 	}
 	return rejection
+}
+
+// lacksClusterOf reports whether a listener names a cluster that is missing or warming.
+// Envoy would take such a listener, and close the connections that it accepts.
+func (p *proxy) lacksClusterOf(listener resource) bool {
+	return slices.ContainsFunc(clustersOfListener(listener), func(name string) bool {
+		return p.held[clusters][name].message == nil || slices.Contains(p.warming(), name)
+	})
 }
 
 func duplicateName(u update) string {
@@ -330,6 +338,9 @@ func (p *proxy) carryOn(k kind) {
 	}
 	if k == listeners {
 		p.start(routes)
+	}
+	if k == listeners && p.metadata.Role == node.Gateway {
+		p.start(secrets)
 	}
 	if k == routes && p.delta {
 		p.start(virtualHosts)

@@ -42,7 +42,7 @@ type TypeStatus struct {
 	Sent         string `json:"sent,omitempty"`
 	Acknowledged string `json:"acknowledged,omitempty"`
 	Waiting      bool   `json:"waiting,omitempty"`
-	// Rejection is the client's message, if its last answer was one.
+	// Rejection is the client's message, if its last answer was one. Listeners that wait for a rejected cluster have that one's.
 	Rejection string `json:"rejection,omitempty"`
 }
 
@@ -76,16 +76,16 @@ func (s *stream) describe(p *Proxy) bool {
 		ID: s.metadata.ID, Role: s.metadata.Role, Caller: s.proxy.Caller, Address: s.address, Connected: s.connected,
 		Agent: s.agent, Protocol: protocolName(s.delta), Types: slices.Grow(p.Types[:0], int(kinds)),
 	}
-	s.session.describe(s.server.Snapshot(), p)
-	slices.SortFunc(p.Lagging, mesh.ID.Compare)
-	p.Lagging = slices.Compact(p.Lagging)
-	p.InSync = !p.Starting && len(p.Lagging) == 0
 	for k := range kinds {
 		if l := &s.types[k]; l.subscribed {
 			p.Types = append(p.Types, TypeStatus{k.String(), l.offered, l.accepted, l.busy(), l.rejection})
-			p.InSync = p.InSync && !l.busy() && l.rejection == ""
 		}
 	}
+	s.session.describe(s.server.Snapshot(), p)
+	slices.SortFunc(p.Lagging, mesh.ID.Compare)
+	p.Lagging = slices.Compact(p.Lagging)
+	unsettled := func(t TypeStatus) bool { return t.Waiting || t.Rejection != "" }
+	p.InSync = !p.Starting && len(p.Lagging) == 0 && !slices.ContainsFunc(p.Types, unsettled)
 	return true
 }
 
@@ -130,6 +130,11 @@ func (e *envoy) describe(newest *cache.Snapshot, p *Proxy) {
 	for id, stuck := range e.stuck {
 		p.Lagging = append(p.Lagging, id)
 		p.reject(id, stuck.rejection)
+	}
+	for i := range p.Types {
+		if t := &p.Types[i]; t.Type == listeners.String() {
+			t.Rejection = cmp.Or(e.listenersHeldBack(), t.Rejection)
+		}
 	}
 }
 

@@ -31,33 +31,35 @@ func (d *Dump) Sections() []Section {
 // Dump gathers a proxy's resources for some of the snapshot's hosts.
 func (s *Snapshot) Dump(p *translate.Proxy, hosts []*Host) *Dump {
 	bundles := parallel.Map(hosts, func(h *Host) *Bundle { return h.For(p) })
-	d := &Dump{Clusters: clustersOf(bundles)}
+	d := &Dump{}
 	for _, b := range bundles {
 		d.VirtualHosts = append(d.VirtualHosts, b.VirtualHosts...)
 	}
 	slices.SortFunc(d.VirtualHosts, byName)
+	if p.Role == node.GRPC {
+		d.Routes, d.VirtualHosts = d.VirtualHosts, nil
+		for _, table := range d.Routes {
+			d.Listeners = append(d.Listeners, s.GRPCListener(strings.TrimPrefix(table.Name, translate.TableName+"/"), p.Caller))
+		}
+		for _, c := range clustersOf(bundles) {
+			d.Clusters = append(d.Clusters, s.GRPCCluster(c.Name))
+		}
+	} else {
+		set := s.listenersFor(p.Profile, hosts)
+		d.Listeners, d.Routes = set.Listeners, []*Resource{s.Fixed(p.Profile).Table}
+		d.Clusters = clustersOf(bundles, set.Clusters...)
+	}
 	for _, c := range d.Clusters {
 		if HasAssignment(c.Name) {
 			d.Endpoints = append(d.Endpoints, s.Assignment(c.Name, p.Caller).Resource)
 		}
 	}
-	if p.Role != node.GRPC {
-		fixed := s.Fixed(p.Profile)
-		d.Routes = []*Resource{fixed.Table}
-		d.Clusters = slices.SortedFunc(slices.Values(append(d.Clusters, fixed.Clusters...)), byName)
-		if p.CapturePort != 0 && len(hosts) < s.HostCount() {
-			d.Listeners = s.PartialListenerSet(p.Profile, Captured(slices.Values(hosts))).Listeners
-		} else {
-			d.Listeners = s.ListenerSet(p.Profile).Listeners
-		}
-		return d
-	}
-	d.Routes, d.VirtualHosts = d.VirtualHosts, nil
-	for _, table := range d.Routes {
-		d.Listeners = append(d.Listeners, s.GRPCListener(strings.TrimPrefix(table.Name, translate.TableName+"/"), p.Caller))
-	}
-	for i, c := range d.Clusters {
-		d.Clusters[i] = s.GRPCCluster(c.Name)
-	}
 	return d
+}
+
+func (s *Snapshot) listenersFor(p translate.Profile, hosts []*Host) *ListenerSet {
+	if p.CapturePort != 0 && len(hosts) < s.HostCount() {
+		return s.PartialListenerSet(p, Captured(slices.Values(hosts)))
+	}
+	return s.ListenerSet(p)
 }

@@ -76,14 +76,14 @@ func (s *Snapshot) gather(stranger *translate.Proxy) *common {
 	return c
 }
 
-// clustersOf lists the clusters that some bundles name, once each and in name order.
-func clustersOf(bundles []*Bundle) []*Resource {
-	var all []*Resource
+// clustersOf lists the clusters that some bundles name, and any others, once each and in name order.
+func clustersOf(bundles []*Bundle, others ...*Resource) []*Resource {
+	all := slices.Clone(others)
 	for _, b := range bundles {
 		all = append(all, b.Clusters...)
 	}
 	slices.SortFunc(all, byName)
-	return slices.Clip(slices.Compact(all))
+	return slices.Clip(slices.CompactFunc(all, func(a, b *Resource) bool { return a.Name == b.Name }))
 }
 
 func byName(a, b *Resource) int { return cmp.Compare(a.Name, b.Name) }

@@ -28,7 +28,7 @@ type Bundle struct {
 
 // Names reports whether the bundle, which may be nil, names a cluster.
 func (b *Bundle) Names(cluster string) bool {
-	return b != nil && slices.ContainsFunc(b.Clusters, func(r *Resource) bool { return r.Name == cluster })
+	return b != nil && HasName(b.Clusters, cluster)
 }
 
 // HasDomain reports whether one of the virtual hosts of the bundle, which may be nil, answers to a domain. It decodes them all.

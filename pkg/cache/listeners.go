@@ -16,14 +16,22 @@ import (
 type Fixed struct {
 	// Table is the route table without its virtual hosts.
 	Table *Resource
-	// Clusters are those that the listeners and the placeholder name.
-	Clusters []*Resource
+	// clusters are in each of the profile's listener sets.
+	clusters []*Resource
 	// listeners are those of a sidecar, but for its capture listener.
 	listeners func() []*Resource
 }
 
-// ListenerSet is a proxy's listeners, and the secrets that they name.
-type ListenerSet struct{ Listeners, Secrets []*Resource }
+// ListenerSet is a proxy's listeners, with the secrets and clusters that they name.
+type ListenerSet struct {
+	Listeners, Secrets []*Resource
+	// Clusters may be named by hosts too. One that is not in every set of its profile
+	// must be named by translate.ClusterName, so that any server can rebuild it.
+	Clusters []*Resource
+}
+
+// Names reports whether the set, which may be nil, names a cluster.
+func (l *ListenerSet) Names(cluster string) bool { return l != nil && HasName(l.Clusters, cluster) }
 
 // maxProfiles bounds what is kept for profiles, since each proxy chooses its own addresses.
 const maxProfiles = 256
@@ -56,7 +64,7 @@ func (s *Snapshot) Fixed(p translate.Profile) *Fixed {
 	return cached(s.fixed, p, func() *Fixed {
 		return &Fixed{
 			Table:    Encode(translate.Table(p)),
-			Clusters: encodeAll(translate.Clusters(p), 0),
+			clusters: encodeAll(translate.Clusters(p), 0),
 			listeners: sync.OnceValue(func() []*Resource {
 				all := encodeAll(translate.Listeners(p, &mesh.Model{}), 0)
 				return slices.Clip(slices.DeleteFunc(all, func(l *Resource) bool { return l.Name == translate.CaptureListenerName }))
@@ -65,35 +73,26 @@ func (s *Snapshot) Fixed(p translate.Profile) *Fixed {
 	})
 }
 
-// ListenerSet returns the listeners of a proxy that holds every host, or captures nothing.
-func (s *Snapshot) ListenerSet(p translate.Profile) *ListenerSet {
-	return cached(s.listenerSets, p, func() *ListenerSet {
-		return &ListenerSet{
-			Listeners: encodeAll(translate.Listeners(p, s.Model), s.Revision),
-			Secrets:   encodeAll(translate.Secrets(p, s.Model), s.Revision),
-		}
-	})
-}
-
-// ListenerGeneration lasts until the certificates change, or which addresses may be HTTP. That concerns every proxy.
-type ListenerGeneration struct {
-	once    sync.Once
-	capture mesh.Capture
-	// partial is shared by the proxies that hold the same addresses, as those of one workload mostly do.
-	partial *lru.Cache[partialKey, *ListenerSet]
-}
-
-type partialKey struct {
+// listenerKey tells the sets of one owner apart. Proxies that hold the same addresses share one, as those of one workload mostly do.
+type listenerKey struct {
 	profile translate.Profile
 	held    string
 }
 
-func newListenerGeneration() *ListenerGeneration {
-	return &ListenerGeneration{partial: newLRU[partialKey, *ListenerSet](maxProfiles)}
+// ListenerSet returns the listeners of a proxy that holds every host, or captures nothing.
+func (s *Snapshot) ListenerSet(p translate.Profile) *ListenerSet {
+	sets := s.ListenerGeneration(p).sets
+	if p.CapturePort != 0 {
+		sets = s.fullCaptureSets
+	}
+	return cached(sets, listenerKey{profile: p}, func() *ListenerSet {
+		return &ListenerSet{
+			Listeners: encodeAll(translate.Listeners(p, s.Model), s.Revision),
+			Secrets:   encodeAll(translate.Secrets(p, s.Model), s.Revision),
+			Clusters:  s.Fixed(p).clusters,
+		}
+	})
 }
-
-// ListenerGeneration returns the snapshot's generation, which may be compared with that of another.
-func (s *Snapshot) ListenerGeneration() *ListenerGeneration { return s.listenerGeneration }
 
 // PartialListenerSet returns the listeners of a capturing proxy that holds only the hosts with the given captured addresses.
 func (s *Snapshot) PartialListenerSet(p translate.Profile, held []netip.AddrPort) *ListenerSet {
@@ -101,56 +100,10 @@ func (s *Snapshot) PartialListenerSet(p translate.Profile, held []netip.AddrPort
 	for _, address := range held {
 		key = append(address.AppendTo(key), ' ')
 	}
-	g := s.listenerGeneration
-	return cached(g.partial, partialKey{p, string(key)}, func() *ListenerSet {
+	g := s.ListenerGeneration(p)
+	return cached(g.sets, listenerKey{p, string(key)}, func() *ListenerSet {
 		g.once.Do(func() { g.capture = s.Model.Capture() })
-		l := translate.CaptureListener(p, g.capture, held)
-		return &ListenerSet{Listeners: append(s.Fixed(p).listeners(), encode(l.GetName(), l, s.Revision))}
+		fixed, l := s.Fixed(p), translate.CaptureListener(p, g.capture, held)
+		return &ListenerSet{Listeners: append(fixed.listeners(), encode(l.GetName(), l, s.Revision)), Clusters: fixed.clusters}
 	})
-}
-
-// renewListeners drops the listeners that the change from one model to the next outdates.
-func (c *Cache) renewListeners(s *Snapshot, next *mesh.Model, changed mesh.Changed) {
-	everyProxy := c.captureChanged(s.Model, next, changed.Hosts) || len(changed.Gateways) > 0 || s.Model == nil
-	if everyProxy {
-		s.listenerGeneration = newListenerGeneration()
-	}
-	addressesDiffer := func(id mesh.ID) bool { return !slices.Equal(s.Model.Host(id).Captured(), next.Host(id).Captured()) }
-	if everyProxy || slices.ContainsFunc(changed.Hosts, addressesDiffer) {
-		s.listenerSets = newLRU[translate.Profile, *ListenerSet](maxProfiles)
-	}
-}
-
-// captureChanged follows the changed hosts' parts in the capture listener, and reports whether their sum may differ.
-// An HTTP service in the service range, on a port that some other uses, changes nothing.
-func (c *Cache) captureChanged(before, after *mesh.Model, hosts []mesh.ID) (changed bool) {
-	var opaque []uint16
-	was := map[uint16]bool{}
-	count := func(ports []uint16, n int) {
-		for _, port := range ports {
-			if _, seen := was[port]; !seen {
-				was[port] = c.httpPorts[port] > 0
-			}
-			c.httpPorts[port] += n
-		}
-	}
-	for _, id := range hosts {
-		var old mesh.Capture
-		if before != nil {
-			old = after.Options.CaptureOf(before.Host(id))
-		}
-		now := after.Options.CaptureOf(after.Host(id))
-		count(old.Ports, -1)
-		count(now.Ports, 1)
-		changed = changed || !slices.Equal(old.HTTP, now.HTTP)
-		if !slices.Equal(old.Opaque, now.Opaque) {
-			for _, a := range slices.Concat(old.Opaque, now.Opaque) {
-				opaque = append(opaque, a.Port())
-			}
-		}
-	}
-	for port, used := range was {
-		changed = changed || used != (c.httpPorts[port] > 0)
-	}
-	return changed || slices.ContainsFunc(opaque, func(port uint16) bool { return c.httpPorts[port] > 0 })
 }

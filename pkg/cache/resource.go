@@ -2,6 +2,7 @@ package cache
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
@@ -53,6 +54,11 @@ func encode(name string, m proto.Message, revision Revision) *Resource {
 	b = append(AppendHeader(b, ListField, len(packed.GetValue())), packed.GetValue()...)
 	r.Delta, r.SotW, r.Entry = b, b[len(b)-size(anyLen):], b[len(b)-entry:]
 	return r
+}
+
+// HasName reports whether one of some resources has a name.
+func HasName(resources []*Resource, name string) bool {
+	return slices.ContainsFunc(resources, func(r *Resource) bool { return r.Name == name })
 }
 
 // Version is a hash as text. That of a set of resources is the sum of their hashes.

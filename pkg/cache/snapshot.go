@@ -26,17 +26,23 @@ type Snapshot struct {
 	Cost int
 	// HostLog lists the hosts whose routing changed, and EndpointLog the services whose endpoints did.
 	HostLog, EndpointLog *Log
+	// ListenerLog lists each ListenerOwner that got a new ListenerGeneration.
+	ListenerLog *Log
 
 	hosts    tree.Map[*Host]
 	services tree.Map[*service]
 	// users maps a cluster's name, a NUL and a host's ID to that ID.
-	users              tree.Map[mesh.ID]
-	fixed              *lru.Cache[translate.Profile, *Fixed]
-	listenerSets       *lru.Cache[translate.Profile, *ListenerSet]
-	listenerGeneration *ListenerGeneration
-	commons            *commons
-	named              *lru.Cache[pureKey, *Resource]
-	bridges            *lru.Cache[bridgeKey, bridge]
+	users   tree.Map[mesh.ID]
+	fixed   *lru.Cache[translate.Profile, *Fixed]
+	commons *commons
+	named   *lru.Cache[pureKey, *Resource]
+	bridges *lru.Cache[bridgeKey, bridge]
+
+	gatewayListeners tree.Map[*ListenerGeneration]
+	// absentListeners is for the proxies of a gateway that does not exist.
+	sidecarListeners, absentListeners *ListenerGeneration
+	// fullCaptureSets list the address of every host, so they last only until one of those changes.
+	fullCaptureSets *lru.Cache[listenerKey, *ListenerSet]
 }
 
 // Host returns a host, or nil if there is none or it takes no HTTP.
@@ -88,7 +94,7 @@ type Cache struct {
 func New() *Cache {
 	return &Cache{
 		last: Snapshot{
-			HostLog: &Log{}, EndpointLog: &Log{},
+			HostLog: &Log{}, EndpointLog: &Log{}, ListenerLog: &Log{}, absentListeners: newListenerGeneration(),
 			commons: &commons{}, fixed: newLRU[translate.Profile, *Fixed](maxProfiles),
 			named: newLRU[pureKey, *Resource](maxPure), bridges: newLRU[bridgeKey, bridge](maxBridges),
 		},
@@ -105,6 +111,9 @@ func Of(model *mesh.Model) *Snapshot {
 	for s := range model.Services("") {
 		all.Endpoints = append(all.Endpoints, s.ID)
 	}
+	for g := range model.Gateways() {
+		all.Gateways = append(all.Gateways, g.ID)
+	}
 	return New().Update(model, all, Origin{})
 }
 
@@ -118,7 +127,8 @@ type Origin struct {
 // Update returns the snapshot of a model, given what changed in it.
 func (c *Cache) Update(model *mesh.Model, changed mesh.Changed, origin Origin) *Snapshot {
 	s := c.last
-	c.renewListeners(&s, model, changed)
+	owners := c.renewListeners(&s, model, changed)
+	s.ListenerLog = s.ListenerLog.append(owners)
 	s.Model, s.Sequence, s.Revision = model, s.Sequence+1, origin.Revision
 	s.HostLog = s.HostLog.append(c.updateHosts(&s, changed.Hosts, origin))
 	if s.HostLog != c.last.HostLog {

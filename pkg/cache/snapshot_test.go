@@ -11,6 +11,7 @@ import (
 
 	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/testing/testbed"
+	"github.com/routeset/xds/internal/testing/testcert"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
@@ -29,6 +30,7 @@ type history struct {
 func newHistory(t *testing.T) *history {
 	options := mesh.DefaultOptions()
 	options.ServiceRanges = []netip.Prefix{netip.MustParsePrefix("10.96.0.0/16")}
+	options.Gateway.Secrets = "edge"
 	return &history{t: t, compiler: pipeline.NewCompiler(options), cache: cache.New()}
 }
 
@@ -126,5 +128,27 @@ func TestListenersChangeOnlyForThoseConcerned(t *testing.T) {
 	assert.Same(t, first.PartialListenerSet(profile, held), added.PartialListenerSet(profile, held))
 
 	opaque := h.apply(service("db", "10.96.0.3", "tcp"))
-	assert.NotSame(t, first.ListenerGeneration(), opaque.ListenerGeneration(), "an exception on an HTTP port concerns every proxy")
+	assert.NotSame(t, first.ListenerGeneration(profile), opaque.ListenerGeneration(profile),
+		"an exception on an HTTP port concerns every sidecar")
+	assert.Same(t, first.ListenerSet(gateway), opaque.ListenerSet(gateway))
+}
+
+var gateway = translate.Profile{
+	Role: node.Gateway, Gateway: mesh.DefaultGateway, Listen: node.DefaultListen, ListenTLS: netip.MustParseAddrPort("0.0.0.0:8443"),
+}
+
+func TestACertificateBelongsToItsGateway(t *testing.T) {
+	h, profile, other := newHistory(t), sidecar("shop").Profile, gateway
+	other.Gateway = shop("other")
+	first := h.apply(service("a", "10.96.0.1", "http"))
+	require.Empty(t, first.ListenerSet(gateway).Secrets)
+
+	second := h.apply(testcert.NewAuthority(t).Issue(t, "shop.test").SecretYAML("edge/site"))
+	assert.Equal(t, []mesh.ID{cache.ListenerOwner(gateway)}, slices.Collect(second.ListenerLog.Since(first.ListenerLog, nil)))
+	assert.Len(t, second.ListenerSet(gateway).Secrets, 1)
+	assert.Empty(t, second.ListenerSet(other).Secrets)
+	for _, p := range []translate.Profile{profile, other} {
+		assert.Same(t, first.ListenerSet(p), second.ListenerSet(p))
+	}
+	assert.Same(t, first.PartialListenerSet(profile, nil), second.PartialListenerSet(profile, nil))
 }
