@@ -98,7 +98,7 @@ func (e *envoy) retireDropped(moves []move) {
 // sendClusters tells the proxy how its clusters change. A SotW response has to list them all.
 func (e *envoy) sendClusters(added []*cache.Resource, removed []string) {
 	e.offered = added
-	if !e.delta {
+	if !e.proxy.Delta {
 		e.sendAllClusters(e.base.FullMesh(&e.proxy))
 		return
 	}
@@ -157,7 +157,7 @@ func (e *envoy) clustersAnswered(rejection string) {
 		e.refused[c.Name] = rejection
 	}
 	// A SotW proxy has a version only for a response that it accepted. Without one it would look new when it reconnects.
-	if !e.delta && e.base != nil {
+	if !e.proxy.Delta && e.base != nil {
 		e.sendClusters(nil, nil)
 	}
 }

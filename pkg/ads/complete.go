@@ -61,7 +61,7 @@ func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
 	c.last = append([]*cache.Resource{}, current...)
 	r, next, changed := &response{kind: k, attachment: c.attachment}, map[string]string{}, c.owed
 	// After a NACK of listeners it is unknown which the client took, and only an ACK of them all tells.
-	sendAll := !s.delta || k == listeners && s.types[k].rejection != ""
+	sendAll := !s.proxy.Delta || k == listeners && s.types[k].rejection != ""
 	for _, resource := range current {
 		if _, named := slices.BinarySearch(c.wanted, resource.Name); !named && c.wanted != nil {
 			continue
@@ -76,7 +76,7 @@ func (c *completeSet) step(s *stream, k kind, current []*cache.Resource) {
 	for name := range c.versions {
 		if next[name] == "" {
 			changed = true
-			if s.delta {
+			if s.proxy.Delta {
 				r.remove(name)
 			}
 		}

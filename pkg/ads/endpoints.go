@@ -79,7 +79,7 @@ func (a *assignments) noteHeld(r *request) {
 	}
 	a.held = make(map[string]string, len(r.held))
 	for _, cluster := range r.names {
-		if version, held := r.held[cluster]; held || !a.stream.delta {
+		if version, held := r.held[cluster]; held || !a.stream.proxy.Delta {
 			// The interned name, unlike the request's, keeps no other name alive.
 			a.held[unique.Make(cluster).Value()] = version
 		}
@@ -121,7 +121,7 @@ func (a *assignments) request(r *request, first bool) error {
 	if first {
 		a.noteHeld(r)
 	}
-	delta := a.stream.delta
+	delta := a.stream.proxy.Delta
 	if !delta && a.repeats(r.names) {
 		return nil
 	}

@@ -69,7 +69,7 @@ type envoy struct {
 func newEnvoy(s *stream, loaded func()) *envoy {
 	e := &envoy{stream: s, loaded: loaded, scope: scope{stream: s}, endpoints: newAssignments(s), table: routes}
 	e.resumption = &resumption{}
-	if s.delta {
+	if s.proxy.Delta {
 		e.table = virtualHosts
 	}
 	e.watchListeners(true)
@@ -91,12 +91,12 @@ func (e *envoy) request(r *request, first, settled bool) error {
 		}
 		return e.endpoints.request(r, first)
 	case listeners:
-		e.listeners.request(r, first, e.delta)
+		e.listeners.request(r, first, e.proxy.Delta)
 	case secrets:
-		e.secrets.request(r, first, e.delta)
+		e.secrets.request(r, first, e.proxy.Delta)
 	case e.table:
 		e.routesAnswered(r)
-		if e.delta {
+		if e.proxy.Delta {
 			e.requestHosts(r, first)
 		}
 	case routes:

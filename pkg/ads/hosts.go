@@ -82,7 +82,7 @@ func (e *envoy) sendBatch() {
 			e.types[e.table].carries(m.want.Since)
 		}
 	}
-	if e.delta {
+	if e.proxy.Delta {
 		e.send(e.virtualHosts())
 	} else if !e.sendUnlessHeld(e.wholeTable()) {
 		e.routesAccepted()

@@ -119,7 +119,7 @@ func (e *envoy) firstListeners(newest *cache.Snapshot) *cache.ListenerSet {
 // sendReleased sends the released listeners unless the proxy has them, and notes which clusters its listeners may name.
 func (e *envoy) sendReleased() {
 	clusters := e.released.Clusters
-	if !e.delta {
+	if !e.proxy.Delta {
 		e.listeners.attachment = e.dnsClusterNames(clusters)
 	}
 	e.listeners.step(e.stream, listeners, e.released.Listeners)

@@ -163,7 +163,7 @@ func (e *envoy) burstIsOver() bool {
 		return true
 	}
 	// Only a SotW proxy that has gone on to LDS can be taken to have no EDS clusters.
-	return clock() >= held.quietAt && (e.delta || edsKnown || e.types[listeners].subscribed)
+	return clock() >= held.quietAt && (e.proxy.Delta || edsKnown || e.types[listeners].subscribed)
 }
 
 // resumptionDue is when waiting for the proxy or for the server's freshness ends by itself, or 0.
@@ -209,7 +209,7 @@ func (e *envoy) inheritClusters(newest *cache.Snapshot) {
 	for name, version := range held.clusters {
 		switch {
 		case e.retiring[name] != nil:
-		case e.delta:
+		case e.proxy.Delta:
 			e.keep(&cache.Resource{Name: name, Version: version})
 		default:
 			// A cluster's name spells out its definition.
@@ -285,7 +285,7 @@ func (e *envoy) catchUp(target *cache.Snapshot) {
 		}
 	}
 	e.resumption = nil
-	e.tableUnknown = !e.delta
+	e.tableUnknown = !e.proxy.Delta
 	e.endpoints.thaw()
 
 	moves := append(e.stage(target, called, others, full), move{want: cache.Placeholder(full)})

@@ -74,7 +74,7 @@ func (s *stream) describe(p *Proxy) bool {
 	}
 	*p = Proxy{
 		ID: s.metadata.ID, Role: s.metadata.Role, Caller: s.proxy.Caller, Address: s.address, Connected: s.connected,
-		Agent: s.agent, Protocol: protocolName(s.delta), Types: slices.Grow(p.Types[:0], int(kinds)),
+		Agent: s.agent, Protocol: protocolName(s.proxy.Delta), Types: slices.Grow(p.Types[:0], int(kinds)),
 	}
 	for k := range kinds {
 		if l := &s.types[k]; l.subscribed {

@@ -44,12 +44,12 @@ type stream struct {
 	server         *Server
 	serial         uint64
 	conn           grpc.ServerStream
-	delta          bool
 	metadata       node.Claims
-	proxy          translate.Proxy
 	address, agent string
 	connected      time.Time
 	arrived        instant
+	// proxy has only Delta until the first request.
+	proxy translate.Proxy
 
 	cancel context.CancelCauseFunc
 	// woken says that a turn is due. Without a conn, nothing takes it unasked.
@@ -141,7 +141,8 @@ func (s *stream) watch(t topic, on bool) { s.server.hub.watch(s, t, on) }
 var errIdentityChanged = status.Error(codes.Unavailable, "the client's identity has changed")
 
 func (s *Server) newStream(delta bool, cancel context.CancelCauseFunc) *stream {
-	st := &stream{server: s, delta: delta, cancel: cancel, serial: s.serials.Add(1), connected: time.Now(), arrived: clock()}
+	st := &stream{server: s, cancel: cancel, serial: s.serials.Add(1), connected: time.Now(), arrived: clock()}
+	st.proxy.Delta = delta
 	st.due.Store(math.MaxInt64)
 	return st
 }
@@ -195,7 +196,7 @@ func (s *stream) run(ctx context.Context) (err error) {
 		s.cancel(err)
 		s.setLive(false)
 	}()
-	open := s.server.metrics.streams.WithLabelValues(protocolName(s.delta))
+	open := s.server.metrics.streams.WithLabelValues(protocolName(s.proxy.Delta))
 	open.Inc()
 	defer open.Dec()
 	for err == nil {
@@ -212,12 +213,12 @@ func (s *stream) receive() (*request, error) {
 	if err := s.conn.RecvMsg(&message); err != nil {
 		return nil, err
 	}
-	return decodeRequest(message, s.delta)
+	return decodeRequest(message, s.proxy.Delta)
 }
 
 // wireFormat is how the stream's protocol lists resources.
 func (s *stream) wireFormat() cache.WireFormat {
-	if s.delta {
+	if s.proxy.Delta {
 		return cache.Delta
 	}
 	return cache.SotW
@@ -243,11 +244,11 @@ func (s *stream) open(ctx context.Context, first *request, loaded func()) error 
 	if claims.Role == node.Gateway && !identity.Gateway {
 		return status.Errorf(codes.PermissionDenied, "%s may not act as a gateway", identity.Caller)
 	}
-	s.proxy = translate.Proxy{Caller: identity.Caller, Profile: translate.ProfileOf(claims, s.delta, identity.Secrets)}
+	s.proxy = translate.Proxy{Caller: identity.Caller, Profile: translate.ProfileOf(claims, s.proxy.Delta, identity.Secrets)}
 	switch {
 	case claims.Role != node.GRPC:
 		s.session = newEnvoy(s, loaded)
-	case s.delta:
+	case s.proxy.Delta:
 		return status.Error(codes.InvalidArgument, "gRPC clients are served state of the world only")
 	default:
 		loaded()

@@ -39,7 +39,7 @@ func (s *stream) send(r *response) {
 	s.nonce++
 	l.sent, l.offered = s.nonce, cache.Version(r.hash)
 	version := l.offered
-	if !s.delta {
+	if !s.proxy.Delta {
 		version = sotwVersion(r, s.revision())
 	}
 	r.seal(l.sent, version)
