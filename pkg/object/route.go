@@ -2,6 +2,7 @@ package object
 
 import (
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -17,6 +18,8 @@ type RouteFields struct {
 	StackName func(runtime.Object) string
 	// ShareSpec makes next use the memory of old's spec, if the two are equal. next must not have been published yet.
 	ShareSpec func(old, next runtime.Object)
+	// Shrink frees the room, up to half, that decoding leaves unused in the list of rules. It too is for an unpublished route.
+	Shrink func(runtime.Object)
 }
 
 var routeSetFields = &RouteFields{
@@ -27,5 +30,9 @@ var routeSetFields = &RouteFields{
 		if reflect.DeepEqual(before.Spec, after.Spec) {
 			after.Spec = before.Spec
 		}
+	},
+	Shrink: func(o runtime.Object) {
+		spec := &o.(*v1beta1.RouteSet).Spec
+		spec.Routes = slices.Clip(slices.Clone(spec.Routes))
 	},
 }

@@ -95,8 +95,7 @@ func rio(t object.Type) func(runtime.Object) *object.Object {
 		*meta = describedMeta(&s.ObjectMeta)
 		meta.Generation = s.Generation
 		if t.Route != nil {
-			// Decoding leaves up to half of each slice unused, and a copy has no such room.
-			value = value.DeepCopyObject()
+			t.Route.Shrink(value)
 		}
 		return &object.Object{Ref: object.Ref{Kind: t.Kind, Namespace: s.Namespace, Name: s.Name}, Value: value, Problems: problems}
 	}
