@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/routeset/xds/internal/kube"
 	"github.com/routeset/xds/internal/sidecar/inject"
 )
 
@@ -42,8 +43,11 @@ func (in *injection) findRelease() (release, error) {
 		return release{}, errors.New("there is no usable kubeconfig")
 	}
 	config.Timeout = 5 * time.Second
-	client, err := corev1client.NewForConfig(config)
-	return release{client, service}, err
+	clients, err := kube.NewClients(config)
+	if err != nil {
+		return release{}, err
+	}
+	return release{clients.Core, service}, nil
 }
 
 // adoptRelease fills in what no flag gave. The gap in accounts is known only once the manifests have been injected.

@@ -58,7 +58,8 @@ func (c *Compiler) declaration(id ID) *declared {
 // storeDeclaration records a change to an object of a front end.
 func (c *Compiler) storeDeclaration(frontEnd FrontEnd, change object.Change, work *stale) {
 	if old := c.objects[change.Ref]; old != nil {
-		if onlyStatusDiffers(frontEnd, old, change.Object) {
+		// Compiling it again would leave two copies of its host, as the cache keeps the first.
+		if object.OnlyStatusDiffers(old, change.Object) {
 			return
 		}
 		id := frontEnd.Declare(old).Host
@@ -94,15 +95,6 @@ func (c *Compiler) setOtherName(ref object.Ref, o *object.Object) {
 // precedence orders the objects that declare one host: by front end, and then by namespace and name.
 func (c *Compiler) precedence(a, b *declared) int {
 	return cmp.Or(cmp.Compare(c.rank(a.object.Kind), c.rank(b.object.Kind)), a.object.Compare(b.object.Ref))
-}
-
-// onlyStatusDiffers recognizes an object that comes back from a cluster with a new status.
-// Compiling it again would leave two copies of its host, as the cache keeps the first.
-func onlyStatusDiffers(frontEnd FrontEnd, old, next *object.Object) bool {
-	if next == nil || old.Source != nil || next.Source != nil {
-		return false
-	}
-	return frontEnd.SameButForStatus(old, next) && slices.Equal(old.Problems, next.Problems)
 }
 
 // redeclare marks what depends on the hosts whose declarations have changed.

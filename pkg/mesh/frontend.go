@@ -13,8 +13,6 @@ type FrontEnd interface {
 	// Lower returns the object's rules, in the order in which they are tried.
 	// Whatever it needs besides the object it must get from the Resolver.
 	Lower(o *object.Object, r *Resolver) []LoweredRule
-	// SameButForStatus reports whether two versions of an object differ at most in their status.
-	SameButForStatus(a, b *object.Object) bool
 }
 
 // Declaration is what an object says about a host, apart from the rules. Each Field is where findings about that part go.

@@ -33,8 +33,7 @@ func (f forward) named(name string) *object.Object {
 
 type forwards struct{}
 
-func (forwards) Kind() object.Kind                         { return "Forward" }
-func (forwards) SameButForStatus(a, b *object.Object) bool { return a == b }
+func (forwards) Kind() object.Kind { return "Forward" }
 
 func (forwards) Declare(o *object.Object) mesh.Declaration {
 	f := o.Value.(*forward)

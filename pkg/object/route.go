@@ -16,21 +16,31 @@ type RouteFields struct {
 	Status func(runtime.Object) v1beta1.RouteSetStatus
 	// StackName is the Stack that the route is an entry of, as SPACE:STACK. It may be empty.
 	StackName func(runtime.Object) string
-	// ShareSpec makes next use the memory of old's spec, if the two are equal. next must not have been published yet.
+	// sameButForStatus compares the metadata and the specs.
+	sameButForStatus func(a, b runtime.Object) bool
+	// ShareSpec makes next use the memory of old's spec, which must be equal. next must not have been published yet.
 	ShareSpec func(old, next runtime.Object)
 	// Shrink frees the room, up to half, that decoding leaves unused in the list of rules. It too is for an unpublished route.
 	Shrink func(runtime.Object)
 }
 
+// OnlyStatusDiffers recognizes a route that comes back from a cluster with a new status. Either object may be nil.
+func OnlyStatusDiffers(old, next *Object) bool {
+	if old == nil || next == nil || old.Source != nil || next.Source != nil {
+		return false
+	}
+	route := next.Kind.Type().Route
+	return route != nil && route.sameButForStatus(old.Value, next.Value) && slices.Equal(old.Problems, next.Problems)
+}
+
 var routeSetFields = &RouteFields{
 	Status:    func(o runtime.Object) v1beta1.RouteSetStatus { return o.(*v1beta1.RouteSet).Status },
 	StackName: func(o runtime.Object) string { return o.(*v1beta1.RouteSet).Spec.StackName },
-	ShareSpec: func(old, next runtime.Object) {
-		before, after := old.(*v1beta1.RouteSet), next.(*v1beta1.RouteSet)
-		if reflect.DeepEqual(before.Spec, after.Spec) {
-			after.Spec = before.Spec
-		}
+	sameButForStatus: func(a, b runtime.Object) bool {
+		x, y := a.(*v1beta1.RouteSet), b.(*v1beta1.RouteSet)
+		return reflect.DeepEqual(&x.ObjectMeta, &y.ObjectMeta) && reflect.DeepEqual(&x.Spec, &y.Spec)
 	},
+	ShareSpec: func(old, next runtime.Object) { next.(*v1beta1.RouteSet).Spec = old.(*v1beta1.RouteSet).Spec },
 	Shrink: func(o runtime.Object) {
 		spec := &o.(*v1beta1.RouteSet).Spec
 		spec.Routes = slices.Clip(slices.Clone(spec.Routes))

@@ -102,10 +102,7 @@ func (s *store) put(revision uint64, changes ...object.Change) {
 
 // shareSpec lets a route with a new status keep its rules in the memory that the compiler already holds.
 func shareSpec(old, next *object.Object) {
-	if old == nil {
-		return
-	}
-	if route := next.Kind.Type().Route; route != nil {
-		route.ShareSpec(old.Value, next.Value)
+	if object.OnlyStatusDiffers(old, next) {
+		next.Kind.Type().Route.ShareSpec(old.Value, next.Value)
 	}
 }

@@ -2,7 +2,6 @@
 package routeset
 
 import (
-	"reflect"
 	"strconv"
 
 	"github.com/routeset/xds/api/v1beta1"
@@ -48,12 +47,6 @@ func (FrontEnd) Lower(o *object.Object, _ *mesh.Resolver) []mesh.LoweredRule {
 		rules[i] = l.rule(&l.spec.Routes[i], origin, byRule[origin.Field])
 	}
 	return rules
-}
-
-// SameButForStatus compares the metadata and the specs.
-func (FrontEnd) SameButForStatus(a, b *object.Object) bool {
-	x, y := valueOf(a), valueOf(b)
-	return reflect.DeepEqual(&x.ObjectMeta, &y.ObjectMeta) && reflect.DeepEqual(&x.Spec, &y.Spec)
 }
 
 func valueOf(o *object.Object) *v1beta1.RouteSet { return o.Value.(*v1beta1.RouteSet) }
