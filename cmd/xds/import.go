@@ -28,6 +28,8 @@ on standard error and makes the exit code 1.`,
 	flags.StringVar(&in.options.ClusterDomain, "cluster-domain", defaults.ClusterDomain, "the cluster's DNS domain")
 	flags.StringSliceVar(&in.options.RevisionLabels, "revision-labels", defaults.RevisionLabels,
 		"the labels that give a pod's revision, in order")
+	publish := flags.StringSlice("publish", nil,
+		"the Gateways whose routes are published, as NAMESPACE/NAME (default the only one, unless it looks private)")
 	format := addOutputFlag(cmd, "yaml", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if in.fromCluster() {
@@ -45,7 +47,10 @@ on standard error and makes the exit code 1.`,
 		if err != nil {
 			return err
 		}
-		imported, losses := importer.Import(docs, options)
+		imported, losses, err := importer.Import(docs, importer.Options{Options: options, Publish: *publish})
+		if err != nil {
+			return err
+		}
 		write := importer.WriteYAML
 		if format.value == "json" {
 			write = importer.WriteJSON

@@ -13,6 +13,7 @@ const (
 	codeUnresolved  = "import-unresolved"
 	codeConflict    = "import-conflict"
 	codeDiffers     = "import-differs"
+	codeExposes     = "import-exposes"
 	codeIgnored     = "import-ignored"
 	codeAssumed     = "import-assumed"
 )
@@ -40,6 +41,8 @@ type field struct {
 	seen, done bool
 	// reported is set once the field has been named as left over.
 	reported bool
+	// known is set if the source's API has the field. It is not for a field with a zero value.
+	known bool
 }
 
 func newField(s *source, parent *field, step string, value any) *field {
@@ -83,6 +86,25 @@ func (f *field) at(i int) *field {
 	}
 	f.items[i].seen = true
 	return f.items[i]
+}
+
+// text is empty for a field that is not a string.
+func (f *field) text() string {
+	text, _ := f.value.(string)
+	return text
+}
+
+// markKnown sets known on the fields that are also in the JSON of the decoded value.
+func (f *field) markKnown(decoded *field) {
+	f.known = true
+	for key, member := range f.members {
+		if kept := decoded.members[key]; kept != nil {
+			member.markKnown(kept)
+		}
+	}
+	for i := range min(len(f.items), len(decoded.items)) {
+		f.items[i].markKnown(decoded.items[i])
+	}
 }
 
 func (f *field) path() string {
@@ -149,8 +171,7 @@ func (f *field) complete(outcome string) bool {
 	}
 	if !f.seen || f.members == nil && f.items == nil {
 		if !f.reported {
-			f.report(diag.Error, codeUnsupported, "this field is unknown or has no counterpart in a RouteSet, so "+outcome,
-				"correct it if it is misspelt, or do without it")
+			f.reportLeftOver(outcome)
 		}
 		f.reported = true
 		return false
@@ -163,6 +184,15 @@ func (f *field) complete(outcome string) bool {
 		ok = item.complete(outcome) && ok
 	}
 	return ok
+}
+
+func (f *field) reportLeftOver(outcome string) {
+	if f.known {
+		f.report(diag.Error, codeUnsupported, "a RouteSet has no counterpart for this field, so "+outcome, "do without it")
+		return
+	}
+	f.report(diag.Error, codeUnsupported, "this field is unknown or has no counterpart in a RouteSet, so "+outcome,
+		"correct it if it is misspelt, or do without it")
 }
 
 // familiar reports the members of f that no converter has looked at, and says whether there was none.

@@ -12,6 +12,8 @@ import (
 	"maps"
 	"slices"
 
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/manifest"
@@ -34,13 +36,24 @@ func (n name) compare(o name) int {
 	return cmp.Or(cmp.Compare(n.namespace, o.namespace), cmp.Compare(n.name, o.name))
 }
 
+// Options are the settings of an import.
+type Options struct {
+	mesh.Options
+	// Publish names, as NAMESPACE/NAME, the Gateways whose routes are published.
+	// If it is empty, that is the input's one Gateway that does not look private.
+	Publish []string
+}
+
 // converter holds one import.
 type converter struct {
-	mesh.Options
+	Options
 	*input
 
 	subsets   map[subsetName]subset
 	listeners map[gatewayName][]*listener
+	// entrances has the Gateways of the input, and those that its routes name. named has only the latter.
+	entrances map[gatewayName]entrance
+	named     map[gatewayName]bool
 	// hosts are the RouteSets under construction.
 	hosts    map[name]*host
 	attached []attachment
@@ -53,21 +66,29 @@ type converter struct {
 // Import converts the routes among docs. Services, workloads, Namespaces, Gateways and
 // ReferenceGrants among them are read for context. Every RouteSet that it returns is
 // valid. A finding above diag.Warning means that something did not carry over.
-func Import(docs []manifest.Document, opts mesh.Options) ([]Imported, []diag.Diagnostic) {
+// The error is for wrong options.
+func Import(docs []manifest.Document, opts Options) ([]Imported, []diag.Diagnostic, error) {
 	c := &converter{
 		Options:   opts,
 		input:     read(docs),
 		subsets:   map[subsetName]subset{},
 		listeners: map[gatewayName][]*listener{},
+		entrances: map[gatewayName]entrance{},
+		named:     map[gatewayName]bool{},
 		hosts:     map[name]*host{},
 		delegated: map[*source]bool{},
 		placed:    map[*field]bool{},
 	}
 	c.readGrants()
+	c.readEntrances()
 	c.convertGateways()
 	c.convertDestinationRules()
 	c.convertRoutes()
 	c.convertVirtualServices()
+	if err := c.checkPublish(); err != nil {
+		return nil, nil, err
+	}
+	c.dropUnpublished()
 	c.publish()
 
 	var out []Imported
@@ -76,7 +97,8 @@ func Import(docs []manifest.Document, opts mesh.Options) ([]Imported, []diag.Dia
 			out = append(out, imported)
 		}
 	}
-	return out, c.findings()
+	c.checkCapture(out)
+	return out, c.findings(), nil
 }
 
 // findings accounts for all that did not reach a RouteSet.
@@ -87,6 +109,17 @@ func (c *converter) findings() []diag.Diagnostic {
 	for rule, placed := range c.placed {
 		if !placed && !rule.source.failed {
 			rule.ignore("no request can reach this rule")
+		}
+	}
+	// Nothing in a Gateway is lost unless a route names it.
+	for _, g := range c.gateways {
+		if !c.named[gatewayName{gateway.GroupName, g.name()}] {
+			clear(g.findings)
+		}
+	}
+	for _, g := range c.istioGateways {
+		if !c.named[gatewayName{istioGroup, g.name()}] {
+			clear(g.findings)
 		}
 	}
 	var all []diag.Diagnostic

@@ -44,9 +44,15 @@ func documents(t require.TestingT, text string) []manifest.Document {
 	return docs
 }
 
+func mustImport(t require.TestingT, docs []manifest.Document, publish ...string) ([]importer.Imported, []diag.Diagnostic) {
+	all, found, err := importer.Import(docs, importer.Options{Options: mesh.DefaultOptions(), Publish: publish})
+	require.NoError(t, err)
+	return all, found
+}
+
 // convert imports docs, and checks that both forms of the output load as the same valid RouteSets.
-func convert(t require.TestingT, docs []manifest.Document) (string, []diag.Diagnostic) {
-	all, found := importer.Import(docs, mesh.DefaultOptions())
+func convert(t require.TestingT, docs []manifest.Document, publish ...string) (string, []diag.Diagnostic) {
+	all, found := mustImport(t, docs, publish...)
 	var asYAML, asJSON bytes.Buffer
 	require.NoError(t, importer.WriteYAML(&asYAML, all))
 	require.NoError(t, importer.WriteJSON(&asJSON, all))
@@ -72,7 +78,9 @@ func marshal(t require.TestingT, value any) string {
 func TestGolden(t *testing.T) {
 	for dir, input := range inputs(t) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			got, found := convert(t, documents(t, input))
+			// An input may end with the Gateways to publish.
+			_, publish, _ := strings.Cut(input, "# --publish ")
+			got, found := convert(t, documents(t, input), strings.Fields(publish)...)
 			for _, d := range found {
 				d.File = "input.yaml"
 				got += "# " + d.String() + "\n"
@@ -92,8 +100,8 @@ func TestOrderOfDocumentsDoesNotMatter(t *testing.T) {
 	all := inputs(t)
 	rapid.Check(t, func(t *rapid.T) {
 		docs := documents(t, all[rapid.SampledFrom(slices.Sorted(maps.Keys(all))).Draw(t, "case")])
-		want, wantFound := importer.Import(docs, mesh.DefaultOptions())
-		got, gotFound := importer.Import(rapid.Permutation(docs).Draw(t, "order"), mesh.DefaultOptions())
+		want, wantFound := mustImport(t, docs)
+		got, gotFound := mustImport(t, rapid.Permutation(docs).Draw(t, "order"))
 		require.Equal(t, want, got)
 		require.Equal(t, wantFound, gotFound)
 	})
@@ -136,7 +144,7 @@ func TestNoUnknownFieldGoesUnreported(t *testing.T) {
 				changed := slices.Clone(docs)
 				changed[i] = documents(t, marshal(t, tree))[0]
 				delete(object, "novel")
-				_, found := importer.Import(changed, mesh.DefaultOptions())
+				_, found := mustImport(t, changed)
 				assert.True(t, slices.ContainsFunc(found, func(d diag.Diagnostic) bool {
 					return d.Object.Name == doc.Name && string(d.Object.Kind) == doc.Kind &&
 						d.Code != "import-differs" && d.Code != "import-assumed" && strings.HasPrefix(path+".novel", d.Field)
@@ -261,7 +269,7 @@ func BenchmarkImport(b *testing.B) {
 			}
 			docs := documents(b, text.String())
 			for b.Loop() {
-				importer.Import(docs, mesh.DefaultOptions())
+				mustImport(b, docs)
 			}
 		})
 	}

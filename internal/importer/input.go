@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,10 @@ import (
 	"github.com/routeset/xds/pkg/object"
 )
 
-const istioGroup = "networking.istio.io"
+const (
+	istioGroup  = "networking.istio.io"
+	lastApplied = corev1.LastAppliedConfigAnnotation
+)
 
 // source is one document of the input.
 type source struct {
@@ -76,6 +80,8 @@ type input struct {
 	pods map[string][]pod
 	// unread holds the Gateways that could not be decoded.
 	unread map[gatewayName]bool
+	// guards holds what may guard each target.
+	guards map[target]*field
 }
 
 func read(docs []manifest.Document) *input {
@@ -84,6 +90,7 @@ func read(docs []manifest.Document) *input {
 		namespaceLabels: map[string]map[string]string{},
 		pods:            map[string][]pod{},
 		unread:          map[gatewayName]bool{},
+		guards:          map[target]*field{},
 	}
 	type identity struct {
 		group string
@@ -119,7 +126,7 @@ func read(docs []manifest.Document) *input {
 
 // routes says whether objects of a kind shape traffic, so that passing over one would be a loss.
 func routes(group, kind string) bool {
-	return strings.HasSuffix(group, ".istio.io") || strings.HasPrefix(group, "gateway.networking.") ||
+	return strings.HasSuffix(group, ".istio.io") || strings.HasPrefix(group, "gateway.networking.") && kind != "GatewayClass" ||
 		slices.Contains([]string{"VirtualService", "DestinationRule", "HTTPRoute", "GRPCRoute", "Ingress"}, kind)
 }
 
@@ -130,20 +137,21 @@ func oldestFirst[T any](all []decoded[T]) {
 func (in *input) add(s *source, doc *manifest.Document, group string) {
 	switch group + "/" + doc.Kind {
 	case istioGroup + "/VirtualService":
-		add(&in.virtualServices, s, doc)
+		add(in, &in.virtualServices, s, doc)
 	case istioGroup + "/DestinationRule":
-		add(&in.destinationRules, s, doc)
+		add(in, &in.destinationRules, s, doc)
 	case istioGroup + "/Gateway":
-		in.unread[gatewayName{group, s.name()}] = !add(&in.istioGateways, s, doc)
+		in.unread[gatewayName{group, s.name()}] = !add(in, &in.istioGateways, s, doc)
 	case gateway.GroupName + "/HTTPRoute":
-		add(&in.httpRoutes, s, doc)
+		add(in, &in.httpRoutes, s, doc)
 	case gateway.GroupName + "/GRPCRoute":
-		add(&in.grpcRoutes, s, doc)
+		add(in, &in.grpcRoutes, s, doc)
 	case gateway.GroupName + "/Gateway":
-		in.unread[gatewayName{group, s.name()}] = !add(&in.gateways, s, doc)
+		in.unread[gatewayName{group, s.name()}] = !add(in, &in.gateways, s, doc)
 	case gateway.GroupName + "/ReferenceGrant":
-		add(&in.grants, s, doc)
+		add(in, &in.grants, s, doc)
 	default:
+		in.addTargets(s, doc)
 		s.root.get("kind").reject(codeUnsupported, fmt.Sprintf("a RouteSet has no counterpart for this kind of %q", doc.APIVersion),
 			objectLost, "do without it, or keep it out of the input")
 	}
@@ -165,6 +173,18 @@ func (in *input) addContext(s *source, doc *manifest.Document) {
 	default:
 		if workload := object.WorkloadOf(doc.APIVersion, doc.Kind); workload.Routed {
 			in.addPod(s, doc, workload.Template)
+		} else if strings.Contains(doc.APIVersion, ".") {
+			in.addCustom(s, doc)
+		}
+	}
+}
+
+// addCustom reads an object of some other API, which matters only if it is a policy for a route.
+func (in *input) addCustom(s *source, doc *manifest.Document) {
+	for _, f := range in.addTargets(s, doc) {
+		if strings.HasSuffix(f.get("kind").text(), "Route") || f.get("kind").text() == "VirtualService" {
+			f.reject(codeUnsupported, "a RouteSet has no counterpart for this object", "the route is imported without it",
+				"do without it, or keep the route out of the input")
 		}
 	}
 }
@@ -191,27 +211,40 @@ func (in *input) addPod(s *source, doc *manifest.Document, path []string) {
 func add[T any, P interface {
 	*T
 	metav1.Object
-}](list *[]decoded[T], s *source, doc *manifest.Document) bool {
+}](in *input, list *[]decoded[T], s *source, doc *manifest.Document) bool {
 	value, data := decode[T](s, doc)
 	if value == nil {
 		return false
 	}
 	s.root = parse(s, data)
+	// The value was just decoded from JSON, so it can be encoded.
+	kept, _ := json.Marshal(value)
+	s.root.markKnown(parse(s, kept))
 	s.created = P(value).GetCreationTimestamp().Time
 	for _, member := range []string{"apiVersion", "kind", "metadata", "status"} {
 		s.root.get(member).done = true
 	}
-	// Labels and annotations are not copied: the tools that own the source would take the RouteSet for theirs.
+	in.readMetadata(s, P(value))
+	*list = append(*list, decoded[T]{s, value})
+	return true
+}
+
+// readMetadata accounts for labels and annotations. They are not copied: the tools that own the source would take the RouteSet for theirs.
+func (in *input) readMetadata(s *source, meta metav1.Object) {
 	metadata := s.root.get("metadata")
-	if len(P(value).GetLabels()) > 0 {
+	// Gateways and ReferenceGrants become no RouteSet.
+	copied := s.Kind != "Gateway" && s.Kind != "ReferenceGrant"
+	if copied && len(meta.GetLabels()) > 0 {
 		metadata.get("labels").report(diag.Warning, codeIgnored, "labels are not copied", "add those that you need to the RouteSet")
 	}
-	for key := range P(value).GetAnnotations() {
-		if key != corev1.LastAppliedConfigAnnotation {
-			metadata.get("annotations").key(key).report(diag.Warning, codeIgnored, "annotations are not copied or acted on",
+	for key := range meta.GetAnnotations() {
+		annotation := metadata.get("annotations").key(key)
+		if firstWord(guardWords, key) != "" {
+			in.addGuard(target(s.Ref), annotation)
+		}
+		if copied && key != lastApplied {
+			annotation.report(diag.Warning, codeIgnored, "annotations are not copied or acted on",
 				"check whether your present implementation routes by this one")
 		}
 	}
-	*list = append(*list, decoded[T]{s, value})
-	return true
 }

@@ -25,6 +25,8 @@ type gatewayName struct {
 	name
 }
 
+func (g gatewayName) String() string { return g.group + "/" + g.name.String() }
+
 // listener is one host name on one port of a Gateway.
 type listener struct {
 	gateway gatewayName
@@ -32,6 +34,8 @@ type listener struct {
 	// scheme and port are zero for a Gateway that is not in the input.
 	scheme string
 	port   int
+	// usual says that callers reach the port as the usual one of its scheme, and so name no port.
+	usual bool
 	// hostname is a name, *.SUFFIX or *.
 	hostname string
 	admits   func(route *source) bool
@@ -41,10 +45,50 @@ type listener struct {
 
 // scope names the port only where the scheme does not imply it.
 func (l *listener) scope() scope {
-	if l.port == defaultPort(l.scheme) {
+	if l.usual {
 		return scope{scheme: l.scheme}
 	}
 	return scope{scheme: l.scheme, port: l.port}
+}
+
+// onUsualPort rewrites entries for a listener such as 8080, which callers reach as port 80.
+func (l *listener) onUsualPort(entries []entry) []entry {
+	if !l.usual || l.port == 0 || l.port == defaultPort(l.scheme) {
+		return entries
+	}
+	var out []entry
+	for _, e := range entries {
+		if e.match.Port == 0 || e.match.Port == l.port {
+			e.match.Port = 0
+			out = append(out, e)
+		}
+	}
+	return out
+}
+
+// findUsualPorts picks one port for each scheme and set of proxies. A RouteSet's match reads the port in Host,
+// which is that of the load balancer and often not the listener's. So a port is matched only to tell it from this one.
+func (c *converter) findUsualPorts() {
+	type front struct{ proxies, scheme string }
+	ports := map[front][]int{}
+	for key, listeners := range c.listeners {
+		for _, l := range listeners {
+			f := front{c.entrances[key].proxies, l.scheme}
+			ports[f] = append(ports[f], l.port)
+		}
+	}
+	likeliest := map[string][]int{"http": {80, 8080, 8000}, "https": {443, 8443}}
+	for key, listeners := range c.listeners {
+		for _, l := range listeners {
+			all := ports[front{c.entrances[key].proxies, l.scheme}]
+			at := slices.IndexFunc(likeliest[l.scheme], func(port int) bool { return slices.Contains(all, port) })
+			if at >= 0 {
+				l.usual = l.port == likeliest[l.scheme][at]
+			} else {
+				l.usual = slices.Min(all) == slices.Max(all)
+			}
+		}
+	}
 }
 
 // matchesHost says whether pattern takes every name that host does.
@@ -71,6 +115,7 @@ func (c *converter) convertGateways() {
 			c.addServer(spec.get("servers").at(i), key, in)
 		}
 	}
+	c.findUsualPorts()
 }
 
 // listenerScheme says whether a listener can be served, and with which scheme.
@@ -161,13 +206,15 @@ func (c *converter) addServer(f *field, key gatewayName, in *networking.Server) 
 
 // listenersOf gives a Gateway's listeners. One that is not in the input is taken to accept every route.
 func (c *converter) listenersOf(f *field, key gatewayName) []*listener {
+	c.noteEntrance(key)
+	c.named[key] = true
 	if listeners, ok := c.listeners[key]; ok || c.unread[key] {
 		return listeners
 	}
 	f.report(diag.Warning, codeAssumed,
 		fmt.Sprintf("Gateway %s is not in the input, so the rules are published for all their host names, over HTTP and HTTPS", key.name),
 		"add the Gateway with -f to keep its limits")
-	return []*listener{{gateway: key, hostname: "*", admits: func(*source) bool { return true }}}
+	return []*listener{{gateway: key, usual: true, hostname: "*", admits: func(*source) bool { return true }}}
 }
 
 func (c *converter) serveIstioGateway(f *field, n name, hosts []string, entries []entry) {
@@ -211,7 +258,7 @@ func (c *converter) serve(parent *field, listeners []*listener, claims []hostCla
 		claim.host = strings.ToLower(claim.host)
 		before := len(c.attached)
 		for _, l := range listeners {
-			a := attachment{listener: l, claim: claim, entries: entries}
+			a := attachment{listener: l, parent: parent, claim: claim, entries: l.onUsualPort(entries)}
 			switch {
 			case !l.admits(parent.source):
 				continue
@@ -224,6 +271,11 @@ func (c *converter) serve(parent *field, listeners []*listener, claims []hostCla
 			}
 			if l.httpsRedirect != nil {
 				a.entries = []entry{{rule: l.httpsRedirect, action: v1beta1.RouteSpec{Redirect: v1beta1.Redirect{Scheme: "https", Code: 301}}}}
+			}
+			if !l.usual {
+				parent.report(diag.Warning, codeAssumed,
+					fmt.Sprintf("port %d is taken to be as public as the Gateway's others, since any caller can name it in Host", l.port),
+					"if a firewall guards that port, keep its routes out of the input")
 			}
 			c.attached = append(c.attached, a)
 		}

@@ -18,7 +18,9 @@ const publicDomain = "rio.cattle.io/publicDomain"
 // attachment is a route on one listener, under one host name.
 type attachment struct {
 	listener *listener
-	claim    hostClaim
+	// parent is where the route names the Gateway.
+	parent *field
+	claim  hostClaim
 	// host is what the claim and the listener have in common.
 	host    string
 	entries []entry
@@ -57,6 +59,7 @@ func (c *converter) publish() {
 				attached = append(attached, a)
 			}
 		}
+		usable = usable && c.unguarded(domain, attached)
 		h := &host{public: true, tables: c.gatewayTables(domain, attached)}
 		if len(h.tables) == 0 {
 			continue

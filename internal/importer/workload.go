@@ -61,6 +61,9 @@ func (c *converter) istioService(f *field, host, outcome string) (name, bool) {
 		return n, true
 	case strings.Contains(host, "*"):
 		f.reject(codeUnsupported, fmt.Sprintf("%q is a wildcard and a RouteSet is for one Service", host), outcome, "name each Service")
+	case strings.Count(host, ".") > 1 && !strings.Contains(host+".", ".svc."):
+		f.reject(codeUnsupported, fmt.Sprintf("%q is outside the cluster and a RouteSet knows only Services", host), outcome,
+			"calls to it go straight there; to give them rules, call it through a Service of type ExternalName")
 	default:
 		f.reject(codeUnsupported, fmt.Sprintf("Istio does not read %q as a Service of the cluster", host),
 			outcome, "if it is one, write NAME or NAME.NAMESPACE.svc."+c.ClusterDomain)

@@ -39,3 +39,4 @@ spec:
   parentRefs: [{name: edge, namespace: shop}, {name: absent}]
   hostnames: [other.example.com]
   rules: [{backendRefs: [{name: web, port: 80}]}]
+# --publish shop/edge other/absent
