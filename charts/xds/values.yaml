@@ -43,6 +43,12 @@ gateway:
   # The namespace whose kubernetes.io/tls Secrets the gateway presents. Empty means no HTTPS.
   # The server can read every Secret there, so give them a namespace of their own.
   secretsNamespace: ""
+  # The Secret there for clients that send no SNI, or a name that no certificate has.
+  defaultCertificate: ""
+  # How many HTTP proxies stand in front, such as 1 for a load balancer that ends TLS. Nothing else may reach the gateway then.
+  trustedHops: 0
+  # Whether the load balancer starts each connection with a PROXY protocol header.
+  proxyProtocol: false
   workers: 2
   # How long a pod that is stopping still takes connections, so that the load balancer can move on.
   drainSeconds: 20
@@ -50,6 +56,8 @@ gateway:
   finishSeconds: 40
   service:
     type: LoadBalancer
+    # Local keeps the caller's address, where the load balancer does. Empty means Kubernetes' default.
+    externalTrafficPolicy: ""
     annotations: {}
   resources:
     requests: {cpu: 100m, memory: 128Mi}

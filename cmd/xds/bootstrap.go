@@ -64,6 +64,9 @@ func newBootstrapCommand() *cobra.Command {
 	flags.BoolVar(&gateway, "gateway", false, "serve outside traffic to what is published")
 	flags.Var((*bindAddress)(&o.ListenTLS), "listen-tls", "a gateway's HTTPS listener")
 	flags.BoolVar(&o.ListenIPv6, "listen-ipv6", false, "a gateway also listens on every IPv6 address, at the same ports")
+	flags.Uint8Var(&o.TrustedHops, "trusted-hops", 0,
+		"the `number` of HTTP proxies in front of a gateway, which are believed about the caller's address and scheme")
+	flags.BoolVar(&o.ProxyProtocol, "proxy-protocol", false, "every connection to a gateway starts with a PROXY protocol header")
 	flags.BoolVar(&grpc, "grpc", false, "print a bootstrap for a gRPC client instead of Envoy")
 	o.AddFlags(flags)
 	cmd.MarkFlagsMutuallyExclusive("gateway", "grpc", "capture-port")
@@ -80,6 +83,8 @@ func bootstrapJSON(o bootstrap.Options) ([]byte, error) {
 		return nil, errors.New("--fail-open and --capture-ipv6 need --capture-port")
 	case o.ListenIPv6 && (o.Role != node.Gateway || o.Listen.Addr().Is6() || o.ListenTLS.Addr().Is6()):
 		return nil, errors.New("--listen-ipv6 needs --gateway, and IPv4 addresses in --listen and --listen-tls")
+	case o.Front != node.Front{} && o.Role != node.Gateway:
+		return nil, errors.New("--trusted-hops and --proxy-protocol need --gateway")
 	case o.ListenTLS.IsValid() && (o.Role != node.Gateway || o.Token == "" && o.Cert == ""):
 		return nil, errors.New("--listen-tls needs --gateway, and --token or --cert: keys go only to a gateway that proves itself")
 	}

@@ -53,6 +53,8 @@ func (in *input) addFlags(cmd *cobra.Command) {
 	flags.StringSliceVar(&in.grants, "gateway-allow", nil,
 		"NAMESPACE=DOMAIN lets RouteSets there claim a domain, or with *.SUFFIX all below one; repeats")
 	flags.StringVar(&in.options.Gateway.Secrets, "gateway-secrets", "", "the namespace whose TLS Secrets gateways present")
+	flags.StringVar(&in.options.Gateway.DefaultCertificate, "gateway-default-certificate", "",
+		"the Secret there for clients that name no certificate's domain, as without SNI")
 }
 
 func (in *input) addClusterFlags(cmd *cobra.Command) {
@@ -95,6 +97,9 @@ func (in *input) meshOptions() (mesh.Options, error) {
 	gateway.Domain = strings.ToLower(strings.Trim(gateway.Domain, "."))
 	if gateway.Domain != "" && len(validation.IsDNS1123Subdomain(gateway.Domain)) > 0 {
 		return options, fmt.Errorf("--gateway-domain %q is not a DNS name", gateway.Domain)
+	}
+	if gateway.DefaultCertificate != "" && gateway.Secrets == "" {
+		return options, errors.New("--gateway-default-certificate needs --gateway-secrets")
 	}
 	for _, text := range in.grants {
 		grant, err := mesh.ParseGrant(text)

@@ -63,6 +63,10 @@ func (c *Compiler) secretListeners() (listeners []Listener, findings []diag.Diag
 	owners := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(c.secrets)) {
 		s := c.secrets[name]
+		isDefault := name == c.model.Options.Gateway.DefaultCertificate
+		if s.err == nil && len(s.dnsNames) == 0 && !isDefault {
+			s.err = errors.New("the certificate has no DNS name")
+		}
 		if s.err != nil {
 			report(s.object, v1beta1.Problem{
 				Code:  "bad-certificate",
@@ -72,6 +76,9 @@ func (c *Compiler) secretListeners() (listeners []Listener, findings []diag.Diag
 			continue
 		}
 		listener := Listener{Name: s.certificate.ID.String(), Protocol: ListenHTTPS, Certificates: []Certificate{s.certificate}}
+		if isDefault {
+			listeners = append(listeners, Listener{Name: "default", Protocol: ListenHTTPS, Certificates: listener.Certificates})
+		}
 		for _, domain := range s.dnsNames {
 			if owner, taken := owners[domain]; taken {
 				report(s.object, v1beta1.Problem{
@@ -129,8 +136,5 @@ func parseCertificate(o *object.Object) (c Certificate, dnsNames []string, err e
 		}
 	}
 	slices.Sort(dnsNames)
-	if len(dnsNames) == 0 {
-		return c, nil, errors.New("the certificate has no DNS name")
-	}
 	return c, slices.Compact(dnsNames), nil
 }

@@ -37,12 +37,14 @@ type costMeter struct {
 	// clusters has the names of the backends that are counted.
 	clusters map[string]bool
 	programs map[string]int
+	// gateway says that the Envoy is one.
+	gateway bool
 }
 
 func (m *costMeter) kilobytes() int { return m.bytes >> 10 }
 
 func publicCost(public []Publication) int {
-	var meter costMeter
+	meter := costMeter{gateway: true}
 	for i := range public {
 		meter.addPort(&public[i].Routes, 4*len(public[i].Domains))
 		if public[i].Secure != nil {
@@ -114,6 +116,11 @@ func (m *costMeter) actionBytes(r *Route) int {
 	}
 	for _, edits := range []*HeaderEdits{&r.Request, &r.Response} {
 		bytes += textBytes(edits.Remove...) + headerBytes(edits.Set) + headerBytes(edits.Add)
+	}
+	if m.gateway {
+		for _, names := range r.Request.Lookalikes() {
+			bytes += m.matcherBytes(names)
+		}
 	}
 	if rewrite := r.Rewrite.Regexp; rewrite.Pattern != "" {
 		// The rewrite is done twice more, to check its result.

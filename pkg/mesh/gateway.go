@@ -30,6 +30,7 @@ type Listener struct {
 	Name     string
 	Protocol ListenerProtocol
 	// Hostnames are the server names (SNI) that select an HTTPS listener, in order. Each may start with "*.".
+	// A listener with none takes the connections that no other does.
 	Hostnames []string
 	// Certificates are those that an HTTPS listener presents.
 	Certificates []Certificate

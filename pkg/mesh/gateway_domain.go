@@ -24,6 +24,8 @@ type GatewayOptions struct {
 	Grants []Grant
 	// Secrets is the namespace whose TLS Secrets the gateway presents.
 	Secrets string
+	// DefaultCertificate names the Secret there for the clients whose SNI is absent, or is no certificate's.
+	DefaultCertificate string
 }
 
 // Grant lets a namespace, or * for any, claim a domain, or with *.SUFFIX all below a suffix.

@@ -7,8 +7,8 @@ const (
 	DotSegment = `(^|/|%2[Ff]|%5[Cc])(\.|%2[Ee]){1,2}($|[/;]|%2[Ff]|%3[Bb]|%5[Cc])`
 	// Unnormalized is what normalization changes or cannot mend. A path that still holds it afterwards is refused.
 	Unnormalized = DotSegment + `|` + needlessEscape + `|` + missingEscape + `|%00`
-	// EscapedSlash is refused by a gateway only.
-	EscapedSlash = `%2[Ff]|%5[Cc]`
+	// AmbiguousSlash is what a backend may decode or merge. A gateway refuses it where that would change the rule.
+	AmbiguousSlash = `%2[Ff]|%5[Cc]|//`
 
 	// needlessEscape is that of a letter, a digit or one of -._~.
 	needlessEscape = `%(2[DEde]|3[0-9]|[46][1-9A-Fa-f]|[57][0-9Aa]|5[Ff]|7[Ee])`

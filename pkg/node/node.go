@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"strconv"
 	"strings"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
@@ -61,6 +62,7 @@ type Claims struct {
 	ListenTLS netip.AddrPort
 	// ListenIPv6 says that a gateway also takes IPv6 connections, at any address, on the ports of Listen and ListenTLS.
 	ListenIPv6 bool
+	Front
 	// CapturePort is where redirected connections arrive, or 0.
 	CapturePort uint16
 	// CaptureIPv6 says that IPv6 connections are redirected too.
@@ -70,6 +72,14 @@ type Claims struct {
 
 	// Agent names the client's build. The client fills it in, not the bootstrap.
 	Agent Agent
+}
+
+// Front is what stands between outside callers and a gateway.
+type Front struct {
+	// TrustedHops counts the HTTP proxies there, which are believed about x-forwarded-for and x-forwarded-proto.
+	TrustedHops uint8
+	// ProxyProtocol says that every connection starts with a PROXY protocol header.
+	ProxyProtocol bool
 }
 
 // AccessLog says which requests a proxy logs.
@@ -124,6 +134,12 @@ func (c Claims) Node() *corev3.Node {
 	if c.ListenIPv6 {
 		fields["listenIPv6"] = structpb.NewBoolValue(true)
 	}
+	if c.TrustedHops > 0 {
+		set("trustedHops", strconv.Itoa(int(c.TrustedHops)))
+	}
+	if c.ProxyProtocol {
+		fields["proxyProtocol"] = structpb.NewBoolValue(true)
+	}
 	if c.CapturePort != 0 {
 		fields["capturePort"] = structpb.NewNumberValue(float64(c.CapturePort))
 		fields["captureIPv6"] = structpb.NewBoolValue(c.CaptureIPv6)
@@ -150,7 +166,7 @@ func Read(n *corev3.Node) (Claims, error) {
 	c := Claims{
 		ID: n.GetId(), Role: Sidecar, Workload: fields["workload"].GetStringValue(), Hosts: Auto, Listen: DefaultListen, AccessLog: LogFailures,
 		CapturePort: uint16(fields["capturePort"].GetNumberValue()), CaptureIPv6: fields["captureIPv6"].GetBoolValue(), Agent: agent(n),
-		ListenIPv6: fields["listenIPv6"].GetBoolValue(),
+		ListenIPv6: fields["listenIPv6"].GetBoolValue(), Front: Front{ProxyProtocol: fields["proxyProtocol"].GetBoolValue()},
 	}
 	var problems []error
 	read := func(key string, parse func(string) error) {
@@ -164,6 +180,11 @@ func Read(n *corev3.Node) (Claims, error) {
 	read("accessLog", c.AccessLog.Set)
 	read("listen", func(text string) error { return c.Listen.UnmarshalText([]byte(text)) })
 	read("listenTLS", func(text string) error { return c.ListenTLS.UnmarshalText([]byte(text)) })
+	read("trustedHops", func(text string) error {
+		hops, err := strconv.ParseUint(text, 10, 8)
+		c.TrustedHops = uint8(hops)
+		return err
+	})
 	read("role", func(text string) error {
 		c.Role = Role(text)
 		if c.Role != Sidecar && c.Role != Gateway && c.Role != GRPC {

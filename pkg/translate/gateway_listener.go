@@ -1,8 +1,11 @@
 package translate
 
 import (
+	"slices"
+
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	proxyprotocolv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/proxy_protocol/v3"
 	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/tls_inspector/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -28,6 +31,9 @@ func gatewayListeners(p Profile, gateway *mesh.Gateway) []*listenerv3.Listener {
 	}
 	for _, l := range all {
 		l.PerConnectionBufferLimitBytes = wrapperspb.UInt32(edgeBufferBytes)
+		if p.ProxyProtocol {
+			l.ListenerFilters = slices.Insert(l.ListenerFilters, 0, listenerFilter("proxy_protocol", &proxyprotocolv3.ProxyProtocol{}))
+		}
 		if p.ListenIPv6 {
 			port := uint16(l.GetAddress().GetSocketAddress().GetPortValue())
 			l.AdditionalAddresses = []*listenerv3.AdditionalAddress{{Address: Address("::", port)}}

@@ -3,6 +3,10 @@ package translate
 import (
 	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	headermutationv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_mutation/v3"
+
+	"github.com/routeset/xds/pkg/mesh"
 )
 
 // The proxy's notes on a request. None leaves the proxy.
@@ -47,6 +51,22 @@ func mutation(option *corev3.HeaderValueOption) *mutationv3.HeaderMutation {
 
 func setHeader(name, format string) *mutationv3.HeaderMutation {
 	return mutation(overwrite(name, format))
+}
+
+// removeHeaders takes out every header whose lower-case name matches.
+func removeHeaders(names mesh.Matcher) *mutationv3.HeaderMutation {
+	return &mutationv3.HeaderMutation{Action: &mutationv3.HeaderMutation_RemoveOnMatch_{
+		RemoveOnMatch: &mutationv3.HeaderMutation_RemoveOnMatch{KeyMatcher: stringMatcher(names)},
+	}}
+}
+
+// mutateRequest changes a route's requests ahead of the router's own edits.
+func mutateRequest(route *routev3.Route, mutations []*mutationv3.HeaderMutation) {
+	if len(mutations) > 0 {
+		setFilter(route, mutateFilter, &headermutationv3.HeaderMutationPerRoute{
+			Mutations: &headermutationv3.Mutations{RequestMutations: mutations},
+		})
+	}
 }
 
 func removeHeader(name string) *mutationv3.HeaderMutation {

@@ -22,24 +22,28 @@ import (
 
 // The names of the HTTP filters.
 const (
-	byAddressFilter   = "by_address"
-	onDemandFilter    = "on_demand"
-	scriptFilter      = "script"
-	restoreHostFilter = "restore_host"
-	copyPathFilter    = "copy_path"
-	tryRewriteFilter  = "try_rewrite"
-	checkPathFilter   = "check_path"
-	corsFilter        = "cors"
-	faultFilter       = "fault"
-	routerFilter      = "router"
+	byAddressFilter    = "by_address"
+	onDemandFilter     = "on_demand"
+	scriptFilter       = "script"
+	comparePathsFilter = "compare_paths"
+	restoreHostFilter  = "restore_host"
+	mutateFilter       = "copy_path"
+	tryRewriteFilter   = "try_rewrite"
+	checkPathFilter    = "check_path"
+	corsFilter         = "cors"
+	faultFilter        = "fault"
+	routerFilter       = "router"
 )
 
 // The filters ahead of the router, in order.
 var (
 	// ruleFilters carry out parts of a rule, once the route is certain.
-	ruleFilters     = []string{copyPathFilter, tryRewriteFilter, checkPathFilter, corsFilter, faultFilter}
+	ruleFilters     = []string{mutateFilter, tryRewriteFilter, checkPathFilter, corsFilter, faultFilter}
 	capturedFilters = slices.Concat([]string{byAddressFilter, scriptFilter, restoreHostFilter}, ruleFilters)
 )
+
+// gatewayFilters run lua/compare_paths.lua once to start, and once for each of its readings.
+var gatewayFilters = slices.Concat([]string{scriptFilter}, slices.Repeat([]string{comparePathsFilter}, 1+5), ruleFilters)
 
 // explicitFilters are those of a listener that routes by Host.
 func explicitFilters(p Profile) []string {
@@ -65,6 +69,8 @@ var (
 	restoreHostLua string
 	//go:embed lua/normalize.lua
 	normalizeLua string
+	//go:embed lua/compare_paths.lua
+	comparePathsLua string
 	//go:embed lua/set_cookie.lua
 	setCookieLua string
 )
@@ -76,13 +82,15 @@ var filterConfigs = map[string]proto.Message{
 		normalizeScript: inline(normalizeLua),
 		setCookieScript: inline(setCookieLua),
 	}},
-	onDemandFilter:   &ondemandv3.OnDemand{},
-	copyPathFilter:   &headermutationv3.HeaderMutation{},
-	tryRewriteFilter: &tometadatav3.Config{},
-	checkPathFilter:  &rbacv3.RBAC{},
-	corsFilter:       &corsv3.Cors{},
-	faultFilter:      &faultv3.HTTPFault{},
-	routerFilter:     &routerv3.Router{SuppressEnvoyHeaders: true},
+	// Its script is in the route table, where all of a gateway's filter chains share one copy.
+	comparePathsFilter: &luav3.Lua{},
+	onDemandFilter:     &ondemandv3.OnDemand{},
+	mutateFilter:       &headermutationv3.HeaderMutation{},
+	tryRewriteFilter:   &tometadatav3.Config{},
+	checkPathFilter:    &rbacv3.RBAC{},
+	corsFilter:         &corsv3.Cors{},
+	faultFilter:        &faultv3.HTTPFault{},
+	routerFilter:       &routerv3.Router{SuppressEnvoyHeaders: true},
 }
 
 // HTTPFilters returns the named filters and the router.

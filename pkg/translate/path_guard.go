@@ -8,7 +8,6 @@ import (
 	rbacconfigv3 "github.com/envoyproxy/go-control-plane/envoy/config/rbac/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	celv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/filters/cel/v3"
-	headermutationv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_mutation/v3"
 	tometadatav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_to_metadata/v3"
 	rbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/rbac/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
@@ -26,12 +25,8 @@ const rewrittenDotSegment = "the rewritten path would hold a dot segment\n"
 // A path that is not normal starts out on this route, is normalized by its script, and is routed again.
 // Only one that comes back here gets the route's answer.
 func normalizePaths(later []*routev3.Route) *routev3.Route {
-	route := &routev3.Route{
-		Name:                 "bad-path",
-		Match:                routeMatch(&mesh.Match{}, holding(mesh.Unnormalized)),
-		Action:               respond(http.StatusBadRequest, "the path holds a hidden dot segment or a bad escape\n"),
-		TypedPerFilterConfig: map[string]*anypb.Any{},
-	}
+	route := badPath()
+	route.TypedPerFilterConfig = map[string]*anypb.Any{}
 	// A request's filters are chosen by its first route.
 	for _, next := range later {
 		for filter := range next.GetTypedPerFilterConfig() {
@@ -42,14 +37,19 @@ func normalizePaths(later []*routev3.Route) *routev3.Route {
 	return route
 }
 
+func badPath() *routev3.Route {
+	return &routev3.Route{
+		Name:   "bad-path",
+		Match:  routeMatch(&mesh.Match{}, holding(mesh.Unnormalized)),
+		Action: respond(http.StatusBadRequest, "the path holds a hidden dot segment or a bad escape\n"),
+	}
+}
+
 // checkRewrite refuses the paths of which a regexp would make a dot segment. The router rewrites after
 // the last filter, so three filters copy the path, rewrite the copy into metadata, and test that.
-func checkRewrite(route *routev3.Route, rewrite mesh.RegexpRewrite) {
+// It returns the mutation that makes the copy.
+func checkRewrite(route *routev3.Route, rewrite mesh.RegexpRewrite) *mutationv3.HeaderMutation {
 	const pathHeader, result, fits = "x-mesh-path", "rewritten", "fits"
-	setFilter(route, copyPathFilter, &headermutationv3.HeaderMutationPerRoute{Mutations: &headermutationv3.Mutations{
-		RequestMutations: []*mutationv3.HeaderMutation{setHeader(pathHeader, "%PATH(NQ:PATH)%")},
-	}})
-
 	rule := func(key, substitution string, last bool) *tometadatav3.Config_Rule {
 		return &tometadatav3.Config_Rule{Header: pathHeader, Remove: last, OnHeaderPresent: &tometadatav3.Config_KeyValuePair{
 			MetadataNamespace: notesNamespace, Key: key, RegexValueRewrite: substitute(rewrite.Pattern, substitution),
@@ -71,6 +71,7 @@ func checkRewrite(route *routev3.Route, rewrite mesh.RegexpRewrite) {
 	setFilter(route, checkPathFilter, &rbacv3.RBACPerRoute{Rbac: &rbacv3.RBAC{
 		Rules: &rbacconfigv3.RBAC{Action: rbacconfigv3.RBAC_DENY, Policies: map[string]*rbacconfigv3.Policy{"dot-segment": policy}},
 	}})
+	return setHeader(pathHeader, "%PATH(NQ:PATH)%")
 }
 
 // refusedRewrite makes a 400 of the 403 with which checkRewrite's last filter refuses.
@@ -88,21 +89,21 @@ func refusedRewrite() *hcmv3.ResponseMapper {
 	}
 }
 
-// gatewayPathGuards go ahead of the routes of a published host that reads paths.
-// A backend that decodes or merges slashes would read these paths otherwise than the rules do.
+// gatewayPathGuards go ahead of the routes of a published host that reads paths. Besides normalizing,
+// lua/compare_paths.lua tries each way in which a backend may decode or merge slashes, and notes if that changes the rule.
 func gatewayPathGuards(later []*routev3.Route) []*routev3.Route {
-	escaped := &routev3.Route{
-		Name:   "escaped-slash",
-		Match:  routeMatch(&mesh.Match{}, holding(mesh.EscapedSlash)),
-		Action: respond(http.StatusBadRequest, "the path holds an escaped slash\n"),
+	unchecked := noted("compared")
+	unchecked.Invert = true
+	check := normalizePaths(later)
+	check.TypedPerFilterConfig[comparePathsFilter] = filterOn
+	check.Match = routeMatch(&mesh.Match{}, holding(mesh.Unnormalized+"|"+mesh.AmbiguousSlash))
+	check.Match.DynamicMetadata = []*matcherv3.MetadataMatcher{unchecked}
+
+	ambiguous := &routev3.Route{
+		Name:   "ambiguous-path",
+		Match:  anyRequest(),
+		Action: respond(http.StatusBadRequest, "another rule would take the path if its slashes were decoded or merged\n"),
 	}
-	repeated := &routev3.Route{
-		Name:  "repeated-slashes",
-		Match: routeMatch(&mesh.Match{}, holding("//")),
-		Action: &routev3.Route_Redirect{Redirect: &routev3.RedirectAction{
-			ResponseCode:         redirectCodes[http.StatusPermanentRedirect],
-			PathRewriteSpecifier: &routev3.RedirectAction_RegexRewrite{RegexRewrite: substitute("//+", "/")},
-		}},
-	}
-	return []*routev3.Route{escaped, normalizePaths(later), repeated}
+	ambiguous.Match.DynamicMetadata = []*matcherv3.MetadataMatcher{noted("ambiguous")}
+	return []*routev3.Route{check, badPath(), ambiguous}
 }

@@ -24,7 +24,8 @@ type Profile struct {
 	// ListenTLS is set only for a gateway that may have the keys.
 	ListenTLS netip.AddrPort
 	// ListenIPv6 says that a gateway takes IPv6 callers too.
-	ListenIPv6  bool
+	ListenIPv6 bool
+	node.Front
 	CapturePort uint16
 	CaptureIPv6 bool
 	AccessLog   node.AccessLog
@@ -38,7 +39,7 @@ type Profile struct {
 func ProfileOf(c node.Claims, delta, secrets bool) Profile {
 	p := Profile{Role: c.Role, Listen: c.Listen, AccessLog: c.AccessLog, Delta: delta}
 	if c.Role == node.Gateway {
-		p.Gateway, p.ListenIPv6 = mesh.DefaultGateway, c.ListenIPv6
+		p.Gateway, p.ListenIPv6, p.Front = mesh.DefaultGateway, c.ListenIPv6, c.Front
 	}
 	if c.Role == node.Sidecar {
 		p.CapturePort, p.CaptureIPv6 = c.CapturePort, c.CaptureIPv6

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	"google.golang.org/protobuf/proto"
@@ -48,7 +49,7 @@ func (b *hostBuilder) routes(r *mesh.Route, m *mesh.Match, port uint16) []*route
 		case r.Redirect != nil:
 			route.Action = &routev3.Route_Redirect{Redirect: b.redirectAction(r.Redirect, edit, port)}
 		default:
-			forward(route, r, edit)
+			b.forward(route, r, edit)
 		}
 		route.ResponseHeadersToAdd, route.ResponseHeadersToRemove = headersToAdd(r.Response), r.Response.Remove
 		if r.Invalid {
@@ -61,7 +62,7 @@ func (b *hostBuilder) routes(r *mesh.Route, m *mesh.Match, port uint16) []*route
 			setFilter(route, faultFilter, httpFault(r.Fault, false))
 		}
 		for _, narrow := range originCases(route, r.CORS) {
-			all = append(all, specialCases(narrow, r, m, edit)...)
+			all = append(all, b.specialCases(narrow, r, m, edit)...)
 		}
 	}
 	return all
@@ -82,7 +83,7 @@ func (b *hostBuilder) ruleMatch(m *mesh.Match, path mesh.Matcher) *routev3.Route
 }
 
 // forward makes a route send its requests to the rule's backends.
-func forward(route *routev3.Route, r *mesh.Route, edit mesh.PathEdit) {
+func (b *hostBuilder) forward(route *routev3.Route, r *mesh.Route, edit mesh.PathEdit) {
 	route.Action = &routev3.Route_Route{Route: routeAction(r, edit)}
 	route.RequestHeadersToAdd, route.RequestHeadersToRemove = headersToAdd(r.Request), slices.Clip(r.Request.Remove)
 	if r.Retry != nil {
@@ -92,13 +93,20 @@ func forward(route *routev3.Route, r *mesh.Route, edit mesh.PathEdit) {
 		// HTTP/2 forbids the header Connection.
 		route.RequestHeadersToRemove = append(route.RequestHeadersToRemove, savedConnectionHeader)
 	}
-	if r.Rewrite.Regexp.Pattern != "" {
-		checkRewrite(route, r.Rewrite.Regexp)
+	var mutations []*mutationv3.HeaderMutation
+	if b.isGateway() {
+		for _, names := range r.Request.Lookalikes() {
+			mutations = append(mutations, removeHeaders(names))
+		}
 	}
+	if r.Rewrite.Regexp.Pattern != "" {
+		mutations = append(mutations, checkRewrite(route, r.Rewrite.Regexp))
+	}
+	mutateRequest(route, mutations)
 }
 
 // specialCases puts a narrower copy of the route ahead of it for each kind of request that needs one.
-func specialCases(general *routev3.Route, r *mesh.Route, m *mesh.Match, edit mesh.PathEdit) []*routev3.Route {
+func (b *hostBuilder) specialCases(general *routev3.Route, r *mesh.Route, m *mesh.Match, edit mesh.PathEdit) []*routev3.Route {
 	all := []*routev3.Route{general}
 	fork := func(narrow func(*routev3.Route)) {
 		forked := make([]*routev3.Route, 0, 2*len(all))
@@ -114,7 +122,7 @@ func specialCases(general *routev3.Route, r *mesh.Route, m *mesh.Match, edit mes
 			// Some servers take gRPC's content type over HTTP/1.1. A true gRPC call also asks for trailers.
 			route.Match.Grpc = &routev3.RouteMatch_GrpcRouteMatchOptions{}
 			route.Match.Headers = append(route.Match.Headers, headerMatcher("te", mesh.Matcher{}))
-			forward(route, grpc, edit)
+			b.forward(route, grpc, edit)
 		})
 	}
 	if r.Fault.GRPC {

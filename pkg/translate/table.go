@@ -6,8 +6,11 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/routeset/xds/pkg/node"
 )
 
 // Table is the route table without its virtual hosts. A delta proxy gets those over VHDS.
@@ -24,6 +27,12 @@ func Table(p Profile) *routev3.RouteConfiguration {
 		TypedPerFilterConfig:   switchFilters(filters, filterOff),
 		RequestHeadersToAdd:    []*corev3.HeaderValueOption{retryIdleReset},
 		RequestHeadersToRemove: notes,
+	}
+	if p.Role == node.Gateway {
+		// This would switch the filter on, so each virtual host switches it off again.
+		table.TypedPerFilterConfig[comparePathsFilter] = Pack(&luav3.LuaPerRoute{
+			Override: &luav3.LuaPerRoute_SourceCode{SourceCode: inline(comparePathsLua)},
+		})
 	}
 	if p.Delta {
 		table.Vhds = &routev3.Vhds{ConfigSource: patientADS()}

@@ -103,15 +103,13 @@ func testPaths(t *testing.T, gateway *testbed.Proxy) {
 	for path, want := range map[string]int{
 		"/admin/x": 403, "/x/../admin/x": 403, "/%61dmin/x": 403, "/x/%2e%2e/admin/x": 403, `/admin\x`: 403,
 		"/ok/%2e%2e;/admin": 400, "/admin%2Fx": 400, "/admin%2fx": 400, "/admin%5Cx": 400, "/%2Fadmin/x": 400, "/ok?next=a%2Fb//c": 200,
+		"//admin/x": 400,
 	} {
 		assert.Equal(t, want, gateway.Get(t, "http://shop.example.com"+path).Status, path)
 	}
 	for url, want := range map[string]string{
-		"shop.example.com//admin/x?a=//b":   "308 http://shop.example.com/admin/x?a=//b",
-		"shop.example.com:8080/a///b//":     "308 http://shop.example.com:8080/a/b/",
-		`shop.example.com/\other.example/x`: "308 http://shop.example.com/other.example/x",
-		"shop.example.com/login?a=b":        "301 https://shop.example.com/login?a=b",
-		"shop.example.com:8080/login":       "301 https://shop.example.com:443/login",
+		"shop.example.com/login?a=b":  "301 https://shop.example.com/login?a=b",
+		"shop.example.com:8080/login": "301 https://shop.example.com:443/login",
 	} {
 		reply := gateway.Get(t, "http://"+url, "x-forwarded-proto: https")
 		assert.Equal(t, want, fmt.Sprint(reply.Status, " ", reply.Header.Get("Location")), url)
@@ -138,7 +136,6 @@ func testHeaders(t *testing.T, gateway *testbed.Proxy) {
 	absolute := gateway.Request(t, testbed.Request{URL: site, Absolute: true, Header: []string{"Host: inner.shop"}})
 	assert.Equal(t, "shop/web shop.example.com", absolute.Echo.Backend+" "+absolute.Echo.Host)
 	assert.NotEqual(t, "shop/inner", gateway.Request(t, testbed.Request{URL: "https://shop.example.com/", Absolute: true}).Echo.Backend)
-	assert.Equal(t, http.StatusBadRequest, gateway.Get(t, site, "x_user: ann").Status)
 	for _, host := range []string{"shop.example.com:inner.shop", "shop.example.com:80.inner.shop", "shop.example.com:80,inner.shop"} {
 		assert.Equal(t, http.StatusBadRequest, gateway.Get(t, site, "Host: "+host).Status, host)
 	}

@@ -22,6 +22,7 @@ import (
 var everything = []string{
 	"--set", "namespaces={shop},injection.enabled=true,gateway.enabled=true,gateway.secretsNamespace=edge",
 	"--set", "gateway.domain=apps.example,gateway.allow.shop={*.shop.example}",
+	"--set", "gateway.trustedHops=1,gateway.defaultCertificate=www,gateway.service.externalTrafficPolicy=Local",
 }
 
 func TestLint(t *testing.T) {
@@ -97,6 +98,10 @@ func TestEveryFeatureInOneNamespace(t *testing.T) {
 	t.Run("the gateway serves HTTPS, and the dump holds no key", func(t *testing.T) {
 		ip := r.startGateway(t, s)
 		testbed.NewClient(t, ip+":8080").AwaitBackend(t, "http://www.shop.example/", web)
+		relayed := testbed.NewClient(t, ip+":8080").Get(t, "http://www.shop.example/", "X-Forwarded-Proto: https")
+		assert.Equal(t, "https", relayed.Echo.Header.Get("X-Forwarded-Proto"), "one hop is trusted")
+		policy := r.Kubectl(t, "get", "-n", system, "services.v1./xds-gateway", "-o", "jsonpath={.spec.externalTrafficPolicy}")
+		assert.Equal(t, "Local", policy)
 		trust := newClient(t, "", site.certPEM).tls
 		trust.ServerName = "www.shop.example"
 		browser := &http.Client{Transport: &http.Transport{DialTLSContext: func(context.Context, string, string) (net.Conn, error) {

@@ -44,6 +44,12 @@ spec:
         {{- if .Values.gateway.secretsNamespace }}
         - --listen-tls=0.0.0.0:8443
         {{- end }}
+        {{- with .Values.gateway.trustedHops }}
+        - --trusted-hops={{ int . }}
+        {{- end }}
+        {{- if .Values.gateway.proxyProtocol }}
+        - --proxy-protocol
+        {{- end }}
         - --ca=/var/run/xds/proof/ca.crt
         - --token=/var/run/xds/proof/token
         - --sds-dir=/var/run/xds/proxy
@@ -112,6 +118,9 @@ metadata:
   annotations: {{ toJson .Values.gateway.service.annotations }}
 spec:
   type: {{ .Values.gateway.service.type }}
+  {{- with .Values.gateway.service.externalTrafficPolicy }}
+  externalTrafficPolicy: {{ quote . }}
+  {{- end }}
   ipFamilyPolicy: PreferDualStack
   selector: {{ include "xds.labels" "gateway" }}
   ports:

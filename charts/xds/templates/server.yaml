@@ -65,6 +65,9 @@ spec:
         {{- with .Values.gateway.secretsNamespace }}
         - {{ print "--gateway-secrets=" . | quote }}
         {{- end }}
+        {{- with .Values.gateway.defaultCertificate }}
+        - {{ print "--gateway-default-certificate=" . | quote }}
+        {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}

@@ -52,8 +52,8 @@ func (r *reading) region(i, j int) (must, avoid []overlap.Set) {
 	return append([]overlap.Set{r.sets[0][i], r.sets[1][j]}, r.always...), slices.Concat(r.sets[0][:i], r.sets[1][:j], r.never)
 }
 
-// unroutedAtGateway takes the paths that a gateway answers ahead of all rules.
-var unroutedAtGateway = mesh.Match{Path: mesh.Matcher{Kind: mesh.Regexp, Value: `.*(//|%2[fF]|%5[cC]).*`}}
+// ambiguousPaths need no search at a gateway: each is refused, or takes the rule that it would take with plain slashes.
+var ambiguousPaths = mesh.Match{Path: mesh.Matcher{Kind: mesh.Regexp, Value: `.*(` + mesh.AmbiguousSlash + `).*`}}
 
 func (c *comparison) compare(e entrance) {
 	if before, after := e.ports[0], e.ports[1]; !e.gateway && before != nil && after != nil && before.Captured != after.Captured {
@@ -117,7 +117,7 @@ func (s *search) prepare() {
 		s.single.always = []overlap.Set{s.solver.Set(s.scope...)}
 	}
 	if s.gateway {
-		s.single.never = []overlap.Set{s.solver.Set(unroutedAtGateway)}
+		s.single.never = []overlap.Set{s.solver.Set(ambiguousPaths)}
 	}
 	if !s.SingleHeaders {
 		s.repeated = s.readRepeated(conditions)

@@ -81,7 +81,7 @@ func Explain(m *mesh.Model, r Request) (*Result, error) {
 	result := &Result{Method: req.method, URL: req.url, From: req.from()}
 	if !req.admit() {
 		result.Outcome = answer(http.StatusBadRequest, Malformed)
-		result.Notes = []string{"a proxy refuses raw bytes above 0x7F in a URL, and a gateway also header names with _"}
+		result.Notes = []string{"a proxy refuses raw bytes above 0x7F in a URL"}
 		return result, nil
 	}
 	host, port := req.resolve(m)
@@ -93,14 +93,16 @@ func Explain(m *mesh.Model, r Request) (*Result, error) {
 		return result, nil
 	}
 	req.port, result.Target = port.Number, &Target{host.ID, port.Number, port.Captured || req.gateway}
-	early, answered := req.guard(host)
+	admitted := req.guard(host)
 	if req.path != req.sentPath {
 		result.NormalizedPath = req.path
 	}
-	if answered {
-		result.Outcome = early
-		if early.Reason == Malformed {
-			result.Notes = []string{"a host with path rules refuses %00 and hidden dot segments, and a gateway also %2F, %5C and a bad port"}
+	if !admitted {
+		result.Outcome = answer(http.StatusBadRequest, Malformed)
+		result.Notes = []string{"a host with path rules refuses %00 and hidden dot segments"}
+		if req.gateway {
+			result.Notes = append(result.Notes,
+				"a gateway also refuses a bad port, and a path that another rule would take if %2F, %5C or // became /")
 		}
 		return result, nil
 	}

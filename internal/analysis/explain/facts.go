@@ -19,19 +19,18 @@ type Fact struct {
 }
 
 var reasonWords = map[Reason]string{
-	Malformed:       "malformed request",
-	RepeatedSlashes: "a gateway merges repeated slashes",
-	UnknownHost:     "unknown host",
-	NoRule:          "no rule matches",
-	InvalidRule:     "the rule is invalid",
-	UpgradeRefused:  "the upgrade is refused",
-	DotSegment:      "the rewritten path would hold a dot segment",
-	Preflight:       "CORS preflight",
-	Aborted:         "injected fault",
-	Responded:       "direct response",
-	Redirected:      "redirect",
-	Unresolved:      "the destination does not resolve",
-	NoEndpoints:     "no endpoint is ready",
+	Malformed:      "malformed request",
+	UnknownHost:    "unknown host",
+	NoRule:         "no rule matches",
+	InvalidRule:    "the rule is invalid",
+	UpgradeRefused: "the upgrade is refused",
+	DotSegment:     "the rewritten path would hold a dot segment",
+	Preflight:      "CORS preflight",
+	Aborted:        "injected fault",
+	Responded:      "direct response",
+	Redirected:     "redirect",
+	Unresolved:     "the destination does not resolve",
+	NoEndpoints:    "no endpoint is ready",
 }
 
 // Facts spells the outcome out, less its endpoints. Two outcomes of one request differ if their facts do.

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,33 +20,52 @@ func (r *request) resolvePublic(m *mesh.Model) (*mesh.Host, *mesh.HostPort) {
 	return nil, nil
 }
 
-var repeatedSlashes = regexp.MustCompile(`//+`)
+var isProxyHeader = mesh.ProxyHeaders.Func()
 
-// offendsGateway reports whether the request has a header that a gateway refuses and a sidecar lets pass.
-func (r *request) offendsGateway() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(r.headers)), func(name string) bool { return strings.Contains(name, "_") })
-}
-
-// guard does what a proxy does between finding the host and trying its rules.
-// It gives the answer to a request that no rule gets to see.
-func (r *request) guard(h *mesh.Host) (o Outcome, answered bool) {
+// guard does what a proxy does between finding the host and trying its rules. It reports false for a request that it refuses.
+func (r *request) guard(h *mesh.Host) bool {
 	if r.gateway {
-		maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return mesh.IsProxyHeader(name) })
-		if mesh.FalsePort.Func()(r.authority) || h.ReadsPaths && escapedSlash.MatchString(r.path) {
-			return answer(http.StatusBadRequest, Malformed), true
+		maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return isProxyHeader(name) })
+		if mesh.FalsePort.Func()(r.authority) {
+			return false
 		}
 	}
 	if !h.ReadsPaths {
-		return o, false
+		return true
 	}
-	normal, ok := normalize(r.path)
-	r.path = normal
-	switch {
-	case !ok, r.gateway && escapedSlash.MatchString(r.path):
-		return answer(http.StatusBadRequest, Malformed), true
-	case r.gateway && strings.Contains(r.path, "//"):
-		merged := mesh.PathEdit{Whole: repeatedSlashes.ReplaceAllString(r.path, "/")}
-		return Outcome{Status: http.StatusPermanentRedirect, Reason: RepeatedSlashes, Location: r.location(&mesh.Redirect{}, merged)}, true
+	var ok bool
+	r.path, ok = normalize(r.path)
+	return ok && (!r.gateway || !r.isAmbiguous(h))
+}
+
+// dropLookalikes does what a gateway does ahead of a rule's edits.
+func (r *request) dropLookalikes(edits mesh.HeaderEdits) {
+	if !r.gateway {
+		return
 	}
-	return o, false
+	for _, names := range edits.Lookalikes() {
+		matches := names.Func()
+		maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return matches(name) })
+	}
+}
+
+var (
+	repeatedSlashes   = regexp.MustCompile(`//+`)
+	decodeSlashes     = strings.NewReplacer("%2F", "/", "%2f", "/")
+	decodeBackslashes = strings.NewReplacer("%5C", "/", "%5c", "/")
+)
+
+// isAmbiguous reports whether another rule would take the path if a backend decoded or merged its slashes.
+func (r *request) isAmbiguous(h *mesh.Host) bool {
+	ruleFor := func(path string) int {
+		read := *r
+		read.path = path
+		return slices.IndexFunc(h.Rules, func(rule *mesh.Rule) bool {
+			return slices.ContainsFunc(rule.Matches, func(m mesh.Match) bool { return read.firstFailure(&m) == nil })
+		})
+	}
+	rule, slashes := ruleFor(r.path), decodeSlashes.Replace(r.path)
+	return slices.ContainsFunc([]string{r.path, slashes, decodeBackslashes.Replace(slashes)}, func(decoded string) bool {
+		return ruleFor(decoded) != rule || ruleFor(repeatedSlashes.ReplaceAllString(decoded, "/")) != rule
+	})
 }

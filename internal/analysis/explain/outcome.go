@@ -14,19 +14,18 @@ type Reason string
 
 // The reasons.
 const (
-	Malformed       Reason = "malformed"
-	RepeatedSlashes Reason = "repeated-slashes"
-	UnknownHost     Reason = "unknown-host"
-	NoRule          Reason = "no-rule"
-	InvalidRule     Reason = "invalid-rule"
-	UpgradeRefused  Reason = "upgrade-refused"
-	DotSegment      Reason = "dot-segment"
-	Preflight       Reason = "cors-preflight"
-	Aborted         Reason = "fault"
-	Responded       Reason = "respond"
-	Redirected      Reason = "redirect"
-	Unresolved      Reason = "unresolved-destination"
-	NoEndpoints     Reason = "no-endpoints"
+	Malformed      Reason = "malformed"
+	UnknownHost    Reason = "unknown-host"
+	NoRule         Reason = "no-rule"
+	InvalidRule    Reason = "invalid-rule"
+	UpgradeRefused Reason = "upgrade-refused"
+	DotSegment     Reason = "dot-segment"
+	Preflight      Reason = "cors-preflight"
+	Aborted        Reason = "fault"
+	Responded      Reason = "respond"
+	Redirected     Reason = "redirect"
+	Unresolved     Reason = "unresolved-destination"
+	NoEndpoints    Reason = "no-endpoints"
 )
 
 // Outcome is what becomes of a request. It holds only what applies to that request.
@@ -144,6 +143,7 @@ func (r *request) forward(o *Outcome, m *mesh.Model, route *mesh.Route, edit mes
 	if route.Rewrite.Host != "" {
 		o.Host = route.Rewrite.Host
 	}
+	r.dropLookalikes(route.Request)
 	o.Headers, o.RequestHeaders = r.headers.edited(route.Request), editsOf(route.Request)
 	o.Destinations, o.Mirrors = r.destinations(m, route)
 	o.Sticky, o.Hash = route.Sticky, route.Hash

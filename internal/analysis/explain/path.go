@@ -16,7 +16,6 @@ import (
 var (
 	unnormalized = regexp.MustCompile(mesh.Unnormalized)
 	dotSegment   = regexp.MustCompile(mesh.DotSegment)
-	escapedSlash = regexp.MustCompile(mesh.EscapedSlash)
 )
 
 // normalize is what a proxy does to an ASCII path that starts with a slash, for a host that reads paths.

@@ -135,7 +135,7 @@ func (r *request) setURL(url string) error {
 
 // admit does what Envoy does ahead of routing. It reports false for a request that gets no further.
 func (r *request) admit() bool {
-	if strings.ContainsFunc(r.sentPath+r.query, func(c rune) bool { return c > unicode.MaxASCII }) || r.gateway && r.offendsGateway() {
+	if strings.ContainsFunc(r.sentPath+r.query, func(c rune) bool { return c > unicode.MaxASCII }) {
 		return false
 	}
 	r.sentUpgrade = r.headers.offeredUpgrades()

@@ -49,7 +49,7 @@ func (r *Result) writeRules(b *strings.Builder, style term.Style) {
 	switch {
 	case r.Rule != nil:
 		fmt.Fprintf(b, "  %s %s\n", style.Green("match"), style.Bold(term.Safe(r.Rule.String())))
-	case r.Reason != NoRule && r.Reason != RepeatedSlashes:
+	case r.Reason != NoRule:
 		fmt.Fprintf(b, "  %s the Service's default route\n", style.Green("match"))
 	}
 }

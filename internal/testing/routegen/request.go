@@ -49,8 +49,8 @@ func (g Gen) Request(caller mesh.Caller, host string) explain.Request {
 func (g Gen) PublicRequest(host string) explain.Request {
 	r := g.request(host + Pick(g, ".example", ".example", ".example", ".example", ".example", ".example", ".example.", ".shop"))
 	r.Gateway = true
-	if g.Chance(2) {
-		r.Headers.Set("X_a", "1")
+	if g.Chance(15) {
+		r.Headers.Set(Pick(g, "X_a", "X_b", "Forwarded", "X_Forwarded_For", "X-Real-Ip"), "1")
 	}
 	return r
 }

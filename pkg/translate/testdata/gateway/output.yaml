@@ -18,7 +18,6 @@ listeners:
       typed_config:
         '@type': type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
         common_http_protocol_options:
-          headers_with_underscores_action: REJECT_REQUEST
           idle_timeout: 3600s
           max_headers_count: 1000
         delayed_close_timeout: 0s
@@ -29,8 +28,8 @@ listeners:
             mutations:
             - remove_on_match:
                 key_matcher:
-                  prefix: x-envoy-
-            - remove: x-mirror
+                  safe_regex:
+                    regex: x[-_]envoy[-_].*|x[-_]mirror|forwarded|x[-_]real[-_]ip|x[-_]forwarded[-_](host|port|prefix|protocol|scheme|server|ssl|client[-_]cert)|(x_forwarded[-_]|x-forwarded_)(for|proto)|x_request[-_]id|x-request_id
             - remove: x-mesh-upgrade
             - append:
                 append_action: OVERWRITE_IF_EXISTS_OR_ADD
@@ -104,6 +103,24 @@ listeners:
                     end
                     headers:add("set-cookie", offer)
                   end
+        - name: compare_paths
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+        - name: compare_paths
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+        - name: compare_paths
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+        - name: compare_paths
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+        - name: compare_paths
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+        - name: compare_paths
+          typed_config:
+            '@type': type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
         - name: copy_path
           typed_config:
             '@type': type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
@@ -331,3 +348,7 @@ virtualHosts:
       cluster: shop/cart:80?http=1
       idle_timeout: 0s
       timeout: 0s
+  typed_per_filter_config:
+    compare_paths:
+      '@type': type.googleapis.com/envoy.config.route.v3.FilterConfig
+      disabled: true
