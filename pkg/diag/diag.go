@@ -72,6 +72,16 @@ func Sort(all []Diagnostic) {
 	})
 }
 
+// Unique keeps the first of equal findings. A route with several parents has its errors found once for each.
+func Unique(all []Diagnostic) []Diagnostic {
+	seen := map[Diagnostic]bool{}
+	return slices.DeleteFunc(all, func(d Diagnostic) bool {
+		repeated := seen[d]
+		seen[d] = true
+		return repeated
+	})
+}
+
 // Has reports whether any finding is at the given level.
 func Has(all []Diagnostic, level Level) bool {
 	return slices.ContainsFunc(all, func(d Diagnostic) bool { return d.Level == level })

@@ -104,13 +104,11 @@ func foldStringData(secret *corev1.Secret) {
 func finish(ref object.Ref, value object.APIObject, problems []v1beta1.Problem) *object.Object {
 	value.SetName(ref.Name)
 	value.SetNamespace(ref.Namespace)
-	if v, ok := value.(interface{ Validate() []v1beta1.Problem }); ok {
-		decoding := problems
-		for _, p := range v.Validate() {
-			// A value that did not decode is missing, which would be reported a second time.
-			if !slices.ContainsFunc(decoding, func(q v1beta1.Problem) bool { return within(p.Field, q.Field) }) {
-				problems = append(problems, p)
-			}
+	decoding := problems
+	for _, p := range ref.Kind.Type().Validate(value) {
+		// A value that did not decode is missing, which would be reported a second time.
+		if !slices.ContainsFunc(decoding, func(q v1beta1.Problem) bool { return within(p.Field, q.Field) }) {
+			problems = append(problems, p)
 		}
 	}
 	return &object.Object{Ref: ref, Value: value, Problems: problems}

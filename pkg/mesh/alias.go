@@ -17,6 +17,13 @@ const (
 	CodeUnknownRevision = "unknown-revision"
 )
 
+// The codes of destinations that are there, and must not be used.
+const (
+	codeExternalName = "external-name"
+	codeOpaquePort   = "opaque-port"
+	codeNotPublic    = "not-public"
+)
+
 // maxAliases bounds a chain of ExternalName Services, and so ends a loop of them.
 const maxAliases = 8
 
@@ -55,7 +62,7 @@ func externalProblem(s *Service, cause, fix string) *Failure {
 	if s != nil {
 		name = fmt.Sprintf("the ExternalName %q of service %s", s.ExternalName, s.ID)
 	}
-	return &Failure{Code: "external-name", Cause: name + " " + cause, Fix: fix}
+	return &Failure{Code: codeExternalName, Cause: name + " " + cause, Fix: fix}
 }
 
 func (s *Service) portList() string {

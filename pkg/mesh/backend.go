@@ -46,7 +46,7 @@ func (r *Resolver) Resolve(d Destination, addressed uint16) (*Service, Backend, 
 		}
 	case port.Protocol == Opaque:
 		return nil, backend, &Failure{
-			Code: "opaque-port", Cause: fmt.Sprintf("port %d of service %s is declared as something other than HTTP", backend.Port, s.ID),
+			Code: codeOpaquePort, Cause: fmt.Sprintf("port %d of service %s is declared as something other than HTTP", backend.Port, s.ID),
 			Fix: "pick an HTTP port, or set the port's appProtocol to http, http2 or grpc",
 		}
 	case d.Revision != "" && (s.ExternalName != "" || s.Revision(d.Revision) != d.Revision):

@@ -34,8 +34,8 @@ type Compiler struct {
 	frontEnds []FrontEnd
 	objects   map[object.Ref]*object.Object
 
-	// declarations holds the objects that declare each host. The first has it.
-	declarations map[ID][]*declared
+	// declarations holds the claims on each host, in order of precedence.
+	declarations map[ID][]*Claim
 	// slices holds each service's EndpointSlices in name order.
 	slices  map[ID][]namedSlice
 	secrets map[string]secret
@@ -53,7 +53,7 @@ func NewCompiler(options Options, frontEnds []FrontEnd) *Compiler {
 		model:         Model{Options: options},
 		frontEnds:     frontEnds,
 		objects:       map[object.Ref]*object.Object{},
-		declarations:  map[ID][]*declared{},
+		declarations:  map[ID][]*Claim{},
 		slices:        map[ID][]namedSlice{},
 		secrets:       map[string]secret{},
 		addressClaims: index.New(ID.Compare, netip.Addr.Compare),
@@ -126,7 +126,7 @@ func (c *Compiler) Apply(changes []object.Change) (*Model, Changed) {
 		addReaders(work.hosts, c.serviceReads, id)
 	}
 	changed.Endpoints = rebuild(&c.model.endpoints, work.endpoints, c.endpoints, (*Endpoints).equal)
-	changed.Hosts = rebuild(&c.model.hosts, work.hosts, c.host, func(_, _ hostEntry) bool { return false })
+	changed.Hosts = rebuild(&c.model.hosts, work.hosts, c.host, func(_, _ *hostEntry) bool { return false })
 	changed.Gateways = rebuild(&c.model.gateways, work.gateways, c.gateway, equal)
 	model := c.model
 	return &model, changed

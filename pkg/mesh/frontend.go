@@ -2,23 +2,26 @@ package mesh
 
 import "github.com/routeset/xds/pkg/object"
 
-// FrontEnd gives one kind of object its meaning, as rules for a host. The compiler does the rest: it resolves
+// FrontEnd gives some kinds of object their meaning, as rules for hosts. The compiler does the rest: it resolves
 // the destinations for each port, bounds the cost, publishes the host, and builds it again when something that it read changes.
 //
 // The methods keep no state and are safe for concurrent use. They get invalid objects too.
 type FrontEnd interface {
-	Kind() object.Kind
-	// Declare says which host an object is for. The answer depends on the object alone.
-	Declare(o *object.Object) Declaration
-	// Lower returns the object's rules, in the order in which they are tried.
-	// Whatever it needs besides the object it must get from the Resolver.
-	Lower(o *object.Object, r *Resolver) []LoweredRule
+	Lowers(kind object.Kind) bool
+	// Declare says which hosts an object is for. The answer depends on the object alone.
+	Declare(o *object.Object) []Declaration
+	// Lower returns the rules of one host, in the order in which they are tried. It gets one claim, or all that
+	// have a Parent, and must Decide on each of those. Whatever it needs besides the objects it must get from the Resolver.
+	Lower(claims []*Claim, r *Resolver) []LoweredRule
 }
 
 // Declaration is what an object says about a host, apart from the rules. Each Field is where findings about that part go.
 type Declaration struct {
 	// Host may be any ID that Options.HostID returns. No host is built for another.
 	Host ID
+	// Parent is nil for an object that makes the host and has it alone. Otherwise the host must be a Service,
+	// and the rules merge with those of the front end's other objects. A front end sets it always or never.
+	Parent *ParentRef
 	// RulesField is the list of rules.
 	RulesField string
 	// Domains are the lower-case names that the host asks to be published under. The compiler checks them.

@@ -28,19 +28,20 @@ type forward struct {
 
 func (f forward) named(name string) *object.Object {
 	f.ObjectMeta = metav1.ObjectMeta{Namespace: "shop", Name: name}
-	return &object.Object{Ref: object.Ref{Kind: forwards{}.Kind(), Namespace: "shop", Name: name}, Value: &f}
+	return &object.Object{Ref: object.Ref{Kind: "Forward", Namespace: "shop", Name: name}, Value: &f}
 }
 
 type forwards struct{}
 
-func (forwards) Kind() object.Kind { return "Forward" }
+func (forwards) Lowers(kind object.Kind) bool { return kind == "Forward" }
 
-func (forwards) Declare(o *object.Object) mesh.Declaration {
+func (forwards) Declare(o *object.Object) []mesh.Declaration {
 	f := o.Value.(*forward)
-	return mesh.Declaration{Host: f.host, RulesField: "to", Domains: f.domains, DomainsField: "domains"}
+	return []mesh.Declaration{{Host: f.host, RulesField: "to", Domains: f.domains, DomainsField: "domains"}}
 }
 
-func (forwards) Lower(o *object.Object, r *mesh.Resolver) []mesh.LoweredRule {
+func (forwards) Lower(claims []*mesh.Claim, r *mesh.Resolver) []mesh.LoweredRule {
+	o := claims[0].Object
 	f, origin := o.Value.(*forward), mesh.Origin{Object: o.Ref, Field: "to"}
 	if f.needs != "" && r.Service(shop(f.needs)) == nil {
 		r.Report(mesh.Origin{Object: o.Ref, Field: "needs"}, mesh.Failure{Code: "unmet", Cause: "there is no " + f.needs})

@@ -81,7 +81,7 @@ func (c *Compiler) claimDomains(id ID, work *stale) {
 	var claimed []string
 	if d := c.declaration(id); d != nil && c.model.Options.isHostID(id) {
 		for _, domain := range d.Domains {
-			if isDomain(domain) && gateway.allows(d.object.Namespace, domain) {
+			if isDomain(domain) && gateway.allows(d.Object.Namespace, domain) {
 				claimed = append(claimed, domain)
 			}
 		}
@@ -99,7 +99,7 @@ func (c *Compiler) claimDomains(id ID, work *stale) {
 // domainClaimed is the problem of asking for a domain that another host owns.
 func (c *Compiler) domainClaimed(field, domain string, owner ID) v1beta1.Problem {
 	return v1beta1.Problem{
-		Code: "name-claimed", Field: field, Cause: fmt.Sprintf("the domain %s already belongs to %s", domain, c.declaration(owner).object.Ref),
+		Code: "name-claimed", Field: field, Cause: fmt.Sprintf("the domain %s already belongs to %s", domain, c.declaration(owner).Object.Ref),
 		Fix: "publish each domain from one object",
 	}
 }
@@ -109,7 +109,7 @@ func (b *builder) publicDomains() []string {
 	if !b.host.OwnsRules() {
 		return nil
 	}
-	o, field, gateway := b.declared.object, b.declared.DomainsField, b.model.Options.Gateway
+	o, field, gateway := b.declared.Object, b.declared.DomainsField, b.model.Options.Gateway
 	var domains []string
 	for _, domain := range sortedSet(b.declared.Domains) {
 		first, _ := owner(b.compiler.domainClaims, domain)

@@ -26,7 +26,7 @@ func (b *builder) publish() {
 		return
 	}
 	// An alias has its target's rules, which may answer without reaching any destination.
-	if b.home != h.ID && b.closed(b.home, "") {
+	if b.home != h.ID && b.closed(b.home, Origin{}) {
 		return
 	}
 	domain := h.Name + "." + h.Namespace + "." + gateway.Domain
@@ -44,7 +44,7 @@ func (b *builder) publishDeclared(domains []string) {
 	if s := b.service; s != nil && len(s.Ports) > 0 {
 		port := s.publicPort()
 		if !b.publishPorts("", domains, []PublishedPort{{port, port}}) {
-			b.report(b.declared.object, v1beta1.Problem{
+			b.report(b.declared.Object, v1beta1.Problem{
 				Code: CodeUnknownPort, Field: b.declared.DomainsField,
 				Cause: fmt.Sprintf("service %s has no one HTTP port to publish among %s", s.ID, s.portList()),
 				Fix:   fmt.Sprintf("name that port http, or publish a %s of another name whose destinations give the port", h.RulesFrom.Kind),
@@ -125,29 +125,29 @@ func (b *builder) confine(port HostPort) HostPort {
 			}
 			share.HTTP2 = b.declaresHTTP2(share.Backend)
 			share.HTTP1 = !share.HTTP2
-			if b.closed(share.Service, cmp.Or(share.Origin.Field, "spec")) {
+			if b.closed(share.Service, cmp.Or(share.Origin, Origin{b.host.RulesFrom, "spec"})) {
 				share.Unresolved = fmt.Sprintf("service %s takes no gateway traffic from this namespace", share.Service)
 			}
 		}
-		route.Mirrors = slices.DeleteFunc(slices.Clone(route.Mirrors), func(m Mirror) bool { return b.closed(m.Service, m.Origin.Field) })
+		route.Mirrors = slices.DeleteFunc(slices.Clone(route.Mirrors), func(m Mirror) bool { return b.closed(m.Service, m.Origin) })
 	}
 	return port
 }
 
 // closed reports, as an error too, that a service takes no gateway traffic from the namespace that publishes the host.
-func (b *builder) closed(service ID, field string) bool {
+func (b *builder) closed(service ID, at Origin) bool {
 	o, own := b.compiler.object(object.RioService, b.host.ID), b.host.Namespace
-	if b.host.OwnsRules() {
-		o, own = b.declared.object, b.declared.object.Namespace
-	} else {
-		field = "spec.ports"
+	field := "spec.ports"
+	// A consumer's route has no say in what a gateway serves.
+	if b.host.OwnsRules() && (b.declared.Parent == nil || at.Object.Namespace == own) {
+		o, own, field = b.objects[at.Object], at.Object.Namespace, at.Field
 	}
 	s := b.Service(service)
 	if s.Namespace == own || slices.Contains(s.PublicFrom, own) || slices.Contains(s.PublicFrom, "*") {
 		return false
 	}
 	b.report(o, v1beta1.Problem{
-		Code: "not-public", Field: field, Cause: fmt.Sprintf("service %s takes no gateway traffic from namespace %s", s.ID, own),
+		Code: codeNotPublic, Field: field, Cause: fmt.Sprintf("service %s takes no gateway traffic from namespace %s", s.ID, own),
 		Fix: fmt.Sprintf("have its owner add the annotation %s: %s", AllowPublicAnnotation, own),
 	})
 	return true

@@ -3,6 +3,7 @@ package mesh
 import (
 	"net/netip"
 	"reflect"
+	"slices"
 
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/object"
@@ -15,21 +16,34 @@ type Host struct {
 	// Rules are in the order in which they are tried.
 	Rules []*Rule
 	// RulesFrom names the object that declares the rules, even if it lists none, and is zero if there is no such object.
-	// An alias has that of its target.
+	// An alias has that of its target. Where routes merge it is one of RuleObjects, from the host's namespace if any is.
 	RulesFrom object.Ref
+	// RulesHost is the host that the rules were written for: this one, or an alias's target. It is zero if RulesFrom is.
+	RulesHost ID
 	// Diagnostics are the errors found while resolving the host.
 	Diagnostics []diag.Diagnostic
 	// MissingServices has the service that was looked for, by the index of each of Diagnostics that is CodeUnknownService.
 	MissingServices map[int]ID
 
-	// borrowed says that the host is an alias, with the rules of its target.
-	borrowed bool
 	// uncaptured are the service's ports whose captured traffic is left alone.
 	uncaptured []uint16
 }
 
 // OwnsRules reports whether an object declares rules for this very host. An alias only borrows them.
-func (h *Host) OwnsRules() bool { return h.RulesFrom != object.Ref{} && !h.borrowed }
+func (h *Host) OwnsRules() bool { return h.RulesHost == h.ID }
+
+// RuleObjects lists, in order, RulesFrom and every other object that the rules come from.
+func (h *Host) RuleObjects() []object.Ref {
+	if h.RulesFrom == (object.Ref{}) {
+		return nil
+	}
+	refs := []object.Ref{h.RulesFrom}
+	for _, rule := range h.Rules {
+		refs = append(refs, rule.Origin.Object)
+	}
+	slices.SortFunc(refs, object.Ref.Compare)
+	return slices.Compact(refs)
+}
 
 // Routing is all of a host that reaches a proxy.
 type Routing struct {
@@ -43,6 +57,8 @@ type Routing struct {
 	Public []Publication
 	// ReadsPaths says that some rule tests or rewrites the path. Only then are paths normalized.
 	ReadsPaths bool
+	// PathReaders are the further callers for whom that holds, through routes of their own.
+	PathReaders []Source
 	// Cost is about how many kB of memory an Envoy spends on the host.
 	Cost int
 }

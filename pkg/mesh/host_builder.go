@@ -1,10 +1,8 @@
 package mesh
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/object"
 )
 
@@ -15,17 +13,20 @@ type builder struct {
 	host     *Host
 	// home is the name that the rules were written for: the host's own, or that of an alias's target.
 	home ID
-	// declared is the object that has the rules, and may be nil.
-	declared *declared
+	// served are the claims that the rules were lowered from, and declared is that of the host's RulesFrom. Both may be nil.
+	served   []*Claim
+	declared *Claim
 	lowered  []LoweredRule
 	// service is what the host's name stands for, and may be nil. Its requests that match no rule go to fallback.
 	service  *Service
 	fallback Destination
 }
 
-// host builds the Host of a name, and records what that read. The entry is zero if there is none.
-func (c *Compiler) host(id ID) hostEntry {
+// host builds the Host of a name, and records what that read. The entry is nil if there is none and no route asks for it.
+func (c *Compiler) host(id ID) *hostEntry {
 	b := &builder{Resolver: Resolver{model: &c.model, objects: c.objects}, compiler: c, host: &Host{ID: id}, home: id}
+	claims := slices.Clone(c.declarations[id])
+	b.lower(winners(claims))
 	built := c.model.Options.isHostID(id) && b.build()
 	c.serviceReads.Set(id, b.reads...)
 	if b.home == id {
@@ -33,18 +34,21 @@ func (c *Compiler) host(id ID) hostEntry {
 	} else {
 		c.ruleReads.Set(id, b.home)
 	}
-	if !built {
-		return hostEntry{}
+	b.quiet = false
+	b.reportRivals(claims)
+	entry := &hostEntry{claims: claims, verdicts: b.verdicts, diagnostics: b.diagnostics}
+	if built {
+		b.host.Diagnostics, b.host.MissingServices = b.diagnostics, b.missing
+		entry.host, entry.served = b.host, b.served
+	} else if len(b.verdicts) == 0 {
+		return nil
 	}
-	b.reportRivals()
-	b.host.Diagnostics, b.host.MissingServices = b.diagnostics, b.missing
-	return hostEntry{b.host, b.declared}
+	return entry
 }
 
 // build reports whether there is such a host.
 func (b *builder) build() bool {
 	h := b.host
-	b.declared = b.compiler.declaration(h.ID)
 	exists := b.declared != nil || b.Service(h.ID) != nil
 	b.fallback = Destination{Service: h.ID}
 	if claim, ok := b.revisionClaim(exists); ok {
@@ -57,28 +61,42 @@ func (b *builder) build() bool {
 	if b.service != nil {
 		b.own = b.service.ID
 		if exists && b.declared == nil && b.own != h.ID {
-			b.home, b.declared = b.own, b.compiler.declaration(b.own)
-			h.borrowed, b.quiet = true, true
+			b.home, b.quiet = b.own, true
+			b.lower(slices.Clone(winners(b.compiler.declarations[b.own])))
 		}
 	}
-	if b.declared != nil {
-		b.lower()
-	} else if b.service == nil {
+	if b.declared == nil && b.service == nil {
 		return true
 	}
 	b.claimAddresses()
-	if cost := b.expand(); cost > MaxCost {
+	cost := b.expand()
+	if cost > MaxCost && b.dropConsumers(cost) {
+		cost = b.expand()
+	}
+	if cost > MaxCost {
 		b.refuse(cost)
 	}
-	h.Sources, h.ReadsPaths = sources(h.Rules), slices.ContainsFunc(h.Rules, (*Rule).readsPath)
+	h.Sources = sources(h.Rules)
+	b.notePathReaders()
 	h.uncaptured = uncaptured(b.service, h.Ports)
 	return true
 }
 
-// lower has the front end make the host's rules.
-func (b *builder) lower() {
-	b.host.RulesFrom = b.declared.object.Ref
-	b.setRules(b.declared.lower(&b.Resolver))
+// lower has a front end make the host's rules. Routes that attach nothing leave the host as if they were not there.
+func (b *builder) lower(claims []*Claim) {
+	h, rules := b.host, lower(claims, &b.Resolver)
+	if len(claims) == 0 || claims[0].Parent != nil && len(rules) == 0 {
+		b.served, b.declared, b.lowered = nil, nil, nil
+		h.Rules, h.RulesFrom, h.RulesHost = nil, object.Ref{}, ID{}
+		return
+	}
+	b.served, b.declared = claims, claims[0]
+	if b.declared.Parent != nil {
+		// A front end puts the rules of consumers first.
+		b.declared = principal(claims, rules[len(rules)-1].Origin.Object)
+	}
+	h.RulesFrom, h.RulesHost = b.declared.Object.Ref, b.home
+	b.setRules(rules)
 }
 
 func (b *builder) setRules(lowered []LoweredRule) {
@@ -93,7 +111,10 @@ func (b *builder) setRules(lowered []LoweredRule) {
 func (b *builder) expand() int {
 	h := b.host
 	byPort, anyPort := rulesByPort(h.Rules)
-	h.Ports = hostPorts(b.service, byPort, len(h.Rules) > 0)
+	// A consumer must not turn a port into HTTP for everyone.
+	own := slices.DeleteFunc(slices.Clone(h.Rules), (*Rule).isConsumers)
+	named, _ := rulesByPort(own)
+	h.Ports, h.Public = hostPorts(b.service, named, len(own) > 0), nil
 	var meter costMeter
 	for i := range h.Ports {
 		port := &h.Ports[i]
@@ -125,46 +146,6 @@ func (b *builder) routes(rules []*Rule, port uint16) []Route {
 	return append(routes, b.defaultRoute(b.fallback, port))
 }
 
-// refuse builds a host that is past MaxCost anew, without its rules. A service stays reachable
-// by its default route. Nothing is published, since the rules may be what keeps outside callers out.
-func (b *builder) refuse(cost int) {
-	h, service := b.host, b.service
-	b.findings, h.Public = findings{}, nil
-	var culprit *object.Object
-	var field string
-	if b.declared != nil {
-		culprit, field = b.declared.object, b.declared.RulesField
-	}
-	outcome := "its rules are not served"
-	fix := "each match is repeated for each port, with all its actions: name fewer ports, matches or destinations, or split the host"
-	h.Rules = nil
-	if service == nil {
-		b.setRules([]LoweredRule{{Rule: InvalidRule(Origin{culprit.Ref, field + "[0]"}, []Match{{}})}})
-	}
-	h.Ports = hostPorts(service, nil, false)
-	if culprit == nil || len(h.Ports)*portBytes>>10 > MaxCost {
-		culprit, field = b.compiler.object(object.Service, service.ID), "spec.ports"
-		if culprit == nil {
-			culprit, field = b.compiler.object(object.RioService, service.ID), "spec"
-		}
-		outcome = fmt.Sprintf("it has no rules, and only its first %d ports are routed", keptPorts)
-		fix = "set appProtocol: tcp on the ports that need no routing, or split the Service"
-		h.Ports = h.Ports[:min(len(h.Ports), keptPorts)]
-	}
-	var meter costMeter
-	for i := range h.Ports {
-		port := &h.Ports[i]
-		port.Routes = b.routes(h.Rules, port.Number)
-		meter.addPort(port, meshDomains)
-	}
-	h.Cost = meter.kilobytes()
-	b.report(culprit, v1beta1.Problem{
-		Code: "host-too-large", Field: field, Fix: fix,
-		Cause: fmt.Sprintf("the host %s would take about %d MiB in each Envoy, and the limit is %d MiB, so %s",
-			h.ID, (cost+1023)>>10, MaxCost>>10, outcome),
-	})
-}
-
 func sources(rules []*Rule) []Source {
 	var all []Source
 	seen := map[Source]bool{{}: true}
@@ -176,4 +157,18 @@ func sources(rules []*Rule) []Source {
 		}
 	}
 	return all
+}
+
+// notePathReaders keeps a consumer's path rules from normalizing the paths of other callers.
+func (b *builder) notePathReaders() {
+	h := b.host
+	for _, rule := range h.Rules {
+		switch from := rule.Matches[0].From; {
+		case !rule.readsPath():
+		case !rule.isConsumers():
+			h.ReadsPaths = true
+		case !slices.Contains(h.PathReaders, from):
+			h.PathReaders = append(h.PathReaders, from)
+		}
+	}
 }

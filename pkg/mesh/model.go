@@ -9,7 +9,6 @@ import (
 
 	"github.com/routeset/xds/internal/tree"
 	"github.com/routeset/xds/pkg/diag"
-	"github.com/routeset/xds/pkg/object"
 )
 
 // ID names a host, a service, a pod or a gateway. A host whose name cannot be a Service's has no Namespace: see Options.HostID.
@@ -60,33 +59,42 @@ func DefaultOptions() Options {
 type Model struct {
 	Options Options
 
-	hosts     tree.Map[hostEntry]
+	hosts     tree.Map[*hostEntry]
 	services  tree.Map[*Service]
 	endpoints tree.Map[*Endpoints]
 	pods      tree.Map[*Pod]
 	gateways  tree.Map[*Gateway]
 	addresses tree.Map[ID]
 	invalid   tree.Map[[]diag.Diagnostic]
-	// otherNames has, by Ref, the objects that declare a host of another name than their own. The rest are found in hosts.
-	otherNames tree.Map[*object.Object]
+	// otherNames has, by Ref, the front ends' objects, but for those that make the host of their own name and are found in hosts.
+	otherNames tree.Map[*filed]
 
 	certificateErrors []diag.Diagnostic
 }
 
-// hostEntry keeps the object that declares a host's rules beside the host, which may outlive the model and must not hold it.
+// hostEntry keeps the objects that declare a host's rules beside the host, which may outlive the model and must not hold them.
 type hostEntry struct {
-	host  *Host
-	rules *declared
+	// host is nil for a name that routes ask for as their parent in vain.
+	host *Host
+	// claims are all those on this name. The rules were lowered from served, which for an alias are its target's.
+	claims, served []*Claim
+	verdicts       map[*Claim]Verdict
+	diagnostics    []diag.Diagnostic
 }
 
 // Host returns a host, or nil.
-func (m *Model) Host(id ID) *Host { return m.hosts.Get(id.String()).host }
+func (m *Model) Host(id ID) *Host {
+	if entry := m.hosts.Get(id.String()); entry != nil {
+		return entry.host
+	}
+	return nil
+}
 
 // Hosts yields every host, in order.
 func (m *Model) Hosts() iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
 		for entry := range m.hosts.Values("") {
-			if !yield(entry.host) {
+			if entry.host != nil && !yield(entry.host) {
 				return
 			}
 		}
@@ -119,11 +127,11 @@ func (m *Model) Owner(address netip.Addr) (ID, bool) {
 // Diagnostics returns what is invalid or does not resolve, in reading order. Package lint adds the warnings.
 func (m *Model) Diagnostics() []diag.Diagnostic {
 	all := append(m.Invalid(), m.certificateErrors...)
-	for h := range m.Hosts() {
-		all = append(all, h.Diagnostics...)
+	for entry := range m.hosts.Values("") {
+		all = append(all, entry.diagnostics...)
 	}
 	diag.Sort(all)
-	return all
+	return diag.Unique(all)
 }
 
 // CertificateErrors returns why some of the gateway's Secrets are not served. Diagnostics has them too.

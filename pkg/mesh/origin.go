@@ -19,10 +19,17 @@ func IDOf(ref object.Ref) ID { return ID{ref.Namespace, ref.Name} }
 
 // Object returns the object that an Origin or a host's RulesFrom names, or nil.
 func (m *Model) Object(ref object.Ref) *object.Object {
-	if d := m.hosts.Get(IDOf(ref).String()).rules; d != nil && d.object.Ref == ref {
-		return d.object
+	if f := m.otherNames.Get(ref.String()); f != nil {
+		return f.object
 	}
-	return m.otherNames.Get(ref.String())
+	if entry := m.hosts.Get(IDOf(ref).String()); entry != nil {
+		for _, claim := range entry.claims {
+			if claim.Object.Ref == ref {
+				return claim.Object
+			}
+		}
+	}
+	return nil
 }
 
 // Locate gives the position of an origin, or the zero Position if it is in no file.

@@ -16,7 +16,8 @@ type Resolver struct {
 	// quiet drops what is reported at an Origin. An alias sets it: errors in borrowed rules belong to the host that owns them.
 	quiet bool
 
-	reads []ID
+	reads    []ID
+	verdicts map[*Claim]Verdict
 	findings
 }
 

@@ -11,6 +11,8 @@ type Rule struct {
 	Index  int
 	Name   string
 	Origin Origin
+	// Part is nil unless the rule comes from a route that merges with others.
+	Part *Part
 	// Matches has at least one entry.
 	Matches []Match
 	// Invalid rules keep only their valid conditions, and Respond with 500.
@@ -31,6 +33,15 @@ type Rule struct {
 	// Retry is nil for DefaultRetries of requests that never reached the backend, and of SafeMethods after a reset.
 	Retry *Retry
 }
+
+// Part says which part of a route a rule is. Each match has its own precedence, so it becomes a rule with that one match.
+type Part struct {
+	// Rule and Match are indexes in the route. Match is -1 for a rule that lists none, and both are -1 for a NoMatchRule.
+	Rule, Match int
+}
+
+// isConsumers reports whether the rule is that of a route from another namespace, for the callers there.
+func (r *Rule) isConsumers() bool { return r.Part != nil && r.Matches[0].From != Source{} }
 
 var (
 	defaultRule = &Rule{Index: -1, Name: "default", Matches: []Match{{}}}

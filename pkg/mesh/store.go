@@ -16,7 +16,7 @@ func (c *Compiler) store(change object.Change, work *stale) {
 	case object.Service, object.RioService, object.EndpointSlice:
 	default:
 		if rank := c.rank(change.Kind); rank >= 0 {
-			c.storeDeclaration(c.frontEnds[rank], change, work)
+			c.storeDeclarations(rank, change, work)
 		}
 		return
 	}

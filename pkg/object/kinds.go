@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/routeset/xds/api/v1beta1"
 )
@@ -18,6 +19,8 @@ type Kind string
 // The kinds that affect routing.
 const (
 	RouteSet      Kind = "RouteSet"
+	HTTPRoute     Kind = "HTTPRoute"
+	GRPCRoute     Kind = "GRPCRoute"
 	RioService    Kind = "Service.rio.cattle.io"
 	Stack         Kind = "Stack"
 	Service       Kind = "Service"
@@ -58,10 +61,25 @@ func (t Type) GroupVersionResource() schema.GroupVersionResource {
 // IsRio reports whether the kind is one of Rio's custom resources.
 func (t Type) IsRio() bool { return t.Version == v1beta1.SchemeGroupVersion }
 
+// IsOptional reports whether a cluster may lack the kind's CRD, or get it at any time. Those are Gateway API's kinds.
+func (t Type) IsOptional() bool { return t.Version == gatewayVersion }
+
+// Validate lists why a value of the kind is invalid. Each source calls it, for Object.Problems.
+func (t Type) Validate(value runtime.Object) []v1beta1.Problem {
+	if v, ok := value.(interface{ Validate() []v1beta1.Problem }); ok {
+		return v.Validate()
+	}
+	return nil
+}
+
+var gatewayVersion = schema.GroupVersion(gatewayv1.GroupVersion)
+
 // Types lists every kind that is read whole, from files or from a cluster.
 var Types = []Type{
 	{Namespace, corev1.SchemeGroupVersion, "Namespace", "namespaces", &corev1.Namespace{}, nil},
 	{RouteSet, v1beta1.SchemeGroupVersion, "RouteSet", "routesets", &v1beta1.RouteSet{}, routeSetFields},
+	{HTTPRoute, gatewayVersion, "HTTPRoute", "httproutes", &gatewayv1.HTTPRoute{}, httpRouteFields},
+	{GRPCRoute, gatewayVersion, "GRPCRoute", "grpcroutes", &gatewayv1.GRPCRoute{}, grpcRouteFields},
 	{RioService, v1beta1.SchemeGroupVersion, "Service", "services", &v1beta1.Service{}, nil},
 	{Stack, v1beta1.SchemeGroupVersion, "Stack", "stacks", &v1beta1.Stack{}, nil},
 	{"Config", v1beta1.SchemeGroupVersion, "Config", "", &v1beta1.Config{}, nil},
@@ -84,6 +102,10 @@ func (k Kind) Type() Type {
 
 // TypeOf finds the entry of Types for an object's apiVersion and kind fields.
 func TypeOf(apiVersion, kind string) (Type, bool) {
+	// Gateway API's older versions have the same fields.
+	if apiVersion == gatewayv1.GroupName+"/v1beta1" || apiVersion == gatewayv1.GroupName+"/v1alpha2" {
+		apiVersion = gatewayVersion.String()
+	}
 	for _, t := range Types {
 		if t.APIKind == kind && t.Version.String() == apiVersion {
 			return t, true

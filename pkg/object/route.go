@@ -4,7 +4,9 @@ import (
 	"reflect"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/routeset/xds/api/v1beta1"
 )
@@ -12,7 +14,7 @@ import (
 // RouteFields reaches what every kind of route has, for the packages that need not know its Go type.
 // Each function takes Values of its own kind.
 type RouteFields struct {
-	// Status is what the cluster holds.
+	// Status is what the cluster holds. It and StackName are nil for Gateway API's kinds, which have a status for each parent.
 	Status func(runtime.Object) v1beta1.RouteSetStatus
 	// StackName is the Stack that the route is an entry of, as SPACE:STACK. It may be empty.
 	StackName func(runtime.Object) string
@@ -45,4 +47,31 @@ var routeSetFields = &RouteFields{
 		spec := &o.(*v1beta1.RouteSet).Spec
 		spec.Routes = slices.Clip(slices.Clone(spec.Routes))
 	},
+}
+
+// A source must keep the creationTimestamp of these kinds, as the older of two routes wins a tie.
+var (
+	httpRouteFields = gatewayFields(func(r *gatewayv1.HTTPRoute) (*metav1.ObjectMeta, *gatewayv1.HTTPRouteSpec) {
+		return &r.ObjectMeta, &r.Spec
+	})
+	grpcRouteFields = gatewayFields(func(r *gatewayv1.GRPCRoute) (*metav1.ObjectMeta, *gatewayv1.GRPCRouteSpec) {
+		return &r.ObjectMeta, &r.Spec
+	})
+)
+
+func gatewayFields[R runtime.Object, S any](parts func(R) (*metav1.ObjectMeta, *S)) *RouteFields {
+	return &RouteFields{
+		sameButForStatus: func(a, b runtime.Object) bool {
+			metaA, specA := parts(a.(R))
+			metaB, specB := parts(b.(R))
+			return reflect.DeepEqual(metaA, metaB) && reflect.DeepEqual(specA, specB)
+		},
+		ShareSpec: func(old, next runtime.Object) {
+			_, from := parts(old.(R))
+			_, to := parts(next.(R))
+			*to = *from
+		},
+		// A route has at most 16 rules, so there is little to free.
+		Shrink: func(runtime.Object) {},
+	}
 }

@@ -47,7 +47,7 @@ type apiServer struct {
 
 // clusterTypes lists the kinds that are read from a cluster.
 func clusterTypes() []object.Type {
-	return slices.DeleteFunc(slices.Clone(object.Types), func(t object.Type) bool { return t.Resource == "" })
+	return slices.DeleteFunc(slices.Clone(object.Types), func(t object.Type) bool { return t.Resource == "" || t.IsOptional() })
 }
 
 func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {

@@ -58,14 +58,12 @@ func storedScheme() *runtime.Scheme {
 	return scheme
 }
 
-// decode fills value, or gives one of its type in its place, and says why it is invalid.
-func (s *stored) decode(value runtime.Object) (runtime.Object, []v1beta1.Problem) {
+// decode gives a value of the type, and says why it is invalid.
+func (s *stored) decode(t object.Type) (runtime.Object, []v1beta1.Problem) {
+	value := t.New()
 	unknown, err := json.UnmarshalStrict(s.text, value, json.DisallowUnknownFields)
 	if err == nil && len(unknown) == 0 {
-		if v, ok := value.(interface{ Validate() []v1beta1.Problem }); ok {
-			return value, v.Validate()
-		}
-		return value, nil
+		return value, t.Validate(value)
 	}
 	// The reader of files is slower, but it finds every fault with its path, in the words of `xds check`.
 	objects, _, loadErr := manifest.Load([]string{"-"}, manifest.Options{Stdin: bytes.NewReader(s.text)})
@@ -90,7 +88,7 @@ func ownedByServer(p v1beta1.Problem) bool {
 func rio(t object.Type) func(runtime.Object) *object.Object {
 	return func(item runtime.Object) *object.Object {
 		s := item.(*stored)
-		value, problems := s.decode(t.New())
+		value, problems := s.decode(t)
 		meta := value.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
 		*meta = describedMeta(&s.ObjectMeta)
 		meta.Generation = s.Generation

@@ -17,12 +17,12 @@ const rulesField = "spec.routes"
 // FrontEnd lowers RouteSets.
 type FrontEnd struct{}
 
-// Kind is object.RouteSet.
-func (FrontEnd) Kind() object.Kind { return object.RouteSet }
+// Lowers takes object.RouteSet.
+func (FrontEnd) Lowers(kind object.Kind) bool { return kind == object.RouteSet }
 
 // Declare gives a RouteSet the host of its own name.
-func (FrontEnd) Declare(o *object.Object) mesh.Declaration {
-	return mesh.Declaration{
+func (FrontEnd) Declare(o *object.Object) []mesh.Declaration {
+	return []mesh.Declaration{{
 		Host:          mesh.IDOf(o.Ref),
 		RulesField:    rulesField,
 		Domains:       mesh.ListAnnotation(o, PublicDomainAnnotation),
@@ -30,11 +30,12 @@ func (FrontEnd) Declare(o *object.Object) mesh.Declaration {
 		Policy:        policy(valueOf(o).Spec.Policy),
 		PolicyField:   "spec.policy",
 		PolicyInvalid: problems(o.Problems).under("spec.policy"),
-	}
+	}}
 }
 
 // Lower keeps an invalid rule in its place, so that it answers its requests with 500 and the rules around it still work.
-func (FrontEnd) Lower(o *object.Object, _ *mesh.Resolver) []mesh.LoweredRule {
+func (FrontEnd) Lower(claims []*mesh.Claim, _ *mesh.Resolver) []mesh.LoweredRule {
+	o := claims[0].Object
 	bad := problems(o.Problems)
 	if bad.at("") || bad.at("spec") || bad.at(rulesField) {
 		return []mesh.LoweredRule{{Rule: mesh.InvalidRule(ruleOrigin(o, 0), []mesh.Match{{}})}}

@@ -53,7 +53,7 @@ func (w *writer) absorbChange(c object.Change, now time.Time) (echo bool) {
 			return false
 		}
 		ref, echo = routeSetRef(mesh.IDOf(ref)), true
-	case c.Kind == object.Stack, c.Kind.Type().Route != nil:
+	case c.Kind == object.Stack, c.Kind == object.RouteSet:
 		before, after := w.noteObject(c)
 		echo = sameSpec(before, after)
 		if echo {
