@@ -46,6 +46,7 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
           allow:
+            - github.com/routeset/xds/api/gatewayroute
             - github.com/routeset/xds/api/v1beta1
             - github.com/routeset/xds/pkg/object
             - github.com/routeset/xds/internal/term
@@ -60,6 +61,7 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
           allow:
+            - github.com/routeset/xds/api/gatewayroute
             - github.com/routeset/xds/api/v1beta1
             - github.com/routeset/xds/pkg/diag
             - github.com/routeset/xds/pkg/manifest
@@ -75,6 +77,16 @@ linters:
             - github.com/routeset/xds/api/v1beta1
             - github.com/routeset/xds/pkg/mesh
             - github.com/routeset/xds/pkg/object
+        gatewayapi:
+          files: ["${base-path}/internal/frontend/gatewayapi/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
+          allow:
+            - github.com/routeset/xds/api/gatewayroute
+            - github.com/routeset/xds/api/v1beta1
+            - github.com/routeset/xds/pkg/mesh
+            - github.com/routeset/xds/pkg/object
+            - github.com/routeset/xds/internal/frontend/routeset
         mesh:
           files: ["${base-path}/pkg/mesh/**", "!$test"]
           list-mode: lax
@@ -128,6 +140,7 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/routeset/xds/, desc: docs/architecture.md has the layers}]
           allow:
+            - github.com/routeset/xds/api/gatewayroute
             - github.com/routeset/xds/api/v1beta1
             - github.com/routeset/xds/pkg/cache
             - github.com/routeset/xds/pkg/diag
@@ -136,6 +149,7 @@ linters:
             - github.com/routeset/xds/pkg/object
             - github.com/routeset/xds/pkg/translate
             - github.com/routeset/xds/internal/analysis/
+            - github.com/routeset/xds/internal/frontend/gatewayapi
             - github.com/routeset/xds/internal/frontend/routeset
             - github.com/routeset/xds/internal/parallel
             - github.com/routeset/xds/internal/term

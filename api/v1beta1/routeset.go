@@ -188,6 +188,10 @@ type WeightedDestination struct {
 
 	// Weight is a relative share. Destinations that omit it split what is left of 100.
 	Weight *int64 `json:"weight,omitempty" check:"weight"`
+	// RequestHeaders edits the headers of this destination's requests, after the rule's edits.
+	RequestHeaders HeaderEdits `json:"requestHeaders,omitzero"`
+	// ResponseHeaders edits the headers of this destination's responses, after the rule's edits.
+	ResponseHeaders HeaderEdits `json:"responseHeaders,omitzero"`
 }
 
 // Mirror is a destination for copies of requests.

@@ -27,6 +27,13 @@ func (s *Service) Validate() []Problem {
 	return validate(s.Name, s.Namespace, serviceShape(), reflect.ValueOf(&s.Spec).Elem())
 }
 
+// CheckText holds the value of some other object's field to a format, which it names as a `check` tag does.
+func CheckText(field, format, value string) []Problem {
+	c := checker{path: []byte(field)}
+	c.text(shape.Named(format), value)
+	return c.problems
+}
+
 func validate(name, namespace string, s *shape.Struct, spec reflect.Value) []Problem {
 	c := checker{path: make([]byte, 0, 128)}
 	for _, meta := range [][2]string{{"metadata.name", name}, {"metadata.namespace", namespace}} {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/routeset/xds/internal/analysis/lint"
 	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/object"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -19,7 +20,8 @@ func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Report what is wrong with RouteSets",
-		Long:  "Report what is wrong with the RouteSets in files or in a cluster. The exit code is 1 if anything is invalid or an error.",
+		Long: "Report what is wrong with the RouteSets, HTTPRoutes and GRPCRoutes in files or in a cluster.\n" +
+			"The exit code is 1 if anything is invalid or an error.",
 		Example: `  xds check -f examples
   xds check -f deploy --strict -o github
   kustomize build | xds check -f -`,
@@ -36,18 +38,22 @@ func newCheckCommand() *cobra.Command {
 			return err
 		}
 		model, findings := l.model, slices.Concat(l.findings, lint.All(l.model))
-		routeSets := 0
+		routeSets, routes := 0, 0
 		for h := range model.Hosts() {
-			if lint.OwnsRules(h) {
+			if lint.OwnsRules(h) && h.RulesFrom.Kind == object.RouteSet {
 				routeSets++
 			}
 			if grpc {
-				for _, gap := range lint.GRPCGaps(model, h) {
-					findings = append(findings, diag.At(model.Object(h.RulesFrom), diag.Warning, gap))
-				}
+				findings = append(findings, lint.GRPCGaps(model, h)...)
 			}
 		}
-		report := diag.NewReport(routeSets, findings)
+		for _, o := range l.objects {
+			if len(model.Parents(o.Ref)) > 0 {
+				routes++
+			}
+		}
+		report := diag.NewReport(routeSets, diag.Unique(findings))
+		report.Routes = routes
 		if format.value == "github" {
 			err = printAnnotations(cmd.OutOrStdout(), report)
 		} else {

@@ -114,6 +114,7 @@ func (in *input) side(cmd *cobra.Command, name string) (*mesh.Model, []*object.O
 		source.paths, source.kubeContext = nil, cmp.Or(context, in.kubeContext)
 	}
 	l, err := source.readValid(cmd)
+	in.noted = source.noted
 	if invalid, ok := errors.AsType[*watch.InvalidError](err); ok {
 		// Not wrapped, as exit code 1 would say that the sides differ.
 		err = fmt.Errorf("cannot compare %s:\n%s", name, invalid.Error())

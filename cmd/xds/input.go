@@ -13,7 +13,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/routeset/xds/internal/frontend/gatewayapi"
 	"github.com/routeset/xds/internal/pipeline"
+	"github.com/routeset/xds/internal/term"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/mesh"
@@ -27,6 +29,8 @@ type input struct {
 	ranges, grants             []string
 	kubeconfig, kubeContext    string
 	options                    mesh.Options
+	// noted says that noteOtherParents has spoken.
+	noted bool
 }
 
 // addFileFlags adds the flags of a command that only reads files.
@@ -180,7 +184,17 @@ func (in *input) read(cmd *cobra.Command) (l loaded, err error) {
 		}
 	}
 	l.model = pipeline.Model(options, in.fromCluster(), l.objects)
+	in.noteOtherParents(cmd, l.objects)
 	return l, err
+}
+
+// noteOtherParents says, once for a command, that some routes are served only in part or not at all.
+func (in *input) noteOtherParents(cmd *cobra.Command, objects []*object.Object) {
+	if i := slices.IndexFunc(objects, gatewayapi.HasOtherParent); i >= 0 && !in.noted {
+		in.noted = true
+		cmd.PrintErrf("Note: only a Service is served as a route's parent. Others, as in %s, are passed over.\n",
+			term.Safe(objects[i].String()))
+	}
 }
 
 // readValid also refuses files that `xds serve` would refuse.

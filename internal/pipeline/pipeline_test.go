@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/internal/analysis/lint"
 	"github.com/routeset/xds/internal/testing/meshgen"
 	"github.com/routeset/xds/internal/testing/validate"
 	"github.com/routeset/xds/pkg/cache"
@@ -64,7 +65,7 @@ func TestIncrementalEqualsFromScratch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p, objects := New(options, false), map[object.Ref]*object.Object{}
 		var snapshot *cache.Snapshot
-		for range 12 {
+		for range 18 {
 			batch := meshgen.Batch(t)
 			for _, c := range batch {
 				objects[c.Ref] = c.Object
@@ -78,7 +79,16 @@ func TestIncrementalEqualsFromScratch(t *testing.T) {
 				before = contents(earlier)
 			}
 			snapshot = p.Apply(batch, time.Now()).Snapshot
-			require.Equal(t, contents(cache.Of(Model(options, false, slices.Collect(maps.Values(objects))))), contents(snapshot))
+			scratch := Model(options, false, slices.Collect(maps.Values(objects)))
+			require.Equal(t, contents(cache.Of(scratch)), contents(snapshot))
+			for ref := range objects {
+				require.Equal(t, scratch.Parents(ref), snapshot.Model.Parents(ref))
+				for _, parent := range scratch.Parents(ref) {
+					require.NotEmpty(t, parent.Reason, "%s has no verdict", ref)
+				}
+			}
+			// The analyses must cope with whatever compiles.
+			require.Equal(t, lint.All(scratch), lint.All(snapshot.Model))
 			if earlier != nil {
 				require.Equal(t, before, contents(earlier), "a published snapshot changed")
 			}

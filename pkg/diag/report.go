@@ -36,6 +36,8 @@ func Count(all []Diagnostic) (c Counts) {
 // Report is the outcome of checking some input.
 type Report struct {
 	RouteSets int `json:"routeSets"`
+	// Routes counts the HTTPRoutes and GRPCRoutes that have a Service as a parent.
+	Routes int `json:"routes,omitempty"`
 	Counts
 	Diagnostics []Diagnostic `json:"diagnostics"`
 }
@@ -44,7 +46,7 @@ type Report struct {
 func NewReport(routeSets int, all []Diagnostic) *Report {
 	all = append([]Diagnostic{}, all...)
 	Sort(all)
-	return &Report{routeSets, Count(all), all}
+	return &Report{RouteSets: routeSets, Counts: Count(all), Diagnostics: all}
 }
 
 // Summary is the report on one line.
@@ -62,7 +64,11 @@ func (r *Report) Summary() string {
 	if parts == nil {
 		parts = []string{"no findings"}
 	}
-	return "Checked " + plural(r.RouteSets, "RouteSet") + ": " + strings.Join(parts, ", ")
+	checked := plural(r.RouteSets, "RouteSet")
+	if r.Routes > 0 {
+		checked += " and " + plural(r.Routes, "Gateway API route")
+	}
+	return "Checked " + checked + ": " + strings.Join(parts, ", ")
 }
 
 func plural(n int, noun string) string {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/routeset/xds/api/gatewayroute"
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/object"
@@ -62,7 +63,7 @@ func decodeDocument(doc Document) (*object.Object, *flaw) {
 		}
 		return nil, flawAt(doc.Node, "metadata", "missing-name", "this "+doc.Kind+" has no name", "set metadata.name")
 	}
-	d := decoder{strict: kind == object.RouteSet || kind == object.RioService}
+	d := decoder{strict: kind == object.RouteSet || kind == object.RioService || kind.Type().IsOptional()}
 	if template, ok := value.(*corev1.PodTemplate); ok {
 		d.below(doc.Node, []string{"metadata"}, reflect.ValueOf(&template.ObjectMeta).Elem())
 		d.below(doc.Node, templatePath(doc), reflect.ValueOf(&template.Template).Elem())
@@ -104,19 +105,17 @@ func foldStringData(secret *corev1.Secret) {
 func finish(ref object.Ref, value object.APIObject, problems []v1beta1.Problem) *object.Object {
 	value.SetName(ref.Name)
 	value.SetNamespace(ref.Namespace)
+	if gatewayroute.IsForeign(value) {
+		return &object.Object{Ref: ref, Value: value}
+	}
 	decoding := problems
 	for _, p := range ref.Kind.Type().Validate(value) {
 		// A value that did not decode is missing, which would be reported a second time.
-		if !slices.ContainsFunc(decoding, func(q v1beta1.Problem) bool { return within(p.Field, q.Field) }) {
+		if !slices.ContainsFunc(decoding, func(q v1beta1.Problem) bool { return p.Within(q.Field) }) {
 			problems = append(problems, p)
 		}
 	}
 	return &object.Object{Ref: ref, Value: value, Problems: problems}
-}
-
-func within(field, parent string) bool {
-	rest, ok := strings.CutPrefix(field, parent)
-	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // misspeltType catches a document that was meant for this program and would be passed over.

@@ -29,6 +29,9 @@ type Backend struct {
 // On a failure the Backend holds what was asked for.
 func (r *Resolver) Resolve(d Destination, addressed uint16) (*Service, Backend, *Failure) {
 	backend := Backend{Service: d.Service, Port: cmp.Or(d.Port, addressed), Revision: d.Revision}
+	if d.Refused != nil {
+		return nil, backend, d.Refused
+	}
 	s, failure := r.follow(d.Service)
 	if failure != nil {
 		return nil, backend, failure

@@ -100,7 +100,7 @@ func (r *Route) copies() int {
 		r.ForGRPC() != nil,
 		r.Retry != nil,
 		len(r.Mirrors) > 0,
-		r.Hash.Cookie != "",
+		r.Hash.Cookie != "" || r.Session != nil,
 	} {
 		if apart {
 			copies *= 2
@@ -114,11 +114,15 @@ func (m *costMeter) actionBytes(r *Route) int {
 	for backend := range r.Backends() {
 		bytes += entryBytes + textBytes(backend.Except...)
 	}
-	for _, edits := range []*HeaderEdits{&r.Request, &r.Response} {
-		bytes += textBytes(edits.Remove...) + headerBytes(edits.Set) + headerBytes(edits.Add)
+	if r.EditsShares() {
+		for i := range r.Shares {
+			bytes += editBytes(r.EditsWith(r.Shares[i].Edits))
+		}
+	} else {
+		bytes += editBytes(r.EditsWith(nil))
 	}
 	if m.gateway {
-		for _, names := range r.Request.Lookalikes() {
+		for _, names := range r.Lookalikes() {
 			bytes += m.matcherBytes(names)
 		}
 	}
@@ -178,6 +182,13 @@ func (m *costMeter) matcherBytes(matcher Matcher) int {
 		m.programs[matcher.Value] = v1beta1.RegexpProgramSize(matcher.Value)
 	}
 	return regexpBytes + textBytes(matcher.Value) + instructionBytes*m.programs[matcher.Value]
+}
+
+func editBytes(both Edits) (bytes int) {
+	for _, edits := range []HeaderEdits{both.Request, both.Response} {
+		bytes += textBytes(edits.Remove...) + headerBytes(edits.Set) + headerBytes(edits.Add)
+	}
+	return bytes
 }
 
 func headerBytes(headers []Header) (bytes int) {

@@ -17,7 +17,10 @@ func (r *Resolver) route(rule *LoweredRule, port uint16) Route {
 			r.Report(rule.Written(i), *failure)
 		}
 		for _, share := range shares {
-			share.To, share.Origin = i, to.Origin
+			share.To, share.Origin, share.Edits = i, to.Origin, to.Edits
+			if rule.Session != nil && failure == nil {
+				share.hashBy(rule.Sticky)
+			}
 			if share.Fraction > 0 {
 				route.Shares = append(route.Shares, share)
 			}
@@ -36,6 +39,13 @@ func (r *Resolver) route(rule *LoweredRule, port uint16) Route {
 	}
 	route.Hash = cmp.Or(rule.Sticky, hashKey(route.Shares))
 	return route
+}
+
+// hashBy makes a key pick the backend's endpoint, in place of what its service asks for.
+func (b *Backend) hashBy(key HashKey) {
+	policy := *cmp.Or(b.Policy, &Policy{})
+	policy.LoadBalancer, policy.Hash = "", key
+	b.Policy, b.Affinity = &policy, false
 }
 
 // defaultRoute takes the requests to a service that no rule matches.

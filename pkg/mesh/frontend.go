@@ -50,12 +50,16 @@ type Destination struct {
 	// Port is 0 for the service's default.
 	Port   uint16
 	Origin Origin
+	// Refused is set if the front end knows that the destination cannot resolve.
+	Refused *Failure
 }
 
 // WeightedDestination gets a part of a rule's requests.
 type WeightedDestination struct {
 	Destination
 	Fraction float64
+	// Edits is nil for a destination with no header edits of its own.
+	Edits *Edits
 	// Implied says that the destination is a default, so its Origin is where it would be written.
 	Implied bool
 }

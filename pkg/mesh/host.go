@@ -63,6 +63,11 @@ type Routing struct {
 	Cost int
 }
 
+// ReadsPathsFor reports whether the paths of a caller are normalized, given which conditions it meets.
+func (r *Routing) ReadsPathsFor(meets func(Source) bool) bool {
+	return r.ReadsPaths || slices.ContainsFunc(r.PathReaders, meets)
+}
+
 // Equal reports whether two hosts route alike.
 func (r *Routing) Equal(o *Routing) bool { return reflect.DeepEqual(r, o) }
 

@@ -23,7 +23,9 @@ type Share struct {
 	To int
 	// Origin is that destination. A rule that lists none has its default in the place of the first.
 	Origin Origin
-	// Unresolved says why the share is answered with 500. Backend then holds what was asked for.
+	// Edits are those of that destination, and may be nil.
+	Edits *Edits
+	// Unresolved says why the share gets its rule's UnresolvedStatus. Backend then holds what was asked for.
 	Unresolved string
 }
 
@@ -43,6 +45,8 @@ type Use struct {
 	// To is that of the Share, and 0 for a mirror.
 	To     int
 	Origin Origin
+	// Edits are those of the Share.
+	Edits *Edits
 	// Unresolved is that of the Share. A mirror that does not resolve is not part of its route.
 	Unresolved string
 }
@@ -52,7 +56,7 @@ func (r *Route) Targets() iter.Seq2[Backend, Use] {
 	return func(yield func(Backend, Use) bool) {
 		for i := range r.Shares {
 			s := &r.Shares[i]
-			if !yield(s.Backend, Use{Fraction: s.Fraction, To: s.To, Origin: s.Origin, Unresolved: s.Unresolved}) {
+			if !yield(s.Backend, Use{Fraction: s.Fraction, To: s.To, Origin: s.Origin, Edits: s.Edits, Unresolved: s.Unresolved}) {
 				return
 			}
 		}

@@ -17,6 +17,8 @@ type Rule struct {
 	Matches []Match
 	// Invalid rules keep only their valid conditions, and Respond with 500.
 	Invalid bool
+	// GRPC says that the rule is written for gRPC calls.
+	GRPC bool
 
 	// At most one of Respond and Redirect is set. With neither, the request is forwarded.
 	Respond  *Response
@@ -27,21 +29,13 @@ type Rule struct {
 	DenyWebsocket     bool
 	CORS              *CORS
 	Sticky            HashKey
+	Session           *Session
 	Fault             Fault
 	// Timeout is 0 for none.
 	Timeout time.Duration
 	// Retry is nil for DefaultRetries of requests that never reached the backend, and of SafeMethods after a reset.
 	Retry *Retry
 }
-
-// Part says which part of a route a rule is. Each match has its own precedence, so it becomes a rule with that one match.
-type Part struct {
-	// Rule and Match are indexes in the route. Match is -1 for a rule that lists none, and both are -1 for a NoMatchRule.
-	Rule, Match int
-}
-
-// isConsumers reports whether the rule is that of a route from another namespace, for the callers there.
-func (r *Rule) isConsumers() bool { return r.Part != nil && r.Matches[0].From != Source{} }
 
 var (
 	defaultRule = &Rule{Index: -1, Name: "default", Matches: []Match{{}}}
@@ -60,6 +54,14 @@ func InvalidRule(origin Origin, matches []Match) *Rule {
 // Forwards reports whether the rule's requests go to a backend.
 func (r *Rule) Forwards() bool { return r.Respond == nil && r.Redirect == nil }
 
+// UnresolvedStatus answers a share that does not resolve. A gRPC caller reads 503 as UNAVAILABLE.
+func (r *Rule) UnresolvedStatus() int {
+	if r.GRPC {
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
 // Response is an answer that the proxy gives by itself.
 type Response struct {
 	Status int
@@ -73,6 +75,8 @@ type Redirect struct {
 	// Host replaces the host and the port, and Port then replaces the port.
 	Host string
 	Port uint16
+	// KeepPort puts the port that the caller addressed after Host, unless that is DefaultPort.
+	KeepPort bool
 	// Path replaces the whole path. Prefix acts as Rewrite.Path does.
 	Path, Prefix string
 }
@@ -80,6 +84,9 @@ type Redirect struct {
 // PortFor is the port to write into the Location for a caller that addressed the given one, or 0 to write none.
 // A change of scheme leaves the old port behind.
 func (r *Redirect) PortFor(addressed uint16) uint16 {
+	if r.KeepPort && addressed != DefaultPort {
+		return addressed
+	}
 	if r.Port != 0 || r.Host != "" || r.Scheme == "" || addressed == DefaultPort {
 		return r.Port
 	}
@@ -89,14 +96,11 @@ func (r *Redirect) PortFor(addressed uint16) uint16 {
 	return DefaultPort
 }
 
-// HeaderEdits are applied in the order of their fields.
-type HeaderEdits struct {
-	Remove   []string
-	Set, Add []Header
+// Session makes a rule's Sticky key pick the endpoint too. The proxy hands a key to a caller that has none.
+type Session struct {
+	// Lifetime is that of a cookie, and is 0 for one that ends with the browser's session.
+	Lifetime time.Duration
 }
-
-// Header is a lower-case name and a plain-text value.
-type Header struct{ Name, Value string }
 
 // CORS is a cross-origin policy.
 type CORS struct {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/routeset/xds/api/gatewayroute"
 	"github.com/routeset/xds/api/v1beta1"
 )
 
@@ -69,7 +70,7 @@ func (t Type) Validate(value runtime.Object) []v1beta1.Problem {
 	if v, ok := value.(interface{ Validate() []v1beta1.Problem }); ok {
 		return v.Validate()
 	}
-	return nil
+	return gatewayroute.Validate(value)
 }
 
 var gatewayVersion = schema.GroupVersion(gatewayv1.GroupVersion)

@@ -54,7 +54,7 @@ type Object struct {
 	// Source is nil for an object that came from a cluster.
 	Source Locator
 	// Problems say why the object is invalid. Its source fills them in, from decoding and from validation.
-	Problems []v1beta1.Problem
+	Problems v1beta1.Problems
 }
 
 // Locate gives the position of a field, or the zero Position if the object has no file.

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// UnresolvedCluster is never sent, so that a share which names it gets 500.
+// UnresolvedCluster is never sent, so that a share which names it fails.
 const UnresolvedCluster = "unresolved"
 
 func routeAction(r *mesh.Route, edit mesh.PathEdit) *routev3.RouteAction {
@@ -72,9 +73,10 @@ func substitute(pattern, substitution string) *matcherv3.RegexMatchAndSubstitute
 type split struct {
 	cluster  string
 	fraction float64
+	edits    *mesh.Edits
 }
 
-// splits adds up the shares that go to the same cluster.
+// splits adds up the shares that go to the same cluster with the same edits.
 func splits(shares []mesh.Share) []split {
 	var all []split
 	for _, share := range shares {
@@ -82,10 +84,10 @@ func splits(shares []mesh.Share) []split {
 		if share.Unresolved == "" {
 			name = ClusterName(share.Backend)
 		}
-		if i := slices.IndexFunc(all, func(s split) bool { return s.cluster == name }); i >= 0 {
+		if i := slices.IndexFunc(all, func(s split) bool { return s.cluster == name && s.edits.Equal(share.Edits) }); i >= 0 {
 			all[i].fraction += share.Fraction
 		} else {
-			all = append(all, split{name, share.Fraction})
+			all = append(all, split{name, share.Fraction, share.Edits})
 		}
 	}
 	return all
@@ -97,10 +99,12 @@ const stickyTotal = 10_000
 
 func setClusters(action *routev3.RouteAction, r *mesh.Route) {
 	all := splits(r.Shares)
-	if slices.ContainsFunc(all, func(s split) bool { return s.cluster == UnresolvedCluster }) {
+	unresolved := slices.ContainsFunc(all, func(s split) bool { return s.cluster == UnresolvedCluster })
+	if unresolved && r.UnresolvedStatus() == http.StatusInternalServerError {
+		// Envoy's own answer is 503.
 		action.ClusterNotFoundResponseCode = routev3.RouteAction_INTERNAL_SERVER_ERROR
 	}
-	if len(all) == 1 {
+	if len(all) == 1 && !r.EditsShares() {
 		action.ClusterSpecifier = &routev3.RouteAction_Cluster{Cluster: all[0].cluster}
 		return
 	}
@@ -108,6 +112,13 @@ func setClusters(action *routev3.RouteAction, r *mesh.Route) {
 	if r.Sticky != (mesh.HashKey{}) {
 		weighted = weightedClusters(all, stickyTotal)
 		weighted.RandomValueSpecifier = &routev3.WeightedCluster_UseHashPolicy{UseHashPolicy: wrapperspb.Bool(true)}
+	}
+	if r.EditsShares() {
+		for i, cluster := range weighted.GetClusters() {
+			edits := r.EditsWith(all[i].edits)
+			cluster.RequestHeadersToAdd, cluster.RequestHeadersToRemove = headersToAdd(edits.Request), edits.Request.Remove
+			cluster.ResponseHeadersToAdd, cluster.ResponseHeadersToRemove = headersToAdd(edits.Response), edits.Response.Remove
+		}
 	}
 	action.ClusterSpecifier = &routev3.RouteAction_WeightedClusters{WeightedClusters: weighted}
 }

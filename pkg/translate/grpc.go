@@ -3,6 +3,7 @@ package translate
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
@@ -84,7 +85,10 @@ func GRPCRetries(status uint32) bool { return grpcRetriable[codes.Code(status)] 
 func grpcAction(r *mesh.Route) *routev3.RouteAction {
 	action := &routev3.RouteAction{}
 	plain := *r
-	plain.Rule = &mesh.Rule{}
+	plain.Rule, plain.Shares = &mesh.Rule{}, slices.Clone(r.Shares)
+	for i := range plain.Shares {
+		plain.Shares[i].Edits = nil
+	}
 	setClusters(action, &plain)
 	if r.Timeout > 0 {
 		// Some clients count a fault's delay against the deadline, and Envoy does not.

@@ -68,7 +68,7 @@ func (b *hostBuilder) virtualHost(options mesh.Options, port *mesh.HostPort) *ro
 	if b.capture {
 		vh.Routes = append(vh.Routes, otherAddress(b.host, port))
 	}
-	if b.host.ReadsPaths {
+	if b.host.ReadsPathsFor(func(from mesh.Source) bool { return !b.unmet[from] }) {
 		vh.Routes = append(vh.Routes, normalizePaths(rules))
 	}
 	vh.Routes = append(vh.Routes, rules...)

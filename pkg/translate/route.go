@@ -16,13 +16,13 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// routeName is what access logs call a rule: NAMESPACE/ROUTESET[NAME or INDEX].
+// routeName is what access logs call a rule: NAMESPACE/OBJECT[NAME or INDEX].
 func routeName(h *mesh.Host, rule *mesh.Rule) string {
 	id := h.ID
-	if rule.Index >= 0 {
+	if rule.IsWritten() {
 		id = mesh.IDOf(rule.Origin.Object)
 	}
-	return id.String() + "[" + cmp.Or(rule.Name, strconv.Itoa(rule.Index)) + "]"
+	return id.String() + "[" + cmp.Or(rule.Name, strconv.Itoa(rule.Number())) + "]"
 }
 
 // routes spells out one match of a rule. It takes several Envoy routes where
@@ -51,7 +51,8 @@ func (b *hostBuilder) routes(r *mesh.Route, m *mesh.Match, port uint16) []*route
 		default:
 			b.forward(route, r, edit)
 		}
-		route.ResponseHeadersToAdd, route.ResponseHeadersToRemove = headersToAdd(r.Response), r.Response.Remove
+		response := sharedEdits(r).Response
+		route.ResponseHeadersToAdd, route.ResponseHeadersToRemove = headersToAdd(response), response.Remove
 		if r.Invalid {
 			route.ResponseHeadersToAdd = reason("invalid-rule")
 		}
@@ -85,7 +86,8 @@ func (b *hostBuilder) ruleMatch(m *mesh.Match, path mesh.Matcher) *routev3.Route
 // forward makes a route send its requests to the rule's backends.
 func (b *hostBuilder) forward(route *routev3.Route, r *mesh.Route, edit mesh.PathEdit) {
 	route.Action = &routev3.Route_Route{Route: routeAction(r, edit)}
-	route.RequestHeadersToAdd, route.RequestHeadersToRemove = headersToAdd(r.Request), slices.Clip(r.Request.Remove)
+	request := sharedEdits(r).Request
+	route.RequestHeadersToAdd, route.RequestHeadersToRemove = headersToAdd(request), slices.Clip(request.Remove)
 	if r.Retry != nil {
 		route.RequestHeadersToAdd = append(route.RequestHeadersToAdd, onlyOwnRetries)
 	}
@@ -95,7 +97,7 @@ func (b *hostBuilder) forward(route *routev3.Route, r *mesh.Route, edit mesh.Pat
 	}
 	var mutations []*mutationv3.HeaderMutation
 	if b.isGateway() {
-		for _, names := range r.Request.Lookalikes() {
+		for _, names := range r.Lookalikes() {
 			mutations = append(mutations, removeHeaders(names))
 		}
 	}
@@ -103,6 +105,15 @@ func (b *hostBuilder) forward(route *routev3.Route, r *mesh.Route, edit mesh.Pat
 		mutations = append(mutations, checkRewrite(route, r.Rewrite.Regexp))
 	}
 	mutateRequest(route, mutations)
+}
+
+// sharedEdits are the edits that the route itself makes. Envoy would make them after a share's own,
+// so where a share has any, each share makes the rule's too.
+func sharedEdits(r *mesh.Route) mesh.Edits {
+	if r.EditsShares() {
+		return mesh.Edits{}
+	}
+	return r.EditsWith(nil)
 }
 
 // specialCases puts a narrower copy of the route ahead of it for each kind of request that needs one.
@@ -156,17 +167,8 @@ func (b *hostBuilder) specialCases(general *routev3.Route, r *mesh.Route, m *mes
 			route.GetRoute().RequestMirrorPolicies = nil
 		})
 	}
-	if cookie := r.Hash.Cookie; cookie != "" {
-		// Envoy makes its own cookie too late for a split. The request's ID serves as the key, and as the cookie from then on.
-		fork(func(route *routev3.Route) {
-			route.Match.Cookies = append(route.Match.Cookies, &routev3.CookieMatcher{
-				Name: cookie, StringMatch: stringMatcher(mesh.Matcher{Kind: mesh.Regexp, Value: ".+"}), InvertMatch: true,
-			})
-			route.GetRoute().HashPolicy = hashByHeader("x-request-id")
-			offer := overwrite("x-mesh-cookie", plainText(cookie)+"=%REQ(x-request-id)%; Path=/; HttpOnly")
-			route.ResponseHeadersToAdd = append(route.ResponseHeadersToAdd, offer)
-			runScript(route, setCookieScript)
-		})
+	if r.Hash.Cookie != "" || r.Session != nil {
+		fork(func(route *routev3.Route) { offerKey(route, r) })
 	}
 	return all
 }
@@ -186,37 +188,6 @@ func respond(status int, body string) *routev3.Route_DirectResponse {
 		action.Body = inline(body)
 	}
 	return &routev3.Route_DirectResponse{DirectResponse: action}
-}
-
-var redirectCodes = map[int]routev3.RedirectAction_RedirectResponseCode{
-	http.StatusMovedPermanently:  routev3.RedirectAction_MOVED_PERMANENTLY,
-	http.StatusFound:             routev3.RedirectAction_FOUND,
-	http.StatusSeeOther:          routev3.RedirectAction_SEE_OTHER,
-	http.StatusTemporaryRedirect: routev3.RedirectAction_TEMPORARY_REDIRECT,
-	http.StatusPermanentRedirect: routev3.RedirectAction_PERMANENT_REDIRECT,
-}
-
-func (b *hostBuilder) redirectAction(r *mesh.Redirect, edit mesh.PathEdit, port uint16) *routev3.RedirectAction {
-	action := &routev3.RedirectAction{HostRedirect: r.Host, PortRedirect: uint32(r.PortFor(port)), ResponseCode: redirectCodes[r.Code]}
-	scheme := r.Scheme
-	if scheme == "" && !b.isGateway() {
-		// Envoy would take the scheme from x-forwarded-proto, which a sidecar leaves as the caller sent it.
-		scheme = "http"
-	}
-	if scheme != "" {
-		action.SchemeRewriteSpecifier = &routev3.RedirectAction_SchemeRedirect{SchemeRedirect: scheme}
-	}
-	switch path := cmp.Or(r.Path, edit.Whole); {
-	case path != "":
-		action.PathRewriteSpecifier = &routev3.RedirectAction_PathRedirect{PathRedirect: path}
-	case edit.Prefix != "":
-		action.PathRewriteSpecifier = &routev3.RedirectAction_PrefixRewrite{PrefixRewrite: edit.Prefix}
-	case edit.Regexp.Pattern != "":
-		action.PathRewriteSpecifier = &routev3.RedirectAction_RegexRewrite{
-			RegexRewrite: substitute(edit.Regexp.Pattern, edit.Regexp.Substitution),
-		}
-	}
-	return action
 }
 
 // plainText keeps Envoy from reading a value as a format.

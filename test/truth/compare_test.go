@@ -18,6 +18,8 @@ type exchange struct {
 	request explain.Request
 	want    *explain.Result
 	got     reply
+	// ownResponseEdits are those of the destination that answered.
+	ownResponseEdits explain.HeaderEdits
 }
 
 func same[T comparable](what string, got, want T) error {
@@ -129,18 +131,7 @@ func (x *exchange) checkCall(c call) error {
 
 // checkResponse compares the headers that rules can touch, given those that the response began with.
 func (x *exchange) checkResponse(original http.Header) error {
-	want, edits := http.Header{}, x.want.ResponseHeaders
-	maps.Copy(want, original.Clone())
-	for _, name := range edits.Remove {
-		want.Del(name)
-	}
-	for i, entry := range slices.Concat(edits.Set, edits.Add) {
-		name, value, _ := strings.Cut(entry, "=")
-		if i < len(edits.Set) {
-			want.Del(name)
-		}
-		want.Add(name, value)
-	}
+	want := edited(edited(original, x.want.ResponseHeaders), x.ownResponseEdits)
 	for name, value := range x.want.CORS {
 		want.Set(name, value)
 	}

@@ -1,7 +1,6 @@
 package truth
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"strconv"
@@ -38,10 +37,29 @@ const (
 var proxyModes = []string{"--hosts=all", "--sotw", onDemand, gateway}
 
 func TestExplainAgreesWithEnvoy(t *testing.T) {
+	runRounds(t, proxyModes, routeSetHost, explain.Redirected, explain.Responded, explain.Aborted, explain.NoRule, explain.UpgradeRefused)
+}
+
+// A gateway serves no HTTPRoute.
+func TestExplainAgreesWithEnvoyOnHTTPRoutes(t *testing.T) {
+	runRounds(t, proxyModes[:3], httpRouteHost, explain.Redirected, explain.NoRule, explain.InvalidRule, explain.Unresolved)
+}
+
+// hostMaker gives the YAML of a host's rules, and says whether it is a Service too.
+type hostMaker func(g routegen.Gen, name string) (rules string, isService bool)
+
+func routeSetHost(g routegen.Gen, name string) (string, bool) {
+	return routegen.YAML(name, g.Spec()), g.Chance(60)
+}
+
+func httpRouteHost(g routegen.Gen, name string) (string, bool) { return g.HTTPRoutes(name), true }
+
+// runRounds also checks that some requests are forwarded, and that some get each of the proxy's own answers.
+func runRounds(t *testing.T, modes []string, host hostMaker, answers ...explain.Reason) {
 	reasons := map[explain.Reason]int{}
 	for seed := *firstSeed; seed < *firstSeed+*rounds; seed++ {
 		t.Run("seed-"+strconv.FormatUint(seed, 10), func(t *testing.T) {
-			r := newRound(t, seed)
+			r := newRound(t, seed, modes[seed%uint64(len(modes))], host)
 			r.send(t)
 			r.compare(t)
 			for _, x := range r.exchanges {
@@ -50,9 +68,7 @@ func TestExplainAgreesWithEnvoy(t *testing.T) {
 		})
 	}
 	t.Logf("%d requests, by the reason for the proxy's own answer: %v", *rounds*requestsPerRound, reasons)
-	for _, reason := range []explain.Reason{
-		"", explain.Redirected, explain.Responded, explain.Aborted, explain.NoRule, explain.UpgradeRefused,
-	} {
+	for _, reason := range append(answers, "") {
 		assert.Positive(t, reasons[reason], "no request had the outcome %q", reason)
 	}
 }
@@ -61,11 +77,11 @@ func TestExplainAgreesWithEnvoy(t *testing.T) {
 type round struct {
 	journal
 	proxy     *testbed.Proxy
-	routeSets []string
+	rules     []string
 	exchanges []exchange
 }
 
-func newRound(t *testing.T, seed uint64) *round {
+func newRound(t *testing.T, seed uint64, mode string, makeHost hostMaker) *round {
 	g, r := routegen.New(seed), &round{journal: journal{calls: map[string][]call{}}}
 	yaml := routegen.Services
 	for _, workload := range []string{"shop/a:v1", "shop/a:v2", "shop/a:v2#2", "shop/b", "depot/c"} {
@@ -73,16 +89,17 @@ func newRound(t *testing.T, seed uint64) *round {
 	}
 	for i := range hostsPerRound {
 		name := "h" + strconv.Itoa(i)
-		r.routeSets = append(r.routeSets, routegen.YAML(name, g.Spec()))
-		if g.Chance(60) {
+		rules, isService := makeHost(g, name)
+		r.rules = append(r.rules, rules)
+		if isService {
 			yaml += testbed.ServiceYAML("shop/"+name, "ports: [{name: http, port: 80}, {name: http-alt, port: 8080}]") +
 				r.startBackend(t, "shop/"+name)
 		}
 	}
-	yaml += strings.Join(r.routeSets, "")
+	yaml += strings.Join(r.rules, "")
 	model, err := routegen.Compile(yaml)
 	require.NoError(t, err)
-	caller, mode := g.Caller(), proxyModes[seed%uint64(len(proxyModes))]
+	caller := g.Caller()
 
 	for i := range requestsPerRound {
 		host := "h" + strconv.Itoa(i%hostsPerRound)
@@ -131,7 +148,7 @@ func (r *round) compare(t *testing.T) {
 	for i := range r.exchanges {
 		x := &r.exchanges[i]
 		tries, copies := r.of(strconv.Itoa(i))
-		if err := errors.Join(x.check(tries), x.checkMirrors(tries, copies)); err != nil {
+		if err := x.checkAll(tries, copies); err != nil {
 			disagreements++
 			if disagreements <= *shown {
 				t.Errorf("DISAGREE %v\n%s", err, r.describe(i))
@@ -144,5 +161,5 @@ func (r *round) compare(t *testing.T) {
 func (r *round) describe(i int) string {
 	x := &r.exchanges[i]
 	return fmt.Sprintf("%s %q %q\ngot %d %q\n%s%s", x.request.Method, x.request.URL, x.request.Headers,
-		x.got.status, x.got.headers, x.want.Text(term.Style{}), r.routeSets[i%hostsPerRound])
+		x.got.status, x.got.headers, x.want.Text(term.Style{}), r.rules[i%hostsPerRound])
 }

@@ -864,6 +864,76 @@ spec:
                             maximum: 65535
                             minimum: 0
                             type: integer
+                          requestHeaders:
+                            description: RequestHeaders edits the headers of this
+                              destination's requests, after the rule's edits.
+                            properties:
+                              add:
+                                description: Add lists NAME=VALUE entries that are
+                                  appended.
+                                items:
+                                  maxLength: 4096
+                                  minLength: 1
+                                  pattern: ^(?:[-0-9A-Za-z!#$%&'*+.^_`|~]+=[^\x00-\x08\x0a-\x1f\x7f]*)$
+                                  type: string
+                                maxItems: 256
+                                type: array
+                              remove:
+                                description: Remove lists header names.
+                                items:
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^(?:[-0-9A-Za-z!#$%&'*+.^_`|~]+)$
+                                  type: string
+                                maxItems: 256
+                                type: array
+                              set:
+                                description: Set lists NAME=VALUE entries that replace
+                                  any present value.
+                                items:
+                                  maxLength: 4096
+                                  minLength: 1
+                                  pattern: ^(?:[-0-9A-Za-z!#$%&'*+.^_`|~]+=[^\x00-\x08\x0a-\x1f\x7f]*)$
+                                  type: string
+                                maxItems: 256
+                                type: array
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          responseHeaders:
+                            description: ResponseHeaders edits the headers of this
+                              destination's responses, after the rule's edits.
+                            properties:
+                              add:
+                                description: Add lists NAME=VALUE entries that are
+                                  appended.
+                                items:
+                                  maxLength: 4096
+                                  minLength: 1
+                                  pattern: ^(?:[-0-9A-Za-z!#$%&'*+.^_`|~]+=[^\x00-\x08\x0a-\x1f\x7f]*)$
+                                  type: string
+                                maxItems: 256
+                                type: array
+                              remove:
+                                description: Remove lists header names.
+                                items:
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^(?:[-0-9A-Za-z!#$%&'*+.^_`|~]+)$
+                                  type: string
+                                maxItems: 256
+                                type: array
+                              set:
+                                description: Set lists NAME=VALUE entries that replace
+                                  any present value.
+                                items:
+                                  maxLength: 4096
+                                  minLength: 1
+                                  pattern: ^(?:[-0-9A-Za-z!#$%&'*+.^_`|~]+=[^\x00-\x08\x0a-\x1f\x7f]*)$
+                                  type: string
+                                maxItems: 256
+                                type: array
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           revision:
                             description: Revision picks the endpoints of one revision.
                               Omitted, it is the service's default route.

@@ -384,14 +384,102 @@ spec:
       one of service, stack, revision'')[0])[0]'
   - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
       || v0.to.all(k1, v1, v1.all(k, k in [''service'', ''stack'', ''revision'', ''port'',
-      ''weight''])))'
+      ''weight'', ''requestHeaders'', ''responseHeaders''])))'
     messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
       v0.to.all(k1, v1, v1.all(k, k in [''service'', ''stack'', ''revision'', ''port'',
-      ''weight'']))), v0.to.transformList(k1, v1, !(v1.all(k, k in [''service'', ''stack'',
-      ''revision'', ''port'', ''weight''])), ''spec.routes['' + string(k0) + ''].to[''
-      + string(k1) + ''].'' + v1.filter(k, !(k in [''service'', ''stack'', ''revision'',
-      ''port'', ''weight'']))[0] + '': unknown field; use one of service, stack, revision,
-      port, weight'')[0])[0]'
+      ''weight'', ''requestHeaders'', ''responseHeaders'']))), v0.to.transformList(k1,
+      v1, !(v1.all(k, k in [''service'', ''stack'', ''revision'', ''port'', ''weight'',
+      ''requestHeaders'', ''responseHeaders''])), ''spec.routes['' + string(k0) +
+      ''].to['' + string(k1) + ''].'' + v1.filter(k, !(k in [''service'', ''stack'',
+      ''revision'', ''port'', ''weight'', ''requestHeaders'', ''responseHeaders'']))[0]
+      + '': unknown field; use one of service, stack, revision, port, weight, requestHeaders,
+      responseHeaders'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || v0.to.all(k1, v1, !has(v1.requestHeaders) || v1.requestHeaders.all(k, k in
+      [''remove'', ''set'', ''add''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      v0.to.all(k1, v1, !has(v1.requestHeaders) || v1.requestHeaders.all(k, k in [''remove'',
+      ''set'', ''add'']))), v0.to.transformList(k1, v1, !(!has(v1.requestHeaders)
+      || v1.requestHeaders.all(k, k in [''remove'', ''set'', ''add''])), ''spec.routes[''
+      + string(k0) + ''].to['' + string(k1) + ''].requestHeaders.'' + v1.requestHeaders.filter(k,
+      !(k in [''remove'', ''set'', ''add'']))[0] + '': unknown field; use one of remove,
+      set, add'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || v0.to.all(k1, v1, !has(v1.requestHeaders) || !has(v1.requestHeaders.remove)
+      || v1.requestHeaders.remove.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      v0.to.all(k1, v1, !has(v1.requestHeaders) || !has(v1.requestHeaders.remove)
+      || v1.requestHeaders.remove.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)'')))),
+      v0.to.transformList(k1, v1, !(!has(v1.requestHeaders) || !has(v1.requestHeaders.remove)
+      || v1.requestHeaders.remove.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)''))),
+      v1.requestHeaders.remove.transformList(k2, v2, !(!v2.matches(''^(?i:host)(?:=|$)'')),
+      ''spec.routes['' + string(k0) + ''].to['' + string(k1) + ''].requestHeaders.remove[''
+      + string(k2) + '']: it edits the Host header; use rewrite.host'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || v0.to.all(k1, v1, !has(v1.requestHeaders) || !has(v1.requestHeaders.set)
+      || v1.requestHeaders.set.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      v0.to.all(k1, v1, !has(v1.requestHeaders) || !has(v1.requestHeaders.set) ||
+      v1.requestHeaders.set.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)'')))), v0.to.transformList(k1,
+      v1, !(!has(v1.requestHeaders) || !has(v1.requestHeaders.set) || v1.requestHeaders.set.all(k2,
+      v2, !v2.matches(''^(?i:host)(?:=|$)''))), v1.requestHeaders.set.transformList(k2,
+      v2, !(!v2.matches(''^(?i:host)(?:=|$)'')), ''spec.routes['' + string(k0) + ''].to[''
+      + string(k1) + ''].requestHeaders.set['' + string(k2) + '']: it edits the Host
+      header; use rewrite.host'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || v0.to.all(k1, v1, !has(v1.requestHeaders) || !has(v1.requestHeaders.add)
+      || v1.requestHeaders.add.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      v0.to.all(k1, v1, !has(v1.requestHeaders) || !has(v1.requestHeaders.add) ||
+      v1.requestHeaders.add.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)'')))), v0.to.transformList(k1,
+      v1, !(!has(v1.requestHeaders) || !has(v1.requestHeaders.add) || v1.requestHeaders.add.all(k2,
+      v2, !v2.matches(''^(?i:host)(?:=|$)''))), v1.requestHeaders.add.transformList(k2,
+      v2, !(!v2.matches(''^(?i:host)(?:=|$)'')), ''spec.routes['' + string(k0) + ''].to[''
+      + string(k1) + ''].requestHeaders.add['' + string(k2) + '']: it edits the Host
+      header; use rewrite.host'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || v0.to.all(k1, v1, !has(v1.responseHeaders) || v1.responseHeaders.all(k, k
+      in [''remove'', ''set'', ''add''])))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      v0.to.all(k1, v1, !has(v1.responseHeaders) || v1.responseHeaders.all(k, k in
+      [''remove'', ''set'', ''add'']))), v0.to.transformList(k1, v1, !(!has(v1.responseHeaders)
+      || v1.responseHeaders.all(k, k in [''remove'', ''set'', ''add''])), ''spec.routes[''
+      + string(k0) + ''].to['' + string(k1) + ''].responseHeaders.'' + v1.responseHeaders.filter(k,
+      !(k in [''remove'', ''set'', ''add'']))[0] + '': unknown field; use one of remove,
+      set, add'')[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || v0.to.all(k1, v1, !has(v1.responseHeaders) || !has(v1.responseHeaders.remove)
+      || v1.responseHeaders.remove.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      v0.to.all(k1, v1, !has(v1.responseHeaders) || !has(v1.responseHeaders.remove)
+      || v1.responseHeaders.remove.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)'')))),
+      v0.to.transformList(k1, v1, !(!has(v1.responseHeaders) || !has(v1.responseHeaders.remove)
+      || v1.responseHeaders.remove.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)''))),
+      v1.responseHeaders.remove.transformList(k2, v2, !(!v2.matches(''^(?i:host)(?:=|$)'')),
+      ''spec.routes['' + string(k0) + ''].to['' + string(k1) + ''].responseHeaders.remove[''
+      + string(k2) + '']: it edits the Host header; use rewrite.host'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || v0.to.all(k1, v1, !has(v1.responseHeaders) || !has(v1.responseHeaders.set)
+      || v1.responseHeaders.set.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      v0.to.all(k1, v1, !has(v1.responseHeaders) || !has(v1.responseHeaders.set) ||
+      v1.responseHeaders.set.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)'')))), v0.to.transformList(k1,
+      v1, !(!has(v1.responseHeaders) || !has(v1.responseHeaders.set) || v1.responseHeaders.set.all(k2,
+      v2, !v2.matches(''^(?i:host)(?:=|$)''))), v1.responseHeaders.set.transformList(k2,
+      v2, !(!v2.matches(''^(?i:host)(?:=|$)'')), ''spec.routes['' + string(k0) + ''].to[''
+      + string(k1) + ''].responseHeaders.set['' + string(k2) + '']: it edits the Host
+      header; use rewrite.host'')[0])[0])[0]'
+  - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.to)
+      || v0.to.all(k1, v1, !has(v1.responseHeaders) || !has(v1.responseHeaders.add)
+      || v1.responseHeaders.add.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)''))))'
+    messageExpression: 'object.spec.routes.transformList(k0, v0, !(!has(v0.to) ||
+      v0.to.all(k1, v1, !has(v1.responseHeaders) || !has(v1.responseHeaders.add) ||
+      v1.responseHeaders.add.all(k2, v2, !v2.matches(''^(?i:host)(?:=|$)'')))), v0.to.transformList(k1,
+      v1, !(!has(v1.responseHeaders) || !has(v1.responseHeaders.add) || v1.responseHeaders.add.all(k2,
+      v2, !v2.matches(''^(?i:host)(?:=|$)''))), v1.responseHeaders.add.transformList(k2,
+      v2, !(!v2.matches(''^(?i:host)(?:=|$)'')), ''spec.routes['' + string(k0) + ''].to[''
+      + string(k1) + ''].responseHeaders.add['' + string(k2) + '']: it edits the Host
+      header; use rewrite.host'')[0])[0])[0]'
   - expression: '!has(object.spec.routes) || object.spec.routes.all(k0, v0, !has(v0.redirect)
       || v0.redirect.all(k, k in [''host'', ''path'', ''prefix'', ''scheme'', ''port'',
       ''code'']))'
@@ -789,22 +877,37 @@ spec:
       ? 0 : v0.matches.transformList(k1, v1, (!has(v1.query) ? 0 : size(v1.query))).sum())).sum())
       + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.to)
       ? 0 : size(v0.to))).sum()) + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0,
-      v0, (!has(v0.addHeaders) ? 0 : size(v0.addHeaders))).sum()) + (!has(object.spec.routes)
-      ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.requestHeaders) || !has(v0.requestHeaders.remove)
-      ? 0 : size(v0.requestHeaders.remove))).sum()) + (!has(object.spec.routes) ?
-      0 : object.spec.routes.transformList(k0, v0, (!has(v0.requestHeaders) || !has(v0.requestHeaders.set)
-      ? 0 : size(v0.requestHeaders.set))).sum()) + (!has(object.spec.routes) ? 0 :
-      object.spec.routes.transformList(k0, v0, (!has(v0.requestHeaders) || !has(v0.requestHeaders.add)
-      ? 0 : size(v0.requestHeaders.add))).sum()) + (!has(object.spec.routes) ? 0 :
-      object.spec.routes.transformList(k0, v0, (!has(v0.responseHeaders) || !has(v0.responseHeaders.remove)
-      ? 0 : size(v0.responseHeaders.remove))).sum()) + (!has(object.spec.routes) ?
-      0 : object.spec.routes.transformList(k0, v0, (!has(v0.responseHeaders) || !has(v0.responseHeaders.set)
-      ? 0 : size(v0.responseHeaders.set))).sum()) + (!has(object.spec.routes) ? 0
-      : object.spec.routes.transformList(k0, v0, (!has(v0.responseHeaders) || !has(v0.responseHeaders.add)
-      ? 0 : size(v0.responseHeaders.add))).sum()) + (!has(object.spec.routes) ? 0
-      : object.spec.routes.transformList(k0, v0, (!has(v0.cors) || !has(v0.cors.allowOrigins)
-      ? 0 : size(v0.cors.allowOrigins))).sum()) + (!has(object.spec.routes) ? 0 :
-      object.spec.routes.transformList(k0, v0, (!has(v0.cors) || !has(v0.cors.allowMethods)
+      v0, (!has(v0.to) ? 0 : v0.to.transformList(k1, v1, (!has(v1.requestHeaders)
+      || !has(v1.requestHeaders.remove) ? 0 : size(v1.requestHeaders.remove))).sum())).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.to)
+      ? 0 : v0.to.transformList(k1, v1, (!has(v1.requestHeaders) || !has(v1.requestHeaders.set)
+      ? 0 : size(v1.requestHeaders.set))).sum())).sum()) + (!has(object.spec.routes)
+      ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.to) ? 0 : v0.to.transformList(k1,
+      v1, (!has(v1.requestHeaders) || !has(v1.requestHeaders.add) ? 0 : size(v1.requestHeaders.add))).sum())).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.to)
+      ? 0 : v0.to.transformList(k1, v1, (!has(v1.responseHeaders) || !has(v1.responseHeaders.remove)
+      ? 0 : size(v1.responseHeaders.remove))).sum())).sum()) + (!has(object.spec.routes)
+      ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.to) ? 0 : v0.to.transformList(k1,
+      v1, (!has(v1.responseHeaders) || !has(v1.responseHeaders.set) ? 0 : size(v1.responseHeaders.set))).sum())).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.to)
+      ? 0 : v0.to.transformList(k1, v1, (!has(v1.responseHeaders) || !has(v1.responseHeaders.add)
+      ? 0 : size(v1.responseHeaders.add))).sum())).sum()) + (!has(object.spec.routes)
+      ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.addHeaders) ? 0 : size(v0.addHeaders))).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.requestHeaders)
+      || !has(v0.requestHeaders.remove) ? 0 : size(v0.requestHeaders.remove))).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.requestHeaders)
+      || !has(v0.requestHeaders.set) ? 0 : size(v0.requestHeaders.set))).sum()) +
+      (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.requestHeaders)
+      || !has(v0.requestHeaders.add) ? 0 : size(v0.requestHeaders.add))).sum()) +
+      (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.responseHeaders)
+      || !has(v0.responseHeaders.remove) ? 0 : size(v0.responseHeaders.remove))).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.responseHeaders)
+      || !has(v0.responseHeaders.set) ? 0 : size(v0.responseHeaders.set))).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.responseHeaders)
+      || !has(v0.responseHeaders.add) ? 0 : size(v0.responseHeaders.add))).sum())
+      + (!has(object.spec.routes) ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.cors)
+      || !has(v0.cors.allowOrigins) ? 0 : size(v0.cors.allowOrigins))).sum()) + (!has(object.spec.routes)
+      ? 0 : object.spec.routes.transformList(k0, v0, (!has(v0.cors) || !has(v0.cors.allowMethods)
       ? 0 : size(v0.cors.allowMethods))).sum()) + (!has(object.spec.routes) ? 0 :
       object.spec.routes.transformList(k0, v0, (!has(v0.cors) || !has(v0.cors.allowHeaders)
       ? 0 : size(v0.cors.allowHeaders))).sum()) + (!has(object.spec.routes) ? 0 :

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"reflect"
 	"slices"
@@ -26,7 +27,8 @@ func actionOf(route *mesh.Route, path mesh.Matcher) action {
 	rule := *route.Rule
 	a := action{Route: *route, edits: pathEdits(&rule, path)}
 	a.Rule = &rule
-	rule.Index, rule.Name, rule.Origin, rule.Matches = 0, "", mesh.Origin{}, nil
+	rule.Index, rule.Name, rule.Origin, rule.Part, rule.Matches = 0, "", mesh.Origin{}, nil, nil
+	rule.GRPC = rule.GRPC && slices.ContainsFunc(route.Shares, func(s mesh.Share) bool { return s.Unresolved != "" })
 	rule.Rewrite.Path, rule.Rewrite.FullPath, rule.Rewrite.Regexp = "", "", mesh.RegexpRewrite{}
 	rule.Request, rule.Response = sortedEdits(rule.Request), sortedEdits(rule.Response)
 	rule.Sticky.Header, a.Hash.Header = strings.ToLower(rule.Sticky.Header), strings.ToLower(a.Hash.Header)
@@ -51,7 +53,7 @@ func actionOf(route *mesh.Route, path mesh.Matcher) action {
 	aborts, forwards := rule.Fault.AbortPercent == 100, route.Shares != nil
 	if aborts || !forwards {
 		rule.Rewrite.Host, rule.Request, rule.Sticky, rule.Timeout, rule.Retry = "", mesh.HeaderEdits{}, mesh.HashKey{}, 0, nil
-		a.Shares, a.Mirrors, a.Hash = nil, nil, mesh.HashKey{}
+		a.Shares, a.Mirrors, a.Hash, rule.Session = nil, nil, mesh.HashKey{}, nil
 	}
 	if !forwards {
 		rule.CORS = nil
@@ -98,13 +100,17 @@ func sortedEdits(e mesh.HeaderEdits) mesh.HeaderEdits {
 	return mesh.HeaderEdits{Remove: slices.Sorted(slices.Values(e.Remove)), Set: byName(e.Set), Add: byName(e.Add)}
 }
 
-// mergedShares gives each backend one share. Their order matters only to a sticky split, where it says who lands where.
+// mergedShares gives each backend one share for each set of edits. Their order matters only to a sticky split, where it says who lands where.
 func mergedShares(route *mesh.Route) []mesh.Share {
 	var all []mesh.Share
 	places := map[string]int{}
 	for _, share := range route.Shares {
 		share.Backend = writtenBackend(share.Backend)
-		name := share.Backend.Name()
+		name := share.Backend.Name() + share.Unresolved
+		if share.Edits != nil {
+			share.Edits = &mesh.Edits{Request: sortedEdits(share.Edits.Request), Response: sortedEdits(share.Edits.Response)}
+			name += fmt.Sprintf(" %q", *share.Edits)
+		}
 		if i, seen := places[name]; seen {
 			all[i].Fraction += share.Fraction
 		} else {
@@ -117,7 +123,7 @@ func mergedShares(route *mesh.Route) []mesh.Share {
 		all[i].Fraction = math.Round(all[i].Fraction * 1e10)
 	}
 	if route.Sticky == (mesh.HashKey{}) {
-		slices.SortFunc(all, func(a, b mesh.Share) int { return compareBackends(a.Backend, b.Backend) })
+		slices.SortStableFunc(all, func(a, b mesh.Share) int { return compareBackends(a.Backend, b.Backend) })
 	}
 	return all
 }

@@ -102,7 +102,7 @@ func ruleIndex(r *explain.Result) int {
 	if r.Rule == nil {
 		return -1
 	}
-	return r.Rule.Index
+	return r.Rule.Lowered.Index
 }
 
 // Differences lists how two outcomes of one request differ. It is nil if they are the same.

@@ -207,7 +207,7 @@ func (s *search) doubtPair(pair both[*branch], why string) {
 	var names both[string]
 	for side, b := range pair {
 		names[side] = "route for what no rule matches"
-		if b.rule.Index >= 0 {
+		if b.rule.IsWritten() {
 			names[side] = explain.RuleOf(s.models[side], b.rule).String()
 		}
 	}

@@ -26,6 +26,9 @@ type Destination struct {
 	// DNS is the name to resolve, for a backend outside the mesh.
 	DNS    string       `json:"dns,omitempty"`
 	Policy *mesh.Policy `json:"policy,omitempty"`
+	// The destination's own edits follow those of the Outcome. Where all destinations have the same, the Outcome includes them.
+	RequestHeaders  HeaderEdits `json:"requestHeaders,omitzero"`
+	ResponseHeaders HeaderEdits `json:"responseHeaders,omitzero"`
 
 	// Status is set if the proxy answers this share by itself. Cause then says why.
 	Status int    `json:"status,omitempty"`
@@ -74,38 +77,54 @@ func (d Destination) String() string {
 type target struct {
 	mesh.Backend
 	mesh.Use
+	name string
+}
+
+// commonEdits returns the edits of a route's shares if all have the same, and otherwise nil.
+func commonEdits(route *mesh.Route) *mesh.Edits {
+	first := route.Shares[0].Edits
+	if slices.ContainsFunc(route.Shares, func(s mesh.Share) bool { return !s.Edits.Equal(first) }) {
+		return nil
+	}
+	return first
 }
 
 // destinations lists where a route sends requests, with the shares of one backend added up, and where it sends copies.
 func (r *request) destinations(m *mesh.Model, route *mesh.Route) (to, mirrors []Destination) {
 	var merged []target
-	places := map[string]int{}
+	common := commonEdits(route)
 	for backend, use := range route.Targets() {
 		if use.Mirror {
-			mirrors = append(mirrors, r.destination(m, target{backend, use}))
+			mirrors = append(mirrors, r.destination(m, route, target{Backend: backend, Use: use}))
 			continue
 		}
-		name := backend.Name()
-		if i, seen := places[name]; seen {
+		// A share that does not resolve may name a backend that another share reaches.
+		name := backend.Name() + use.Unresolved
+		if common != nil {
+			use.Edits = nil
+		}
+		if i := slices.IndexFunc(merged, func(t target) bool { return t.name == name && t.Edits.Equal(use.Edits) }); i >= 0 {
 			merged[i].Fraction += use.Fraction
 		} else {
-			places[name] = len(merged)
-			merged = append(merged, target{backend, use})
+			merged = append(merged, target{backend, use, name})
 		}
 	}
 	for _, t := range merged {
-		to = append(to, r.destination(m, t))
+		to = append(to, r.destination(m, route, t))
 	}
 	return to, mirrors
 }
 
-func (r *request) destination(m *mesh.Model, s target) Destination {
+func (r *request) destination(m *mesh.Model, route *mesh.Route, s target) Destination {
 	d := Destination{
 		Namespace: s.Service.Namespace, Service: s.Service.Name, Revision: s.Revision, Except: s.Except, Port: s.Port,
 		Percent: percent(s.Fraction), HTTP2: s.HTTP2, Affinity: s.Affinity, DNS: s.DNS, Policy: s.Policy,
 	}
+	if s.Edits != nil {
+		d.RequestHeaders, d.ResponseHeaders = editsOf(s.Edits.Request), editsOf(s.Edits.Response)
+	}
 	if s.Unresolved != "" {
-		d.Status, d.Reason, d.Cause = http.StatusInternalServerError, Unresolved, s.Unresolved
+		d.Status, d.Reason, d.Cause = route.UnresolvedStatus(), Unresolved, s.Unresolved
 		return d
 	}
 	endpoints := m.Endpoints(s.Service)

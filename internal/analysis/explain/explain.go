@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
 
-	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
 )
@@ -40,22 +38,43 @@ type Target struct {
 	Captured bool `json:"captured"`
 }
 
-// Rule names a rule of a RouteSet.
+// Rule names a rule of a RouteSet or of a route.
 type Rule struct {
-	RouteSet mesh.ID `json:"routeSet"`
-	Index    int     `json:"index"`
-	Name     string  `json:"name,omitempty"`
+	// One of RouteSet and Route is set, and Index is the rule's in that object.
+	RouteSet mesh.ID    `json:"routeSet,omitzero"`
+	Route    object.Ref `json:"route,omitzero"`
+	Index    int        `json:"index"`
+	// Match is set for a route's rule that lists matches, as each has its own place in the order.
+	Match *int   `json:"match,omitempty"`
+	Name  string `json:"name,omitempty"`
 	object.Position
+	// Lowered is the rule in the model.
+	Lowered *mesh.Rule `json:"-"`
 }
 
 // RuleOf names one of a model's rules.
 func RuleOf(m *mesh.Model, r *mesh.Rule) Rule {
-	return Rule{RouteSet: mesh.IDOf(r.Origin.Object), Index: r.Index, Name: r.Name, Position: m.Locate(r.Origin)}
+	rule := Rule{Index: r.Number(), Name: r.Name, Position: m.Locate(r.Place()), Lowered: r}
+	if r.Part == nil {
+		rule.RouteSet = mesh.IDOf(r.Origin.Object)
+		return rule
+	}
+	rule.Route = r.Origin.Object
+	if r.Part.Match >= 0 {
+		rule.Match = new(r.Part.Match)
+	}
+	return rule
 }
 
-// String is the rule's index, its name and its place, as far as it has them.
+// String is the rule's field, its name and its place, as far as it has them. A route's rule also names the route.
 func (r Rule) String() string {
 	text := "routes[" + strconv.Itoa(r.Index) + "]"
+	if r.Route != (object.Ref{}) {
+		text = fmt.Sprintf("%s rules[%d]", r.Route, r.Index)
+	}
+	if r.Match != nil {
+		text += fmt.Sprintf(".matches[%d]", *r.Match)
+	}
 	if r.Name != "" {
 		text += " " + r.Name
 	}
@@ -120,8 +139,9 @@ func (r *Result) choose(m *mesh.Model, host *mesh.Host, port *mesh.HostPort, req
 		for i := range rule.Matches {
 			failure := req.firstFailure(&rule.Matches[i])
 			if failure == nil {
-				named := RuleOf(m, rule)
-				r.Rule = &named
+				if rule.IsWritten() {
+					r.Rule = new(RuleOf(m, rule))
+				}
 				for routes[0].Rule != rule {
 					routes = routes[1:]
 				}
@@ -129,7 +149,7 @@ func (r *Result) choose(m *mesh.Model, host *mesh.Host, port *mesh.HostPort, req
 			}
 			failed = append(failed, *failure)
 		}
-		if !brief {
+		if !brief && rule.IsWritten() {
 			r.Skipped = append(r.Skipped, Skipped{RuleOf(m, rule), failed})
 		}
 	}
@@ -139,9 +159,12 @@ func (r *Result) choose(m *mesh.Model, host *mesh.Host, port *mesh.HostPort, req
 
 func (r *Result) addNotes(m *mesh.Model, route *mesh.Route, req *request) {
 	if route.Invalid {
-		for _, d := range diag.Problems(m.Object(route.Origin.Object)) {
-			if strings.HasPrefix(d.Field, route.Origin.Field) || !strings.HasPrefix(d.Field, "spec.routes[") {
-				r.Notes = append(r.Notes, d.String())
+		r.Notes = append(r.Notes, whyInvalid(m, m.Host(r.Target.Host), route.Rule)...)
+	}
+	for _, child := range m.Children(r.Target.Host) {
+		for _, parent := range m.Parents(child) {
+			if parent.Host == r.Target.Host && parent.Reason != mesh.Accepted {
+				r.Notes = append(r.Notes, fmt.Sprintf("%s is not accepted: %s", child, parent.Message))
 			}
 		}
 	}

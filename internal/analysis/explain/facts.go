@@ -66,7 +66,12 @@ func (o *Outcome) facts(endpoints func(Destination) string) []Fact {
 		return all
 	}
 	add("sticky", describeKey(o.Sticky))
-	if o.Hash != o.Sticky {
+	switch {
+	case o.SessionMillis > 0:
+		add("session", "stays on one endpoint for "+duration(o.SessionMillis))
+	case o.Session:
+		add("session", "stays on one endpoint")
+	case o.Hash != o.Sticky:
 		add("hash", describeKey(o.Hash))
 	}
 	timeout := "none"
@@ -92,6 +97,12 @@ func (o *Outcome) facts(endpoints func(Destination) string) []Fact {
 
 func (d Destination) share() string {
 	text := describePercent(d.Percent) + " " + d.String()
+	if edits := d.RequestHeaders.String(); edits != "" {
+		text += "; request headers: " + edits
+	}
+	if edits := d.ResponseHeaders.String(); edits != "" {
+		text += "; response headers: " + edits
+	}
 	if d.Status != 0 {
 		text += fmt.Sprintf(": answers %d, as %s", d.Status, d.Cause)
 	}

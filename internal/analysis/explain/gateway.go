@@ -30,7 +30,7 @@ func (r *request) guard(h *mesh.Host) bool {
 			return false
 		}
 	}
-	if !h.ReadsPaths {
+	if !h.ReadsPathsFor(func(from mesh.Source) bool { return !r.gateway && from.Matches(r.caller) }) {
 		return true
 	}
 	var ok bool
@@ -39,11 +39,11 @@ func (r *request) guard(h *mesh.Host) bool {
 }
 
 // dropLookalikes does what a gateway does ahead of a rule's edits.
-func (r *request) dropLookalikes(edits mesh.HeaderEdits) {
+func (r *request) dropLookalikes(route *mesh.Route) {
 	if !r.gateway {
 		return
 	}
-	for _, names := range edits.Lookalikes() {
+	for _, names := range route.Lookalikes() {
 		matches := names.Func()
 		maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return matches(name) })
 	}

@@ -56,3 +56,18 @@ func (r *request) whyUnknown(m *mesh.Model) string {
 	}
 	return cause + "; " + diag.DidYouMean(a.Name, neighbours, "check the name and the caller's namespace")
 }
+
+// whyInvalid lists the findings about an invalid rule, and those about its object as a whole.
+func whyInvalid(m *mesh.Model, h *mesh.Host, rule *mesh.Rule) (notes []string) {
+	found := diag.Problems(m.Object(rule.Origin.Object))
+	if owner := m.Host(h.RulesHost); owner != nil && rule.Part != nil {
+		found = append(found, owner.Diagnostics...)
+	}
+	rules := m.Declaration(h).RulesField + "["
+	for _, d := range found {
+		if d.Object == rule.Origin.Object && (strings.HasPrefix(d.Field, rule.Origin.Field) || !strings.HasPrefix(d.Field, rules)) {
+			notes = append(notes, d.String())
+		}
+	}
+	return notes
+}

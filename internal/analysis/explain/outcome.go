@@ -48,8 +48,11 @@ type Outcome struct {
 	// CORS holds the headers that the rule's policy puts on the response.
 	CORS map[string]string `json:"cors,omitempty"`
 	// Sticky is the key that picks the side of a split, and Hash the one that picks the endpoint.
-	Sticky        mesh.HashKey  `json:"sticky,omitzero"`
-	Hash          mesh.HashKey  `json:"hash,omitzero"`
+	Sticky mesh.HashKey `json:"sticky,omitzero"`
+	Hash   mesh.HashKey `json:"hash,omitzero"`
+	// Session says that the proxy hands out the key, and SessionMillis is the lifetime of its cookie.
+	Session       bool          `json:"session,omitempty"`
+	SessionMillis int64         `json:"sessionMillis,omitempty"`
 	TimeoutMillis int64         `json:"timeoutMillis,omitempty"`
 	Retry         Retry         `json:"retry,omitzero"`
 	Fault         Fault         `json:"fault,omitzero"`
@@ -118,7 +121,7 @@ func (r *request) reply(rule *mesh.Rule, edit mesh.PathEdit) (o Outcome) {
 	switch {
 	case rule.Invalid:
 		return answer(rule.Respond.Status, InvalidRule)
-	case rule.Index < 0:
+	case !rule.IsWritten():
 		return answer(rule.Respond.Status, NoRule)
 	case rule.Redirect != nil:
 		o = answer(rule.Redirect.Code, Redirected)
@@ -143,10 +146,14 @@ func (r *request) forward(o *Outcome, m *mesh.Model, route *mesh.Route, edit mes
 	if route.Rewrite.Host != "" {
 		o.Host = route.Rewrite.Host
 	}
-	r.dropLookalikes(route.Request)
-	o.Headers, o.RequestHeaders = r.headers.edited(route.Request), editsOf(route.Request)
+	r.dropLookalikes(route)
+	edits := route.EditsWith(commonEdits(route))
+	o.Headers, o.RequestHeaders, o.ResponseHeaders = r.headers.edited(edits.Request), editsOf(edits.Request), editsOf(edits.Response)
 	o.Destinations, o.Mirrors = r.destinations(m, route)
 	o.Sticky, o.Hash = route.Sticky, route.Hash
+	if route.Session != nil {
+		o.Session, o.SessionMillis = true, route.Session.Lifetime.Milliseconds()
+	}
 	o.TimeoutMillis, o.Retry = route.Timeout.Milliseconds(), r.retry(route.Retry)
 	if length, _ := strconv.ParseInt(r.headers.first("content-length"), 10, 64); length > mesh.BufferLimit {
 		o.Mirrors = nil

@@ -130,7 +130,7 @@ func (r *request) location(to *mesh.Redirect, edit mesh.PathEdit) string {
 	if r.gateway {
 		// A gateway cannot tell which port is the scheme's own, so any that is named counts as another.
 		addressed = mesh.DefaultPort
-		if named != "" {
+		if named != "" && !to.KeepPort {
 			addressed = 1
 		}
 	}

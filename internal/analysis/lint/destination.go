@@ -82,7 +82,7 @@ func (c *check) destinations() {
 			continue
 		}
 		if port := service.Port(u.Port); port != nil && port.GRPC && u.Retry != nil && u.Retry.IdempotentOnly {
-			c.warn(v1beta1.Problem{
+			c.warnIn(u.Rule.Origin.Object, v1beta1.Problem{
 				Code: "grpc-retry-without-conditions", Field: u.Rule.Origin.Field + ".retry",
 				Cause: fmt.Sprintf("port %d of service %s is gRPC, whose calls are all POST, so a call that reached it is never retried",
 					u.Port, u.Service),
@@ -96,7 +96,7 @@ func (c *check) destinations() {
 		if first := firstCaller[key]; first == nil {
 			firstCaller[key] = caller
 		} else if caller != nil && (first.Protocol == mesh.HTTP2) != (caller.Protocol == mesh.HTTP2) {
-			c.warn(v1beta1.Problem{
+			c.warnIn(u.Rule.Origin.Object, v1beta1.Problem{
 				Code: "mixed-protocols", Field: c.fieldOf(u),
 				Cause: fmt.Sprintf("callers of ports %d and %d speak different protocols, and all go to port %d of service %s",
 					first.Number, caller.Number, u.Port, u.Service),
@@ -121,7 +121,7 @@ func (c *check) revision(u use, service *mesh.Service) {
 	if u.Mirror {
 		loss = "the copies are dropped"
 	}
-	c.warn(v1beta1.Problem{
+	c.warnIn(u.Rule.Origin.Object, v1beta1.Problem{
 		Code: "revision-without-pods", Field: field,
 		Cause: fmt.Sprintf("no pod of service %s has the revision %q, so %s", u.Service, u.Revision, loss),
 		Fix:   diag.DidYouMean(u.Revision, known, "deploy it first; the pods have "+list(known)),
@@ -163,7 +163,7 @@ func (c *check) exposed(u, way use, ordinary string) {
 	if way.Index < 0 {
 		fix = fmt.Sprintf("end the rules with one that names the usual revision, such as `to: [{revision: %s}]`", ordinary)
 	}
-	c.warn(v1beta1.Problem{
+	c.warnIn(u.Rule.Origin.Object, v1beta1.Problem{
 		Code: "exposed-revision", Field: c.fieldOf(u) + ".revision",
 		Cause: fmt.Sprintf("ordinary requests reach revision %q too, as %s goes to every pod of service %s",
 			u.Revision, ruleName(way.Rule), u.Service),

@@ -2,52 +2,60 @@ package lint
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
+	"github.com/routeset/xds/api/gatewayroute"
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/internal/frontend/routeset"
+	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/translate"
 )
 
 // GRPCGaps lists what a gRPC client that routes for itself cannot do of a host's own rules.
-func GRPCGaps(model *mesh.Model, h *mesh.Host) []v1beta1.Problem {
+func GRPCGaps(model *mesh.Model, h *mesh.Host) []diag.Diagnostic {
 	if !OwnsRules(h) {
 		return nil
 	}
-	var gaps []v1beta1.Problem
-	gap := func(found bool, field, cause string) {
-		if found {
-			gaps = append(gaps, v1beta1.Problem{
-				Code: "grpc-unsupported", Field: field, Cause: "proxyless gRPC clients " + cause,
-				Fix: "call this host through a sidecar, or do without",
-			})
+	var gaps []diag.Diagnostic
+	below := func(parent mesh.Origin) gapFunc {
+		return func(found bool, field, cause string) {
+			if found {
+				gaps = append(gaps, diag.At(model.Object(parent.Object), diag.Warning, v1beta1.Problem{
+					Code: "grpc-unsupported", Field: parent.Field + "." + field, Cause: "proxyless gRPC clients " + cause,
+					Fix: "call this host through a sidecar, or do without",
+				}))
+			}
 		}
 	}
-	o := model.Object(h.RulesFrom)
 	for _, rule := range h.Rules {
-		if rule.Invalid {
+		if rule.Invalid || !rule.IsWritten() {
 			continue
 		}
 		for i := range rule.Matches {
 			blind := translate.GRPCBlindSpot(&rule.Matches[i])
-			gap(blind != "", fmt.Sprintf("%s.matches[%d].%s", rule.Origin.Field, i, blind),
-				"cannot test this condition, so the match takes none of their calls")
+			below(rule.MatchOrigin(i))(blind != "", blind, "cannot test this condition, so the match takes none of their calls")
 		}
-		ruleGaps(rule, routeset.SpellingOf(o, rule), func(found bool, field, cause string) { gap(found, rule.Origin.Field+"."+field, cause) })
+		if o := model.Object(rule.Origin.Object); rule.Part != nil {
+			routeGaps(&gatewayroute.Of(o.Value).Rules[rule.Part.Rule], below(rule.Origin))
+		} else {
+			ruleGaps(rule, routeset.SpellingOf(o, rule), below(rule.Origin))
+		}
 	}
 	declaration := model.Declaration(h)
-	policy, field := cmp.Or(declaration.Policy, &mesh.Policy{}), declaration.PolicyField
-	gap(policy.LoadBalancer != "" && policy.LoadBalancer != "roundRobin", field+".loadBalancer", "use round robin instead")
-	gap(policy.Hash.Cookie != "", field+".hash.cookie", "have no cookies, and pick an endpoint at random")
-	gap(policy.Limits.MaxConnections+policy.Limits.MaxPendingRequests > 0, field+".limits", "keep only maxRequests")
-	gap(policy.RetryBudget != mesh.RetryBudget{}, field+".retryBudget", "have no retry budget")
-	gap(policy.Outliers != mesh.Outliers{}, field+".outliers", "eject no endpoint for consecutive errors")
-	return gaps
+	policy, gap := cmp.Or(declaration.Policy, &mesh.Policy{}), below(mesh.Origin{Object: h.RulesFrom, Field: declaration.PolicyField})
+	gap(policy.LoadBalancer != "" && policy.LoadBalancer != "roundRobin", "loadBalancer", "use round robin instead")
+	gap(policy.Hash.Cookie != "", "hash.cookie", "have no cookies, and pick an endpoint at random")
+	gap(policy.Limits.MaxConnections+policy.Limits.MaxPendingRequests > 0, "limits", "keep only maxRequests")
+	gap(policy.RetryBudget != mesh.RetryBudget{}, "retryBudget", "have no retry budget")
+	gap(policy.Outliers != mesh.Outliers{}, "outliers", "eject no endpoint for consecutive errors")
+	return diag.Unique(gaps)
 }
 
-func ruleGaps(rule *mesh.Rule, spelling routeset.Spelling, gap func(found bool, field, cause string)) {
+// gapFunc reports, if found, what clients do about a field.
+type gapFunc func(found bool, field, cause string)
+
+func ruleGaps(rule *mesh.Rule, spelling routeset.Spelling, gap gapFunc) {
 	gap(rule.Redirect != nil, "redirect", "follow no redirect, and fail the call with UNKNOWN")
 	gap(rule.Respond != nil && rule.Respond.Body != "", "respond.body", "get only a status")
 	gap(rule.Rewrite != mesh.Rewrite{}, "rewrite", "rewrite nothing")

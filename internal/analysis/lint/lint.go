@@ -10,6 +10,7 @@ import (
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/internal/analysis/overlap"
+	"github.com/routeset/xds/internal/frontend/gatewayapi"
 	"github.com/routeset/xds/internal/frontend/routeset"
 	"github.com/routeset/xds/internal/parallel"
 	"github.com/routeset/xds/pkg/diag"
@@ -20,9 +21,10 @@ import (
 // All returns every finding about a model, in reading order: what is invalid, the errors and the warnings.
 func All(model *mesh.Model) []diag.Diagnostic {
 	l := New(model)
-	all := slices.Concat(append(parallel.Map(slices.Collect(model.Hosts()), l.Findings), model.Invalid(), model.CertificateErrors())...)
+	byHost := parallel.Map(slices.Collect(model.Hosts()), l.Findings)
+	all := slices.Concat(append(byHost, model.Invalid(), model.Orphans(), model.CertificateErrors())...)
 	diag.Sort(all)
-	return all
+	return diag.Unique(all)
 }
 
 // Host returns the warnings of one host. It reads the services and hosts that the rules name, and
@@ -57,16 +59,21 @@ func (l *Linter) Host(h *mesh.Host) []diag.Diagnostic {
 	if !OwnsRules(h) {
 		return nil
 	}
-	c := &check{Linter: l, host: h, object: l.model.Object(h.RulesFrom), declaration: l.model.Declaration(h)}
+	c := &check{Linter: l, host: h, declaration: l.model.Declaration(h)}
 	c.ports()
 	c.policy()
 	c.reachability()
 	for _, rule := range h.Rules {
-		if !rule.Invalid {
+		if !rule.Invalid && rule.Part == nil {
 			c.matches(rule)
-			for _, p := range routeset.SpellingOf(c.object, rule).Warnings() {
+			for _, p := range routeset.SpellingOf(l.model.Object(h.RulesFrom), rule).Warnings() {
 				c.warn(p)
 			}
+		}
+	}
+	for _, ref := range h.RuleObjects() {
+		for _, p := range gatewayapi.Warnings(l.model.Object(ref)) {
+			c.warnIn(ref, p)
 		}
 	}
 	c.destinations()
@@ -84,8 +91,7 @@ func OwnsRules(h *mesh.Host) bool { return h != nil && h.OwnsRules() }
 type check struct {
 	*Linter
 	host *mesh.Host
-	// object declares the host's rules.
-	object      *object.Object
+	// declaration is that of the host's RulesFrom.
 	declaration mesh.Declaration
 	// lowered has the rules with their destinations as they were named, once some check has needed them.
 	lowered []mesh.LoweredRule
@@ -96,20 +102,28 @@ type check struct {
 	reached []bool
 
 	found  []diag.Diagnostic
-	warned map[[2]string]bool
+	warned map[warningKey]bool
 }
 
-// warn reports each code once for a field, however many ports run into it.
-func (c *check) warn(p v1beta1.Problem) {
-	key := [2]string{p.Code, p.Field}
+type warningKey struct {
+	code string
+	at   mesh.Origin
+}
+
+// warn reports a field of the host's RulesFrom.
+func (c *check) warn(p v1beta1.Problem) { c.warnIn(c.host.RulesFrom, p) }
+
+// warnIn reports each code once for a field, however many ports run into it.
+func (c *check) warnIn(ref object.Ref, p v1beta1.Problem) {
+	key := warningKey{p.Code, mesh.Origin{Object: ref, Field: p.Field}}
 	if c.warned[key] {
 		return
 	}
 	if c.warned == nil {
-		c.warned = map[[2]string]bool{}
+		c.warned = map[warningKey]bool{}
 	}
 	c.warned[key] = true
-	c.found = append(c.found, diag.At(c.object, diag.Warning, p))
+	c.found = append(c.found, diag.At(c.model.Object(ref), diag.Warning, p))
 }
 
 // lazy holds one value for each namespace, built on first use.

@@ -69,7 +69,7 @@ func (c *check) matches(rule *mesh.Rule) {
 		}
 		for _, h := range m.NotHeaders {
 			if takesEmpty(h) {
-				name := routeset.SpellingOf(c.object, rule).NotHeader(i, h.Name)
+				name := routeset.SpellingOf(c.model.Object(rule.Origin.Object), rule).NotHeader(i, h.Name)
 				c.warn(v1beta1.Problem{
 					Code: "not-header-matches-empty", Field: matchField(rule, i) + ".notHeaders[" + name + "]",
 					Cause: "the regexp matches the empty value, and an absent header counts as empty, " +

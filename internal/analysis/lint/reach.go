@@ -10,7 +10,7 @@ import (
 	"github.com/routeset/xds/pkg/mesh"
 )
 
-// CodeUnreachableRule is the code of a rule that earlier ones hide. Its field is the rule's.
+// CodeUnreachableRule is the code of a rule that earlier ones hide. Its field is the rule's Place.
 const CodeUnreachableRule = "unreachable-rule"
 
 // hostBudget bounds the solver's work on one host. Past it, questions go undecided and nothing is reported for them.
@@ -33,6 +33,9 @@ func (c *check) reachability() {
 			continue
 		}
 		c.sets[i] = c.solver.Set(rule.Matches...)
+		if !rule.IsWritten() {
+			continue
+		}
 		result := c.find(c.sets[i:i+1], c.sets[:i])
 		c.reached[i] = result.Verdict == overlap.Found
 		if result.Verdict == overlap.None && len(result.Blockers) > 0 {
@@ -61,16 +64,24 @@ func (c *check) fewest(rule int, blockers []int) []int {
 func (c *check) hidden(rule *mesh.Rule, blockers []int) {
 	names := make([]string, len(blockers))
 	for i, index := range blockers {
-		names[i] = ruleName(c.host.Rules[index])
+		blocker := c.host.Rules[index]
+		names[i] = ruleName(blocker)
+		if blocker.Origin.Object != rule.Origin.Object {
+			names[i] += " of " + blocker.Origin.Object.String()
+		}
 	}
 	takes, them := "takes", "that rule"
 	if len(names) > 1 {
 		takes, them = "together take", "those rules"
 	}
-	c.warn(v1beta1.Problem{
-		Code: CodeUnreachableRule, Field: rule.Origin.Field,
+	fix := "move it above " + them + ", or delete it"
+	if rule.Part != nil {
+		fix = "make it more specific, or delete it: of equal matches, the older route's and then the earlier one wins"
+	}
+	c.warnIn(rule.Origin.Object, v1beta1.Problem{
+		Code: CodeUnreachableRule, Field: rule.Place().Field,
 		Cause: fmt.Sprintf("%s %s every request that this rule matches", list(names), takes),
-		Fix:   "move it above " + them + ", or delete it",
+		Fix:   fix,
 	})
 }
 
@@ -78,7 +89,7 @@ func (c *check) impossible(rule *mesh.Rule) {
 	for i, m := range rule.Matches {
 		// A regexp under notHeaders that takes the empty value has a warning of its own.
 		if !slices.ContainsFunc(m.NotHeaders, takesEmpty) && c.find([]overlap.Set{c.solver.Set(m)}, nil).Verdict == overlap.None {
-			c.warn(v1beta1.Problem{
+			c.warnIn(rule.Origin.Object, v1beta1.Problem{
 				Code: "impossible-match", Field: matchField(rule, i), Cause: "no request can meet these conditions",
 				Fix: "look for two that contradict each other, or a value that no request has: " +
 					"a path starts with /, and has no query, space or dot segment",
@@ -89,17 +100,15 @@ func (c *check) impossible(rule *mesh.Rule) {
 
 func ruleName(rule *mesh.Rule) string {
 	switch {
-	case rule.Index < 0:
+	case !rule.IsWritten():
 		return "the default route"
 	case rule.Name != "":
-		return fmt.Sprintf("%s (%s)", rule.Origin.Field, rule.Name)
+		return fmt.Sprintf("%s (%s)", rule.Place().Field, rule.Name)
 	}
-	return rule.Origin.Field
+	return rule.Place().Field
 }
 
-func matchField(rule *mesh.Rule, i int) string {
-	return fmt.Sprintf("%s.matches[%d]", rule.Origin.Field, i)
-}
+func matchField(rule *mesh.Rule, i int) string { return rule.MatchOrigin(i).Field }
 
 // list joins the first few items for a sentence.
 func list(items []string) string {

@@ -127,7 +127,7 @@ func (c *check) walk(rule *mesh.Rule, from *overlap.Request, work *int) bool {
 		if result == nil {
 			return false
 		}
-		seen, passed = append(seen, state), append(passed, result.Rule.RouteSet == c.host.ID && result.Rule.Index == rule.Index)
+		seen, passed = append(seen, state), append(passed, result.Rule.Lowered.Origin == rule.Origin)
 	}
 	return slices.Contains(passed[maxHops/2:], true) && c.loop(rule, strings.Join(trail[:3], " -> ")+" and so on")
 }
@@ -143,7 +143,7 @@ func (c *check) hop(request *explain.Request, work *int) *explain.Result {
 		return nil
 	}
 	*work -= 1 + len(result.Skipped)
-	if setsCookie(here.Rules[result.Rule.Index]) {
+	if setsCookie(result.Rule.Lowered) {
 		return nil
 	}
 	if result.Status == http.StatusSeeOther || result.Status < http.StatusSeeOther && request.Method == http.MethodPost {
@@ -173,8 +173,12 @@ func (c *check) hostAt(url string, caller mesh.Caller) *mesh.Host {
 }
 
 func (c *check) loop(rule *mesh.Rule, trail string) bool {
-	c.warn(v1beta1.Problem{
-		Code: "redirect-loop", Field: rule.Origin.Field + ".redirect", Cause: "a client is redirected for ever: " + trail,
+	field := ".redirect"
+	if rule.Part != nil {
+		field = ".filters"
+	}
+	c.warnIn(rule.Origin.Object, v1beta1.Problem{
+		Code: "redirect-loop", Field: rule.Origin.Field + field, Cause: "a client is redirected for ever: " + trail,
 		Fix: "narrow the rule's matches, or serve the redirect's target in an earlier rule",
 	})
 	return true

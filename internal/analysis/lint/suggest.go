@@ -6,6 +6,7 @@ import (
 
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/mesh"
+	"github.com/routeset/xds/pkg/object"
 )
 
 // fewNames is how many names are simply all compared with a misspelt one.
@@ -73,7 +74,8 @@ func homes(model *mesh.Model) map[string]string {
 // suggestService improves the fix of an unknown service. Package mesh cannot, as a host would then depend on every name.
 func (l *Linter) suggestService(d *diag.Diagnostic, missing mesh.ID) {
 	namespace, name := missing.Namespace, missing.Name
-	if missing == mesh.IDOf(d.Object) {
+	isRouteSet := d.Object.Kind == object.RouteSet
+	if isRouteSet && missing == mesh.IDOf(d.Object) {
 		d.Fix = "name a service under to, or create one named like this RouteSet"
 		return
 	}
@@ -82,7 +84,11 @@ func (l *Linter) suggestService(d *diag.Diagnostic, missing mesh.ID) {
 		return
 	}
 	if home := l.homes()[name]; home != "" {
-		d.Fix = fmt.Sprintf("did you mean the one in another namespace, with `stack: %s`?", home)
+		key := "namespace"
+		if isRouteSet {
+			key = "stack"
+		}
+		d.Fix = fmt.Sprintf("did you mean the one in another namespace, with `%s: %s`?", key, home)
 		return
 	}
 	d.Fix = l.names.get(namespace, func() *names { return newNames(serviceNames(l.model, namespace)) }).suggest(name, d.Fix)

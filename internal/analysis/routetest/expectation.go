@@ -86,6 +86,9 @@ func observe(r *explain.Result, want *Expectation) Expectation {
 	}
 	if r.Rule != nil {
 		got.Rule = strconv.Itoa(r.Rule.Index)
+		if route := r.Rule.Route.Name; route != "" {
+			got.Rule = route + "/" + got.Rule
+		}
 		if want.Rule != got.Rule {
 			got.Rule = cmp.Or(r.Rule.Name, got.Rule)
 		}

@@ -26,7 +26,11 @@ func (r *Report) Text(style term.Style) string {
 	if len(r.Untested) > 0 {
 		b.WriteString(style.Yellow("No test reaches:") + "\n")
 		for _, rule := range r.Untested[:min(len(r.Untested), shownUntested)] {
-			fmt.Fprintf(&b, "    %s %s\n", rule.RouteSet, term.Safe(rule.String()))
+			text := rule.String()
+			if rule.RouteSet.Name != "" {
+				text = rule.RouteSet.String() + " " + text
+			}
+			fmt.Fprintf(&b, "    %s\n", term.Safe(text))
 		}
 		if more := len(r.Untested) - shownUntested; more > 0 {
 			fmt.Fprintf(&b, "    and %d more, which -o json lists\n", more)

@@ -100,29 +100,33 @@ func expectsNothing(fields []field) bool {
 }
 
 func (r *Report) cover(m *mesh.Model, scope Scope) {
-	type rule struct {
-		routeSet mesh.ID
-		index    int
-	}
-	reached, addressed := map[rule]bool{}, map[object.Ref]bool{}
+	reached, addressed := map[mesh.Origin]bool{}, map[mesh.ID]bool{}
 	for _, test := range r.Tests {
 		if test.reached != nil {
-			reached[rule{test.reached.RouteSet, test.reached.Index}] = true
+			reached[test.reached.Lowered.Origin] = true
 		}
 		if test.target != nil {
-			addressed[m.Host(test.target.Host).RulesFrom] = true
+			addressed[m.Host(test.target.Host).RulesHost] = true
 		}
 	}
+	// A route's rule counts once, however many matches and parents it has.
+	counted := map[mesh.Origin]bool{}
 	for h := range m.Hosts() {
 		// An alias has the rules of another host.
-		if !h.OwnsRules() || scope == AddressedRouteSets && !addressed[h.RulesFrom] {
+		if !h.OwnsRules() || scope == AddressedRouteSets && !addressed[h.ID] {
 			continue
 		}
-		r.Rules += len(h.Rules)
-		for _, each := range h.Rules {
-			if !reached[rule{h.ID, each.Index}] {
-				r.Untested = append(r.Untested, explain.RuleOf(m, each))
+		for _, rule := range h.Rules {
+			if !rule.IsWritten() || counted[rule.Origin] {
+				continue
+			}
+			counted[rule.Origin] = true
+			if !reached[rule.Origin] {
+				whole := explain.RuleOf(m, rule)
+				whole.Match, whole.Position = nil, m.Locate(rule.Origin)
+				r.Untested = append(r.Untested, whole)
 			}
 		}
 	}
+	r.Rules = len(counted)
 }

@@ -23,7 +23,7 @@ func setActions(r *mesh.Rule, spec *v1beta1.RouteSpec) {
 	r.Request.Add = append(r.Request.Add, headers(spec.AddHeaders)...)
 	r.Response = headerEdits(spec.ResponseHeaders)
 	r.DenyWebsocket = spec.Websocket != nil && !*spec.Websocket
-	r.CORS = cors(&spec.CORS)
+	r.CORS = CORS(&spec.CORS)
 	r.Sticky = mesh.HashKey(spec.Sticky)
 	r.Fault = fault(spec.Fault)
 	r.Timeout = millis(spec.TimeoutMillis)
@@ -61,13 +61,13 @@ func headers(entries []string) []mesh.Header {
 	var all []mesh.Header
 	for _, entry := range entries {
 		name, value, _ := strings.Cut(entry, "=")
-		// HTTP/2 peers refuse a value with white space around it, and HTTP/1.1 ones drop the space.
-		all = append(all, mesh.Header{Name: strings.ToLower(name), Value: strings.Trim(value, " \t")})
+		all = append(all, mesh.NewHeader(name, value))
 	}
 	return all
 }
 
-func cors(c *v1beta1.CORS) *mesh.CORS {
+// CORS lowers a valid policy. It returns nil for one that allows no origin.
+func CORS(c *v1beta1.CORS) *mesh.CORS {
 	if len(c.AllowOrigins) == 0 {
 		return nil
 	}

@@ -22,6 +22,7 @@ func (l lowering) to(written []v1beta1.WeightedDestination, rule mesh.Origin) []
 	for i, d := range written {
 		all[i].Destination = l.destination(d.Destination, rule.Child(".to["+strconv.Itoa(i)+"]"))
 		all[i].Fraction = weights.fraction(d.Weight)
+		all[i].Edits = mesh.Edits{Request: headerEdits(d.RequestHeaders), Response: headerEdits(d.ResponseHeaders)}.OrNil()
 	}
 	return all
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // matches lowers a rule's matches, leaving out invalid conditions. There is always at least one.
-func (l lowering) matches(written []v1beta1.Match, rule string, bad problems) []mesh.Match {
-	if len(written) == 0 || bad.at(rule+".matches") {
+func (l lowering) matches(written []v1beta1.Match, rule string, bad v1beta1.Problems) []mesh.Match {
+	if len(written) == 0 || bad.At(rule+".matches") {
 		return []mesh.Match{{}}
 	}
 	matches := make([]mesh.Match, len(written))
@@ -25,23 +25,23 @@ func (l lowering) matches(written []v1beta1.Match, rule string, bad problems) []
 	return matches
 }
 
-func validConditions(m v1beta1.Match, field string, bad problems) (valid v1beta1.Match) {
-	if bad.at(field) {
+func validConditions(m v1beta1.Match, field string, bad v1beta1.Problems) (valid v1beta1.Match) {
+	if bad.At(field) {
 		return valid
 	}
 	named := func(key string, all map[string]v1beta1.StringMatch) map[string]v1beta1.StringMatch {
 		all = maps.Clone(all)
 		maps.DeleteFunc(all, func(name string, _ v1beta1.StringMatch) bool {
-			return bad.at(field+key) || bad.under(field+key+"["+name+"]")
+			return bad.At(field+key) || bad.Under(field+key+"["+name+"]")
 		})
 		return all
 	}
 	return v1beta1.Match{
-		Path:       unless(bad.under(field+".path"), m.Path),
-		Scheme:     unless(bad.under(field+".scheme"), m.Scheme),
-		Method:     unless(bad.under(field+".method"), m.Method),
-		Port:       unless(bad.under(field+".port"), m.Port),
-		From:       unless(bad.under(field+".from"), m.From),
+		Path:       unless(bad.Under(field+".path"), m.Path),
+		Scheme:     unless(bad.Under(field+".scheme"), m.Scheme),
+		Method:     unless(bad.Under(field+".method"), m.Method),
+		Port:       unless(bad.Under(field+".port"), m.Port),
+		From:       unless(bad.Under(field+".from"), m.From),
 		Headers:    named(".headers", m.Headers),
 		NotHeaders: named(".notHeaders", m.NotHeaders),
 		Cookies:    named(".cookies", m.Cookies),
@@ -57,6 +57,16 @@ func unless[T any](invalid bool, value T) (kept T) {
 }
 
 func (l lowering) match(m *v1beta1.Match) mesh.Match {
+	out := Conditions(m)
+	out.From = mesh.Source{Service: m.From.Service, Revision: m.From.Revision}
+	if m.From.Service != "" || m.From.Stack != "" {
+		out.From.Namespace = l.namespace(m.From.Stack)
+	}
+	return out
+}
+
+// Conditions lowers all of a valid match but its condition on the caller.
+func Conditions(m *v1beta1.Match) mesh.Match {
 	out := mesh.Match{
 		Path:       pathMatcher(m.Path),
 		Scheme:     matcher(m.Scheme),
@@ -65,14 +75,10 @@ func (l lowering) match(m *v1beta1.Match) mesh.Match {
 		NotHeaders: named(m.NotHeaders, headerName),
 		Cookies:    named(m.Cookies, nil),
 		Query:      named(m.Query, nil),
-		From:       mesh.Source{Service: m.From.Service, Revision: m.From.Revision},
 	}
 	out.Port, _ = mesh.PortNumber(m.Port)
 	if out.Method.Kind != mesh.Regexp {
 		out.Method.Value = strings.ToUpper(out.Method.Value)
-	}
-	if m.From.Service != "" || m.From.Stack != "" {
-		out.From.Namespace = l.namespace(m.From.Stack)
 	}
 	return out
 }

@@ -3,6 +3,7 @@ package routeset
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/routeset/xds/api/v1beta1"
 	"github.com/routeset/xds/pkg/mesh"
@@ -29,19 +30,19 @@ func (FrontEnd) Declare(o *object.Object) []mesh.Declaration {
 		DomainsField:  "metadata.annotations[" + PublicDomainAnnotation + "]",
 		Policy:        policy(valueOf(o).Spec.Policy),
 		PolicyField:   "spec.policy",
-		PolicyInvalid: problems(o.Problems).under("spec.policy"),
+		PolicyInvalid: o.Problems.Under("spec.policy"),
 	}}
 }
 
 // Lower keeps an invalid rule in its place, so that it answers its requests with 500 and the rules around it still work.
 func (FrontEnd) Lower(claims []*mesh.Claim, _ *mesh.Resolver) []mesh.LoweredRule {
 	o := claims[0].Object
-	bad := problems(o.Problems)
-	if bad.at("") || bad.at("spec") || bad.at(rulesField) {
+	bad := o.Problems
+	if bad.At("") || bad.At("spec") || bad.At(rulesField) {
 		return []mesh.LoweredRule{{Rule: mesh.InvalidRule(ruleOrigin(o, 0), []mesh.Match{{}})}}
 	}
 	l := lowering{home: mesh.IDOf(o.Ref), spec: &valueOf(o).Spec}
-	byRule := bad.byRule()
+	byRule := problemsByRule(bad)
 	rules := make([]mesh.LoweredRule, len(l.spec.Routes))
 	for i := range rules {
 		origin := ruleOrigin(o, i)
@@ -56,6 +57,19 @@ func ruleOrigin(o *object.Object, index int) mesh.Origin {
 	return mesh.Origin{Object: o.Ref, Field: rulesField + "[" + strconv.Itoa(index) + "]"}
 }
 
+// problemsByRule sorts problems by the field of the rule that they are in, such as spec.routes[2].
+func problemsByRule(all v1beta1.Problems) map[string]v1beta1.Problems {
+	if len(all) == 0 {
+		return nil
+	}
+	sorted := map[string]v1beta1.Problems{}
+	for _, p := range all {
+		field, _, _ := strings.Cut(p.Field, "]")
+		sorted[field+"]"] = append(sorted[field+"]"], p)
+	}
+	return sorted
+}
+
 // lowering is the work on one RouteSet.
 type lowering struct {
 	// home is the RouteSet's namespace and name, which stand in for those that a rule leaves out.
@@ -64,7 +78,7 @@ type lowering struct {
 }
 
 // rule lowers one rule, given the problems that are in it.
-func (l lowering) rule(spec *v1beta1.RouteSpec, origin mesh.Origin, bad problems) mesh.LoweredRule {
+func (l lowering) rule(spec *v1beta1.RouteSpec, origin mesh.Origin, bad v1beta1.Problems) mesh.LoweredRule {
 	matches := l.matches(spec.Matches, origin.Field, bad)
 	if len(bad) > 0 {
 		return mesh.LoweredRule{Rule: mesh.InvalidRule(origin, matches)}

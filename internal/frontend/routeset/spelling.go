@@ -1,6 +1,7 @@
 package routeset
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/routeset/xds/api/v1beta1"
@@ -45,6 +46,14 @@ func (s Spelling) HeaderFields() (fields []string) {
 	}
 	if hasEdits(s.spec.ResponseHeaders) {
 		fields = append(fields, "responseHeaders")
+	}
+	for i, to := range s.spec.To {
+		if hasEdits(to.RequestHeaders) {
+			fields = append(fields, fmt.Sprintf("to[%d].requestHeaders", i))
+		}
+		if hasEdits(to.ResponseHeaders) {
+			fields = append(fields, fmt.Sprintf("to[%d].responseHeaders", i))
+		}
 	}
 	return fields
 }

@@ -28,6 +28,8 @@ type routeView struct {
 	// Index is -1 for what follows the last rule.
 	Index int    `json:"index"`
 	Name  string `json:"name,omitempty"`
+	// Route names the object and the field of a rule that is not a RouteSet's.
+	Route string `json:"route,omitempty"`
 	object.Position
 	// Matches are alternatives, each a list of conditions.
 	Matches [][]phrase `json:"matches,omitempty"`
@@ -58,8 +60,8 @@ type health struct {
 // viewHost shows the port of the given number, or else the first.
 func viewHost(model *mesh.Model, h *mesh.Host, port string) hostView {
 	v := hostView{ID: h.ID, Names: []string{h.Hostname()}, Findings: lint.New(model).Findings(h)}
-	if o := model.Object(h.RulesFrom); o != nil {
-		v.Findings = append(diag.Problems(o), v.Findings...)
+	for _, ref := range h.RuleObjects() {
+		v.Findings = append(diag.Problems(model.Object(ref)), v.Findings...)
 	}
 	for _, address := range h.Addresses {
 		v.Names = append(v.Names, address.String())
@@ -87,21 +89,32 @@ func viewHost(model *mesh.Model, h *mesh.Host, port string) hostView {
 			Index:   route.Index,
 			Name:    route.Name,
 			Matches: describeMatches(route.Matches),
-			Actions: describeActions(route.Rule),
+			Actions: describeActions(route),
 			Targets: targets(model, route),
 		}
-		if route.Index >= 0 {
-			view.Position = model.Locate(route.Origin)
+		if route.IsWritten() {
+			view.Position = model.Locate(route.Place())
 		} else if covered {
 			break
+		} else {
+			view.Index = -1
+		}
+		if route.Part != nil && route.IsWritten() {
+			view.Route = route.Origin.Object.String() + " " + strings.TrimPrefix(route.Place().Field, "spec.")
 		}
 		view.Unreached = slices.ContainsFunc(v.Findings, func(d diag.Diagnostic) bool {
-			return d.Code == lint.CodeUnreachableRule && d.Field == route.Origin.Field
+			return d.Code == lint.CodeUnreachableRule && d.Object == route.Origin.Object && d.Field == route.Place().Field
 		})
-		covered = covered || view.Matches == nil
+		covered = covered || view.Matches == nil || route.Part != nil && takesPort(route.Matches[0])
 		v.Routes = append(v.Routes, view)
 	}
 	return v
+}
+
+// takesPort reports whether a match has no condition but the port.
+func takesPort(m mesh.Match) bool {
+	m.Port = 0
+	return describeMatches([]mesh.Match{m}) == nil
 }
 
 func targets(model *mesh.Model, route *mesh.Route) []targetView {
@@ -121,7 +134,7 @@ func targets(model *mesh.Model, route *mesh.Route) []targetView {
 		})
 	default:
 		for backend, use := range route.Targets() {
-			all = append(all, target(model, backend, use, passed))
+			all = append(all, target(model, route, backend, use, passed))
 		}
 	}
 	if fault := route.Fault; fault.AbortPercent > 0 {
@@ -132,7 +145,7 @@ func targets(model *mesh.Model, route *mesh.Route) []targetView {
 	return all
 }
 
-func target(model *mesh.Model, backend mesh.Backend, use mesh.Use, passed float64) targetView {
+func target(model *mesh.Model, route *mesh.Route, backend mesh.Backend, use mesh.Use, passed float64) targetView {
 	t := targetView{
 		Kind: "backend", Percent: use.Fraction * passed,
 		Title: strings.TrimSuffix(backend.Service.String()+":"+backend.Revision, ":"), Detail: fmt.Sprint("port ", backend.Port),
@@ -145,7 +158,7 @@ func target(model *mesh.Model, backend mesh.Backend, use mesh.Use, passed float6
 	}
 	switch {
 	case use.Unresolved != "":
-		t.Kind, t.Detail = "broken", "500: "+use.Unresolved
+		t.Kind, t.Detail = "broken", fmt.Sprint(route.UnresolvedStatus(), ": ", use.Unresolved)
 	case backend.DNS != "":
 		t.Detail += " of " + backend.DNS
 	default:

@@ -89,13 +89,16 @@ func newSurvey(model *mesh.Model) *survey {
 	})
 	for _, d := range all {
 		f, id := finding{Diagnostic: d}, mesh.ID{Namespace: d.Object.Namespace, Name: d.Object.Name}
+		if parents := model.Parents(d.Object); len(parents) > 0 {
+			id = parents[0].Host
+		}
 		if model.Host(id) != nil {
 			f.Host, worst[id] = id, cmp.Or(worst[id], d.Level)
 		}
 		s.findings = append(s.findings, f)
 	}
 	for h := range model.Hosts() {
-		s.hosts = append(s.hosts, hostEntry{h.ID, len(h.Rules), worst[h.ID]})
+		s.hosts = append(s.hosts, hostEntry{h.ID, writtenRules(h), worst[h.ID]})
 	}
 	slices.SortStableFunc(s.hosts, func(a, b hostEntry) int { return min(b.Rules, 1) - min(a.Rules, 1) })
 	return s
@@ -138,4 +141,15 @@ func listProxies(all []ads.Proxy, query string) list[ads.Proxy] {
 	behind := slices.DeleteFunc(slices.Clone(all), func(p ads.Proxy) bool { return p.InSync })
 	all = slices.Concat(behind, slices.DeleteFunc(all, func(p ads.Proxy) bool { return !p.InSync }))
 	return search(all, query, func(p *ads.Proxy) string { return p.ID + " " + p.Caller.String() + " " + p.Address + " " + p.Agent })
+}
+
+// writtenRules counts a route's rule once, however many matches it has.
+func writtenRules(h *mesh.Host) int {
+	origins := map[mesh.Origin]bool{}
+	for _, rule := range h.Rules {
+		if rule.IsWritten() {
+			origins[rule.Origin] = true
+		}
+	}
+	return len(origins)
 }

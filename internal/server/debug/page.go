@@ -1,7 +1,6 @@
 package debug
 
 import (
-	"cmp"
 	"embed"
 	"net/http"
 	"strconv"
@@ -74,7 +73,11 @@ func serveExplanation(w http.ResponseWriter, r *http.Request, s *cache.Snapshot)
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	writeJSON(w, explanation{result.Text(term.Style{}), result.Target, cmp.Or(result.Rule, &explain.Rule{Index: -1}).Index})
+	index := -1
+	if result.Rule != nil {
+		index = result.Rule.Lowered.Index
+	}
+	writeJSON(w, explanation{result.Text(term.Style{}), result.Target, index})
 }
 
 func explainForm(r *http.Request, model *mesh.Model) (_ *explain.Result, err error) {

@@ -64,7 +64,7 @@ func describeMatches(matches []mesh.Match) [][]phrase {
 	return all
 }
 
-func describeActions(r *mesh.Rule) []phrase {
+func describeActions(r *mesh.Route) []phrase {
 	var p phrases
 	edits := func(side string, e mesh.HeaderEdits) {
 		p.add(len(e.Remove) > 0, side+" loses", strings.Join(e.Remove, ", "))
@@ -80,8 +80,16 @@ func describeActions(r *mesh.Rule) []phrase {
 	p.add(rewrite.Host != "", "rewrite Host to", rewrite.Host)
 	edits("request", r.Request)
 	edits("response", r.Response)
+	for i := range r.Shares {
+		if share := &r.Shares[i]; share.Edits != nil {
+			name := term.Safe(strings.TrimSuffix(share.Service.Name+":"+share.Revision, ":"))
+			edits("request to "+name, share.Edits.Request)
+			edits("response from "+name, share.Edits.Response)
+		}
+	}
 	p.add(r.Sticky.Cookie != "", "sticky by cookie", r.Sticky.Cookie)
 	p.add(r.Sticky.Header != "", "sticky by header", r.Sticky.Header)
+	p.add(r.Session != nil, "a session keeps its endpoint", "")
 	p.add(r.Timeout > 0, "timeout", r.Timeout.String())
 	if r.Retry != nil {
 		p.add(true, "retries", strconv.Itoa(r.Retry.Attempts))

@@ -41,7 +41,8 @@ func Batch(t *rapid.T) []object.Change {
 
 func change(t *rapid.T) object.Change {
 	kind := Pick(t, object.Service, object.Service, object.RouteSet, object.RouteSet,
-		object.EndpointSlice, object.EndpointSlice, object.RioService, object.Pod)
+		object.EndpointSlice, object.EndpointSlice, object.RioService, object.Pod,
+		object.Service, object.HTTPRoute, object.HTTPRoute, object.GRPCRoute)
 	ref := object.Ref{Kind: kind, Namespace: Pick(t, Namespaces...), Name: Pick(t, Names...)}
 	if Pick(t, false, false, false, false, true) {
 		return object.Change{Ref: ref}
@@ -50,10 +51,9 @@ func change(t *rapid.T) object.Change {
 	meta := metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}
 	o.Value = map[object.Kind]func(*rapid.T, metav1.ObjectMeta) runtime.Object{
 		object.Service: service, object.RouteSet: routeSet, object.EndpointSlice: slice, object.RioService: rioService, object.Pod: pod,
+		object.HTTPRoute: httpRoute, object.GRPCRoute: grpcRoute,
 	}[kind](t, meta)
-	if checked, ok := o.Value.(interface{ Validate() []v1beta1.Problem }); ok {
-		o.Problems = checked.Validate()
-	}
+	o.Problems = kind.Type().Validate(o.Value)
 	return object.Change{Ref: ref, Object: o}
 }
 

@@ -8,10 +8,11 @@ const percent = n => `${Number(n.toFixed(n < 0.1 ? 4 : 2))}%`;
 
 const phrase = kind => ({label, value}) => el('span', kind, label, value && [' ', el('code', {}, value)]);
 
-function drawRule({index, name, file, line, matches, actions = [], unreached}) {
+function drawRule({index, name, route, file, line, matches, actions = [], unreached}) {
   return el('div', 'card rule',
     el('div', 'line',
-      el('strong', {}, index < 0 ? 'No rule matches' : name || `Rule ${index}`),
+      el('strong', {}, index < 0 ? 'No rule matches' : name || route || `Rule ${index}`),
+      name && route && el('span', 'faint', route),
       unreached && el('span', 'badge warning', 'unreachable'),
       file && place(file, line)),
     matches?.map((conditions, i) => el('div', 'line', i > 0 && el('span', 'faint', 'or'), conditions.map(phrase('condition')))),

@@ -1,0 +1,118 @@
+// Package gatewayroute reads Gateway API's HTTPRoute and GRPCRoute: their defaults, their precedence and what is valid.
+// Files come without what a CRD applies and checks, so nothing here counts on an API server.
+package gatewayroute
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+)
+
+// The paths of a route's lists.
+const (
+	ParentsField = "spec.parentRefs"
+	RulesField   = "spec.rules"
+)
+
+// Item is the path of one entry of a list.
+func Item(list string, index int) string { return list + "[" + strconv.Itoa(index) + "]" }
+
+// Route is an HTTPRoute or a GRPCRoute. It shares memory with that object, and must not be changed.
+type Route struct {
+	*metav1.ObjectMeta
+	GRPC      bool
+	Parents   []gateway.ParentReference
+	Hostnames []gateway.Hostname
+	Rules     []Rule
+}
+
+// Rule is a rule of either kind. A GRPCRoute's has its matches in Calls, and its other fields mean what their HTTP twins do.
+type Rule struct {
+	gateway.HTTPRouteRule
+	Calls []gateway.GRPCRouteMatch
+}
+
+// Of reads a route. It returns nil for a value of any other kind.
+func Of(value runtime.Object) *Route {
+	switch v := value.(type) {
+	case *gateway.HTTPRoute:
+		r := &Route{ObjectMeta: &v.ObjectMeta, Parents: v.Spec.ParentRefs, Hostnames: v.Spec.Hostnames}
+		for _, rule := range HTTPRules(v) {
+			r.Rules = append(r.Rules, Rule{HTTPRouteRule: rule})
+		}
+		return r
+	case *gateway.GRPCRoute:
+		r := &Route{ObjectMeta: &v.ObjectMeta, GRPC: true, Parents: v.Spec.ParentRefs, Hostnames: v.Spec.Hostnames}
+		for _, rule := range v.Spec.Rules {
+			r.Rules = append(r.Rules, Rule{AsHTTPRule(rule), rule.Matches})
+		}
+		return r
+	}
+	return nil
+}
+
+// HTTPRules applies the default: one rule for all requests, with no backend.
+func HTTPRules(r *gateway.HTTPRoute) []gateway.HTTPRouteRule {
+	if r.Spec.Rules == nil {
+		return []gateway.HTTPRouteRule{{}}
+	}
+	return r.Spec.Rules
+}
+
+// AsHTTPRule gives a rule, less its matches, the type of its HTTP twin.
+func AsHTTPRule(in gateway.GRPCRouteRule) gateway.HTTPRouteRule {
+	filters := func(in []gateway.GRPCRouteFilter) (out []gateway.HTTPRouteFilter) {
+		for _, f := range in {
+			out = append(out, gateway.HTTPRouteFilter{
+				Type:                   gateway.HTTPRouteFilterType(f.Type),
+				RequestHeaderModifier:  f.RequestHeaderModifier,
+				ResponseHeaderModifier: f.ResponseHeaderModifier,
+				RequestMirror:          f.RequestMirror,
+				ExtensionRef:           f.ExtensionRef,
+			})
+		}
+		return out
+	}
+	out := gateway.HTTPRouteRule{Name: in.Name, Filters: filters(in.Filters), SessionPersistence: in.SessionPersistence}
+	for _, ref := range in.BackendRefs {
+		out.BackendRefs = append(out.BackendRefs, gateway.HTTPBackendRef{BackendRef: ref.BackendRef, Filters: filters(ref.Filters)})
+	}
+	return out
+}
+
+// Compare settles a tie between two routes: the older wins, and then the first by namespace and name.
+// One without a creation time is yet to be applied, so it is the younger.
+func (r *Route) Compare(o *Route) int {
+	switch unborn := r.CreationTimestamp.IsZero(); {
+	case unborn == o.CreationTimestamp.IsZero():
+		return cmp.Or(r.CreationTimestamp.Compare(o.CreationTimestamp.Time), cmp.Compare(r.Namespace+"/"+r.Name, o.Namespace+"/"+o.Name))
+	case unborn:
+		return 1
+	}
+	return -1
+}
+
+// IsCore reports whether a group is that of a Service. Linkerd's routes spell it "core".
+func IsCore(group gateway.Group) bool { return group == "" || group == "core" }
+
+// IsService reports whether a parent is a Service. One that leaves the group out is meant as one too, although it is not.
+func IsService(parent gateway.ParentReference) bool {
+	group := ptr.Deref(parent.Group, gateway.GroupName)
+	return ptr.Deref(parent.Kind, "Gateway") == "Service" && (IsCore(group) || group == gateway.GroupName)
+}
+
+// IsForeign reports whether a value is a route whose parents are all for other controllers. Its faults are not ours to report.
+func IsForeign(value runtime.Object) bool {
+	r := Of(value)
+	return r != nil && len(r.Parents) > 0 && !slices.ContainsFunc(r.Parents, IsService)
+}
+
+// NamespaceOf is the namespace of a reference, which defaults to the route's.
+func (r *Route) NamespaceOf(namespace *gateway.Namespace) string {
+	return cmp.Or(string(ptr.Deref(namespace, "")), r.Namespace)
+}
