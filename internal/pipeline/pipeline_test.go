@@ -133,7 +133,7 @@ func TestAChangeTouchesOnlyWhatReadsIt(t *testing.T) {
 	update := p.Apply(withWeight(edited, 20), time.Now())
 	id := mesh.ID{Namespace: edited.Namespace, Name: edited.Name}
 	assert.Equal(t, mesh.Changed{Hosts: []mesh.ID{id}}, update.Changed)
-	assert.Equal(t, []mesh.ID{id}, slices.Collect(update.Snapshot.HostLog.Since(first.HostLog, nil)))
+	assert.Equal(t, []mesh.ID{id}, slices.Collect(update.Snapshot.HostLog.Since(first.HostLog)))
 
 	others := slices.DeleteFunc(objects, func(o *object.Object) bool { return o == edited })
 	again := p.Apply(append(object.Added(others), withWeight(edited, 20)...), time.Now())

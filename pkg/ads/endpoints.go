@@ -51,8 +51,6 @@ type assignments struct {
 	gate uint64
 	// watching is off while the stream is woken by every change anyway.
 	watching bool
-	// watched is a Bloom filter over the services that are being watched.
-	watched cache.BloomFilter
 }
 
 func newAssignments(s *stream) assignments {
@@ -215,9 +213,6 @@ func (a *assignments) watch(cluster string, on bool) {
 	var id mesh.ID
 	id.Namespace, id.Name, _ = strings.Cut(translate.ClusterService(cluster), "/")
 	a.stream.watch(topic{kind: onEndpoints, id: id}, on)
-	if on {
-		a.watched.Add(id)
-	}
 }
 
 func (a *assignments) setWatching(on bool) {
@@ -327,18 +322,11 @@ func (a *assignments) replace(r *response, next *cache.Assignment, mayEmpty empt
 	return true
 }
 
-// changesPerLookup is about how many changes can be passed over in the time that it takes to look up one name.
-const changesPerLookup = 16
-
 // changed lists the subscribed clusters of the services that changed since base.
-// It looks at the changes or at the subscription, whichever is quicker.
+// It looks at the changes or at the subscription, whichever is shorter.
 func (a *assignments) changed(newest *cache.Snapshot) []string {
 	var found []string
-	var filter *cache.BloomFilter
-	if a.watching {
-		filter = &a.watched
-	}
-	if newest.EndpointLog.Count(a.base.EndpointLog) > changesPerLookup*len(a.subscribed) {
+	if newest.EndpointLog.Count(a.base.EndpointLog) > len(a.subscribed) {
 		for _, n := range a.subscribed {
 			if !newest.SameEndpoints(a.base, n.Value()) {
 				found = append(found, n.Value())
@@ -346,7 +334,7 @@ func (a *assignments) changed(newest *cache.Snapshot) []string {
 		}
 		return found
 	}
-	for id := range newest.EndpointLog.Since(a.base.EndpointLog, filter) {
+	for id := range newest.EndpointLog.Since(a.base.EndpointLog) {
 		for _, n := range a.ofService(id.String()) {
 			found = append(found, n.Value())
 		}

@@ -110,7 +110,7 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 		return
 	}
 	named := false
-	for id := range next.HostLog.Since(last.HostLog, nil) {
+	for id := range next.HostLog.Since(last.HostLog) {
 		h.wakeLocked(topic{kind: onHost, id: id})
 		if host := next.Host(id); gainsName(last.Host(id), host) {
 			named = true
@@ -119,10 +119,10 @@ func (h *hub) notify(last, next *cache.Snapshot) {
 			}
 		}
 	}
-	for id := range next.EndpointLog.Since(last.EndpointLog, nil) {
+	for id := range next.EndpointLog.Since(last.EndpointLog) {
 		h.wakeLocked(topic{kind: onEndpoints, id: id})
 	}
-	for owner := range next.ListenerLog.Since(last.ListenerLog, nil) {
+	for owner := range next.ListenerLog.Since(last.ListenerLog) {
 		h.wakeLocked(topic{kind: onListeners, id: owner})
 	}
 	if named {

@@ -22,8 +22,6 @@ type scope struct {
 	fullMesh bool
 	// names also has hosts that are absent. Envoy asks only once, so one that appears must be sent unasked.
 	names hostSet
-	// named is a Bloom filter over names.
-	named cache.BloomFilter
 	// addresses were asked for, and bring in whichever host has them.
 	addresses map[netip.Addr]struct{}
 	absent    int
@@ -96,7 +94,6 @@ func (sc *scope) remember(id mesh.ID, present, called bool) {
 	at, known := sc.names.index(id)
 	if !known {
 		sc.names = slices.Insert(sc.names, at, member{id: unique.Make(id), present: true})
-		sc.named.Add(id)
 		sc.stream.watch(topic{kind: onHost, id: sc.names[at].id.Value()}, true)
 	}
 	m := &sc.names[at]
@@ -178,15 +175,11 @@ func (sc *scope) hosts(s *cache.Snapshot) iter.Seq[*cache.Host] {
 }
 
 // changed lists, maybe more than once, the hosts that differ between two snapshots and
-// are in scope or now belong there. It looks at the changes or at the scope, whichever is quicker.
+// are in scope or now belong there. It looks at the changes or at the scope, whichever is shorter.
 func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 	var ids []mesh.ID
-	if sc.fullMesh || sc.overflow != nil || to.HostLog.Count(from.HostLog) <= changesPerLookup*(len(sc.names)+len(sc.addresses)) {
-		var filter *cache.BloomFilter
-		if !sc.fullMesh && !sc.attractive() {
-			filter = &sc.named
-		}
-		for id := range to.HostLog.Since(from.HostLog, filter) {
+	if sc.fullMesh || sc.overflow != nil || to.HostLog.Count(from.HostLog) <= len(sc.names)+len(sc.addresses) {
+		for id := range to.HostLog.Since(from.HostLog) {
 			if sc.has(id) || sc.attracts(id, from, to) {
 				ids = append(ids, id)
 			}
@@ -206,12 +199,9 @@ func (sc *scope) changed(from, to *cache.Snapshot) []mesh.ID {
 	return ids
 }
 
-// attractive reports whether a host whose ID the proxy has never named could come into scope.
-func (sc *scope) attractive() bool { return sc.overflow != nil || len(sc.addresses) > 0 }
-
 // attracts reports whether a change gives a host a name that the proxy has asked for.
 func (sc *scope) attracts(id mesh.ID, from, to *cache.Snapshot) bool {
-	if !sc.attractive() {
+	if sc.overflow == nil && len(sc.addresses) == 0 {
 		return false
 	}
 	before, after := from.Host(id), to.Host(id)

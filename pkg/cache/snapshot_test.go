@@ -74,7 +74,7 @@ func TestASnapshotSharesWhatDidNotChange(t *testing.T) {
 	second := h.apply(routeWebTo("b") + service("a", "", "http"))
 
 	assert.Same(t, first.Host(shop("a")), second.Host(shop("a")), "it was written again, but alike")
-	assert.Equal(t, []mesh.ID{shop("web")}, slices.Collect(second.HostLog.Since(first.HostLog, nil)))
+	assert.Equal(t, []mesh.ID{shop("web")}, slices.Collect(second.HostLog.Since(first.HostLog)))
 	assert.Zero(t, second.EndpointLog.Count(first.EndpointLog))
 	assert.True(t, first.Host(shop("web")).For(sidecar("shop")).Names("shop/a:80"), "the earlier snapshot stays as it was")
 	assert.True(t, second.Host(shop("web")).For(sidecar("shop")).Names("shop/b:80"))
@@ -144,7 +144,7 @@ func TestACertificateBelongsToItsGateway(t *testing.T) {
 	require.Empty(t, first.ListenerSet(gateway).Secrets)
 
 	second := h.apply(testcert.NewAuthority(t).Issue(t, "shop.test").SecretYAML("edge/site"))
-	assert.Equal(t, []mesh.ID{cache.ListenerOwner(gateway)}, slices.Collect(second.ListenerLog.Since(first.ListenerLog, nil)))
+	assert.Equal(t, []mesh.ID{cache.ListenerOwner(gateway)}, slices.Collect(second.ListenerLog.Since(first.ListenerLog)))
 	assert.Len(t, second.ListenerSet(gateway).Secrets, 1)
 	assert.Empty(t, second.ListenerSet(other).Secrets)
 	for _, p := range []translate.Profile{profile, other} {
