@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -59,9 +58,6 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	s := &server{Options: options}
-	if os.Getenv("GOGC") == "" {
-		s.tasks = append(s.tasks, paceCollector)
-	}
 	if err := s.setUp(ctx); err != nil {
 		return err
 	}

@@ -44,6 +44,7 @@ type options struct {
 	samples, churn              int
 	budget, patience            time.Duration
 	istiod, profiles, writeYAML string
+	usualMemory, bigMemory      string
 }
 
 func (o *options) addFlags(cmd *cobra.Command) {
@@ -58,6 +59,8 @@ func (o *options) addFlags(cmd *cobra.Command) {
 	flags.IntVar(&o.usual.Proxies, "proxies", 1000, "proxies in the usual mesh")
 	flags.IntVar(&o.big.Services, "large-services", 10_000, "services in the large mesh")
 	flags.IntVar(&o.big.Proxies, "large-proxies", 10_000, "proxies in the large mesh")
+	flags.StringVar(&o.usualMemory, "memory-limit", "145MiB", "GOMEMLIMIT of xds on the usual mesh, or off")
+	flags.StringVar(&o.bigMemory, "large-memory-limit", "970MiB", "GOMEMLIMIT of xds on the large mesh, or off")
 	flags.IntVar(&o.churn, "churn", 200, "endpoint changes a second in the large mesh")
 	flags.IntVar(&o.samples, "samples", 31, "samples for each median")
 	flags.DurationVar(&o.budget, "budget", 6*time.Second, "how long a series may take before it stops short, after at least 3 samples")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
+	"fmt"
 	"net"
 	"net/http"
 	"os/exec"
@@ -21,7 +22,7 @@ import (
 
 var everything = []string{
 	"--set", "namespaces={shop},injection.enabled=true,gateway.enabled=true,gateway.secretsNamespace=edge",
-	"--set", "gateway.domain=apps.example,gateway.allow.shop={*.shop.example}",
+	"--set", "gateway.domain=apps.example,gateway.allow.shop={*.shop.example},resources.limits.memory=1000Mi",
 }
 
 func TestLint(t *testing.T) {
@@ -37,6 +38,33 @@ func TestLint(t *testing.T) {
 	require.ErrorContains(t, helm("template", "--set=image="), "no image of xds is published")
 	require.ErrorContains(t, helm("template", "--set", "namespace=shop"), "namespace", "a misspelt value must not widen what is watched")
 	require.ErrorContains(t, helm("template", "--set", "namespaces={shop},serviceCIDRs={10.96.0.0/16}"), "excludes namespaces")
+}
+
+func TestTheServersMemoryLimit(t *testing.T) {
+	t.Parallel()
+	render := func(values string) (string, error) {
+		return testbed.Output(exec.Command(testbed.Helm.Path(t), "template", testbed.RepoPath(t, "charts/xds"),
+			"--kube-version=1.33.0", "--set=image="+image, "--set-json="+values))
+	}
+	for values, want := range map[string]string{
+		`resources.limits.memory="1Gi"`:                     "966367641",
+		`resources.limits.memory="1.5G"`:                    "1350000000",
+		`resources.limits.memory="2e9"`:                     "1800000000",
+		`resources.limits.memory=2000000000`:                "1800000000",
+		`goMemLimit="140MiB"`:                               "140MiB",
+		`goMemLimit="140MiB",resources.limits.memory="1Gi"`: "140MiB",
+	} {
+		manifests, err := render(values)
+		require.NoError(t, err)
+		assert.Contains(t, manifests, fmt.Sprintf("{name: GOMEMLIMIT, value: %q}", want), values)
+	}
+	for _, values := range []string{`replicas=2`, `resources=null`, `resources.limits.cpu=1`, `resources.limits.memory="0"`} {
+		manifests, err := render(values)
+		require.NoError(t, err)
+		assert.NotContains(t, manifests, "GOMEMLIMIT", "%s: a mesh could outgrow any default", values)
+	}
+	_, err := render(`goMemLimit="1Gi"`)
+	require.ErrorContains(t, err, "goMemLimit", "Go would refuse to start")
 }
 
 func TestEveryFeatureInOneNamespace(t *testing.T) {
@@ -56,6 +84,7 @@ func TestEveryFeatureInOneNamespace(t *testing.T) {
 		return err
 	})
 	s := r.start(t, 1)[0]
+	assert.Contains(t, s.Debug(t, "/metrics").Body, fmt.Sprintf("\ngo_gc_gomemlimit_bytes %v\n", float64(900<<20)))
 
 	web, site := testbed.StartBackend(t, "shop/web"), newAuthority(t)
 	r.Apply(t, testbed.MeshYAML(web, testbed.StartBackend(t, "bank/vault"))+

@@ -81,7 +81,10 @@ func (r release) launch(t *testing.T) replica {
 	cmd.Args = append(cmd.Args, "--debug-address="+s.DebugAddr, "--kubeconfig="+r.KubeconfigFor(t, system, spec.ServiceAccountName))
 	fields := map[string]string{"metadata.name": "xds-" + strings.ReplaceAll(ip.String(), ".", "-"), "metadata.namespace": system}
 	for _, env := range spec.Containers[0].Env {
-		cmd.Env = append(cmd.Env, env.Name+"="+fields[env.ValueFrom.FieldRef.FieldPath])
+		if env.ValueFrom != nil {
+			env.Value = fields[env.ValueFrom.FieldRef.FieldPath]
+		}
+		cmd.Env = append(cmd.Env, env.Name+"="+env.Value)
 	}
 	s.Process = testbed.StartProcess(t, cmd)
 	return replica{s, ip}

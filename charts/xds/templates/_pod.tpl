@@ -47,6 +47,18 @@ terminationMessagePolicy: FallbackToLogsOnError
 securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 {{- end }}
 
+{{/*
+GOMEMLIMIT in bytes, given a container's resources, or nothing if they do not limit memory.
+It is 90% of the limit, because Go does not count the program's code or the kernel's socket buffers.
+*/}}
+{{- define "xds.goMemLimit" -}}
+{{- with ((.).limits).memory }}
+{{- $units := dict "" 1 "m" 0.001 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 0x1p10 "Mi" 0x1p20 "Gi" 0x1p30 "Ti" 0x1p40 }}
+{{- $unit := regexFind "[a-zA-Z]*$" (toString .) }}
+{{- with mulf (trimSuffix $unit (toString .)) (get $units $unit) 0.9 | int64 }}{{ . }}{{ end }}
+{{- end }}
+{{- end }}
+
 {{/* A disruption budget, given (list ROOT NAME COMPONENT). */}}
 {{- define "xds.budget" -}}
 apiVersion: policy/v1

@@ -71,6 +71,9 @@ spec:
         env:
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+        {{- with .Values.goMemLimit | default (include "xds.goMemLimit" .Values.resources) }}
+        - {name: GOMEMLIMIT, value: {{ quote . }}}
+        {{- end }}
         ports:
         - {name: xds, containerPort: 18000}
         - {name: metrics, containerPort: 18002}

@@ -21,6 +21,8 @@ type Server struct {
 	Dir string
 	// Flags follow `xds serve` and the addresses at each start.
 	Flags []string
+	// Env has further variables for each start, as NAME=VALUE.
+	Env []string
 
 	debug *Client
 }
@@ -60,7 +62,9 @@ func NewServerAt(t T, addr, debugAddr string, flags ...string) *Server {
 func (s *Server) Launch(t T) {
 	t.Helper()
 	args := append([]string{"serve", "--xds-address", s.Addr, "--debug-address", s.DebugAddr}, s.Flags...)
-	s.Process = StartProcess(t, exec.Command(XDS(t), args...))
+	cmd := exec.Command(XDS(t), args...)
+	cmd.Env = append(os.Environ(), s.Env...)
+	s.Process = StartProcess(t, cmd)
 }
 
 // Start starts a server that is new or has ended, and waits until it is ready.
