@@ -197,7 +197,7 @@ func TestJunkNamesCostBoundedMemoryAndALaterHostStillArrives(t *testing.T) {
 	p.turn(nil)
 	p.settle()
 	assert.LessOrEqual(t, len(e.scope.names), maxAbsent+1)
-	assert.LessOrEqual(t, len(r.server.hub.watchers), maxAbsent+maxAddresses+4, "the others are web, its endpoints, new names and the listeners")
+	assert.LessOrEqual(t, len(r.server.hub.watchers), maxAbsent+maxAddresses+4, "with web, its endpoints, new names and listeners")
 	r.put(service("junk5000"))
 	p.settle()
 	assert.NotEmpty(t, p.hostFor("junk5000"))
