@@ -3,12 +3,12 @@ package importer
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"k8s.io/utils/ptr"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/routeset/xds/api/gatewayroute"
 	"github.com/routeset/xds/api/v1beta1"
 )
 
@@ -47,7 +47,7 @@ func (a *action) refuseFilter(f *field, kind gateway.HTTPRouteFilterType) {
 		"do its work in the backend, then remove it")
 }
 
-// backendFilters reads the filters of one backend, of which only header edits can move to the rule.
+// backendFilters reads the filters of one backend, of which a RouteSet has only header edits.
 func (a *action) backendFilters(list *field, in []gateway.HTTPRouteFilter) headerEdits {
 	var edits headerEdits
 	for i, filter := range in {
@@ -142,30 +142,8 @@ func (a *action) pathModifier(f *field, in *gateway.HTTPPathModifier) (full, pre
 }
 
 func corsFilter(f *field, in *gateway.HTTPCORSFilter) v1beta1.CORS {
-	out := v1beta1.CORS{
-		AllowMethods:     texts(use(f, "allowMethods", in.AllowMethods)),
-		AllowHeaders:     texts(use(f, "allowHeaders", in.AllowHeaders)),
-		ExposeHeaders:    texts(use(f, "exposeHeaders", in.ExposeHeaders)),
-		MaxAgeSeconds:    cmp.Or(int(use(f, "maxAge", in.MaxAge)), 5),
-		AllowCredentials: ptr.Deref(use(f, "allowCredentials", in.AllowCredentials), false),
+	for _, key := range []string{"allowOrigins", "allowMethods", "allowHeaders", "exposeHeaders", "maxAge", "allowCredentials"} {
+		f.get(key).done = true
 	}
-	for _, origin := range texts(use(f, "allowOrigins", in.AllowOrigins)) {
-		// A browser leaves the scheme's own port out of Origin.
-		scheme, _, _ := strings.Cut(origin, "://")
-		origin = strings.TrimSuffix(origin, fmt.Sprintf(":%d", defaultPort(scheme)))
-		if origin == "*" || !strings.Contains(origin, "*") {
-			out.AllowOrigins = append(out.AllowOrigins, exact(origin))
-		} else {
-			out.AllowOrigins = append(out.AllowOrigins, pattern(strings.ReplaceAll(regexp.QuoteMeta(origin), `\*`, "[^/:]+")))
-		}
-	}
-	return allowingSome(f, out)
-}
-
-func texts[T ~string](in []T) []string {
-	var out []string
-	for _, s := range in {
-		out = append(out, string(s))
-	}
-	return out
+	return allowingSome(f, gatewayroute.CORS(in))
 }

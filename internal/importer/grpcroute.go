@@ -7,7 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/routeset/xds/api/v1beta1"
+	"github.com/routeset/xds/api/gatewayroute"
 )
 
 func (c *converter) grpcEntries(r decoded[gateway.GRPCRoute], needsGrant bool) []entry {
@@ -16,80 +16,43 @@ func (c *converter) grpcEntries(r decoded[gateway.GRPCRoute], needsGrant bool) [
 	for i, in := range r.value.Spec.Rules {
 		rule := f.at(i)
 		// A gRPC caller gets 503 as UNAVAILABLE.
-		a := c.routeAction(rule, asHTTPRule(in), needsGrant, 503)
+		a := c.routeAction(rule, gatewayroute.AsHTTPRule(in), needsGrant, 503)
 		entries = append(entries, ruleEntries(c, rule, a, in.Matches, grpcMatch)...)
 	}
 	return entries
 }
 
-// asHTTPRule gives a rule's action the type of its HTTP twin, whose fields have the same names and meanings.
-func asHTTPRule(in gateway.GRPCRouteRule) gateway.HTTPRouteRule {
-	filters := func(in []gateway.GRPCRouteFilter) (out []gateway.HTTPRouteFilter) {
-		for _, f := range in {
-			out = append(out, gateway.HTTPRouteFilter{
-				Type:                   gateway.HTTPRouteFilterType(f.Type),
-				RequestHeaderModifier:  f.RequestHeaderModifier,
-				ResponseHeaderModifier: f.ResponseHeaderModifier,
-				RequestMirror:          f.RequestMirror,
-			})
-		}
-		return out
-	}
-	out := gateway.HTTPRouteRule{Name: in.Name, Filters: filters(in.Filters), SessionPersistence: in.SessionPersistence}
-	for _, ref := range in.BackendRefs {
-		out.BackendRefs = append(out.BackendRefs, gateway.HTTPBackendRef{BackendRef: ref.BackendRef, Filters: filters(ref.Filters)})
-	}
-	return out
-}
-
-func grpcMatch(f *field, in gateway.GRPCRouteMatch) (m v1beta1.Match, rank ranking, ok bool) {
-	call, at := ptr.Deref(in.Method, gateway.GRPCMethodMatch{}), f.get("method")
+func grpcMatch(f *field, in gateway.GRPCRouteMatch) (gatewayroute.Match, bool) {
+	m, call, at := gatewayroute.GRPCMatch(in), ptr.Deref(in.Method, gateway.GRPCMethodMatch{}), f.get("method")
 	service, method := ptr.Deref(use(at, "service", call.Service), ""), ptr.Deref(use(at, "method", call.Method), "")
-	switch ptr.Deref(call.Type, gateway.GRPCMethodMatchExact) {
+	switch kind := ptr.Deref(call.Type, gateway.GRPCMethodMatchExact); kind {
 	case gateway.GRPCMethodMatchExact:
-		// A leading dot marks a full name in protobuf, and is not sent.
-		service = use(at, "type", strings.TrimPrefix(service, "."))
-		switch {
-		case service != "" && method != "":
-			m.Path.Exact = new("/" + service + "/" + method)
-		case service != "":
-			m.Path.Prefix = new("/" + service + "/")
-		case method != "":
-			m.Path.Regexp = new("/[^/]+/" + regexp.QuoteMeta(method))
-		}
+		use(at, "type", kind)
 	case gateway.GRPCMethodMatchRegularExpression:
-		first, ok1 := segmentPattern(at.get("service"), service)
-		second, ok2 := segmentPattern(at.get("method"), method)
-		if !ok1 || !ok2 {
+		use(at, "type", kind)
+		serviceFits, methodFits := fitsPath(at.get("service"), service), fitsPath(at.get("method"), method)
+		if !serviceFits || !methodFits {
 			f.done = true
-			return m, rank, false
+			return m, false
 		}
-		m.Path.Regexp = use(at, "type", new("/"+first+"/"+second))
 	}
+	headers := map[string]bool{}
 	for i, h := range in.Headers {
-		condition(&m.Headers, f.get("headers").at(i), strings.ToLower(string(h.Name)), h.Type, h.Value)
+		useCondition(headers, f.get("headers").at(i), strings.ToLower(string(h.Name)), h.Type)
 	}
-	rank[rankPath], rank[rankMethod], rank[rankHeaders] = len(service), len(method), len(m.Headers)
-	return m, rank, validMatch(f, m)
+	return m, validMatch(f, m.Match)
 }
 
-// segmentPattern fits a pattern for a whole service or method name into a pattern for the path.
-func segmentPattern(f *field, re string) (string, bool) {
+// fitsPath reports whether a pattern for a whole service or method name can become part of one for the path.
+func fitsPath(f *field, re string) bool {
 	if _, err := regexp.Compile(re); err != nil {
 		f.reject(codeInvalid, err.Error(), matchLost, "correct the pattern")
-		return "", false
+		return false
 	}
-	inner := strings.TrimPrefix(re, "^")
-	if !strings.HasSuffix(inner, `\$`) {
-		inner = strings.TrimSuffix(inner, "$")
-	}
-	if strings.ContainsAny(strings.NewReplacer(`\\`, "", `\$`, "", `\^`, "", "[^", "").Replace(inner), "^$") {
+	if gatewayroute.HasInnerAnchor(re) {
 		f.reject(codeUnsupported, "an anchor inside the pattern cannot become part of one for the path",
 			matchLost, "remove ^ and $: the pattern covers the whole name")
-		return "", false
+		return false
 	}
-	if re == "" {
-		return "[^/]+", true
-	}
-	return "(?:" + inner + ")", true
+	return true
 }

@@ -53,11 +53,13 @@ func then(first, second v1beta1.HeaderEdits) v1beta1.HeaderEdits {
 
 // destinationEdits is the header edits of one destination that gets traffic.
 type destinationEdits struct {
-	at    *field
+	at *field
+	// to is the index of the destination, unless the action is broken.
+	to    int
 	edits headerEdits
 }
 
-// editDestinationHeaders lifts edits that all destinations share to the rule, the only place where a RouteSet has them.
+// editDestinationHeaders lifts edits that all destinations share to the rule, and otherwise gives each its own.
 func (a *action) editDestinationHeaders(all []destinationEdits) {
 	if len(all) == 0 {
 		return
@@ -67,9 +69,12 @@ func (a *action) editDestinationHeaders(all []destinationEdits) {
 		return
 	}
 	for _, d := range all {
-		if !reflect.ValueOf(d.edits).IsZero() {
-			d.at.reject(codeUnsupported, "a RouteSet cannot edit headers for one side of a split",
-				"these edits are left out", "make the same edits for every destination of the rule")
+		if d.edits.host != "" {
+			d.at.reject(codeUnsupported, "a RouteSet cannot set Host for one side of a split",
+				"that edit is left out", "set the same Host for every destination of the rule")
+		}
+		if !a.broken {
+			a.To[d.to].RequestHeaders, a.To[d.to].ResponseHeaders = d.edits.request, d.edits.response
 		}
 	}
 }

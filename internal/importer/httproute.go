@@ -10,27 +10,23 @@ import (
 	"k8s.io/utils/ptr"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/routeset/xds/api/gatewayroute"
 	"github.com/routeset/xds/api/v1beta1"
 )
 
-// The parts of an entry's rank. Each only settles a tie in those before it.
-const (
-	rankExactHost = iota
-	rankHost
-	rankPathType
-	rankPath
-	rankMethod
-	rankHeaders
-	rankQuery
-)
+// ranking orders a table's entries, greatest first. Each field only settles a tie in those before it.
+type ranking struct {
+	// exactHost and host are the lengths of the host name that the entry is for, the first only if it has no wildcard.
+	exactHost, host int
+	match           gatewayroute.Rank
+}
 
-type ranking [rankQuery + 1]int
+func (r ranking) compare(o ranking) int {
+	return cmp.Or(cmp.Compare(o.exactHost, r.exactHost), cmp.Compare(o.host, r.host), r.match.Compare(o.match))
+}
 
 func (c *converter) httpEntries(r decoded[gateway.HTTPRoute], needsGrant bool) []entry {
-	rules, f := r.value.Spec.Rules, r.spec().get("rules")
-	if rules == nil {
-		rules = []gateway.HTTPRouteRule{{}} // The API server's default: one rule for all, with no backend.
-	}
+	rules, f := gatewayroute.HTTPRules(r.value), r.spec().get("rules")
 	var entries []entry
 	for i, in := range rules {
 		rule := f.at(i)
@@ -42,23 +38,23 @@ func (c *converter) httpEntries(r decoded[gateway.HTTPRoute], needsGrant bool) [
 }
 
 // ruleEntries makes an entry of each match of a rule that carries over. No match at all takes everything.
-func ruleEntries[M any](c *converter, rule *field, a action, found []M, convert func(*field, M) (v1beta1.Match, ranking, bool)) []entry {
+func ruleEntries[M any](c *converter, rule *field, a action, found []M, convert func(*field, M) (gatewayroute.Match, bool)) []entry {
 	if len(found) == 0 {
 		found = make([]M, 1)
 	}
 	var entries []entry
 	for i, m := range found {
 		f := rule.get("matches").at(i)
-		match, rank, ok := convert(f, m)
+		match, ok := convert(f, m)
 		if !ok {
 			continue
 		}
 		fitted := a
-		if rank[rankPathType] != 0 && (a.Rewrite.Path != "" || a.Redirect.Prefix != "") {
+		if (match.Path.Exact != nil || match.Path.Regexp != nil) && (a.Rewrite.Path != "" || a.Redirect.Prefix != "") {
 			fitted.fail(f, codeInvalid, "ReplacePrefixMatch needs a PathPrefix match", "use ReplaceFullPath")
 		}
-		e := fitted.entry(rule, match)
-		e.rank = rank
+		e := fitted.entry(rule, match.Match)
+		e.rank.match = match.Rank
 		entries = append(entries, e)
 	}
 	if !rule.familiar(ruleLost) {
@@ -68,48 +64,38 @@ func ruleEntries[M any](c *converter, rule *field, a action, found []M, convert 
 	return entries
 }
 
-func httpMatch(f *field, in gateway.HTTPRouteMatch) (m v1beta1.Match, rank ranking, ok bool) {
-	path, at := ptr.Deref(in.Path, gateway.HTTPPathMatch{}), f.get("path")
+func httpMatch(f *field, in gateway.HTTPRouteMatch) (gatewayroute.Match, bool) {
+	m, path, at := gatewayroute.HTTPMatch(in), ptr.Deref(in.Path, gateway.HTTPPathMatch{}), f.get("path")
 	value := ptr.Deref(use(at, "value", path.Value), "/")
-	// The API leaves the place of a regular expression open. Before prefixes, a rule for / cannot hide it.
-	switch ptr.Deref(path.Type, gateway.PathMatchPathPrefix) {
-	case gateway.PathMatchExact:
-		m.Path.Exact, rank[rankPathType] = use(at, "type", &value), 2
-	case gateway.PathMatchRegularExpression:
-		m.Path.Regexp, rank[rankPathType] = use(at, "type", &value), 1
-	case gateway.PathMatchPathPrefix:
-		if strings.HasSuffix(value, "//") {
-			f.reject(codeInvalid, "a path prefix cannot end in two slashes", matchLost, "remove one")
-			return m, rank, false
-		}
-		if prefix := use(at, "type", strings.TrimSuffix(value, "/")); value != "/" {
-			m.Path.SegmentPrefix, rank[rankPath] = &prefix, len(value)
-		}
+	switch kind := ptr.Deref(path.Type, gateway.PathMatchPathPrefix); {
+	case kind == gateway.PathMatchPathPrefix && strings.HasSuffix(value, "//"):
+		f.reject(codeInvalid, "a path prefix cannot end in two slashes", matchLost, "remove one")
+		return m, false
+	case kind == gateway.PathMatchPathPrefix, kind == gateway.PathMatchExact, kind == gateway.PathMatchRegularExpression:
+		use(at, "type", kind)
 	}
 	if use(f, "method", in.Method) != nil {
-		m.Method, rank[rankMethod] = caseSensitive(exact(string(*in.Method))), 1
+		m.Method = caseSensitive(m.Method)
 	}
+	headers, query := map[string]bool{}, map[string]bool{}
 	for i, h := range in.Headers {
-		condition(&m.Headers, f.get("headers").at(i), strings.ToLower(string(h.Name)), h.Type, h.Value)
+		useCondition(headers, f.get("headers").at(i), strings.ToLower(string(h.Name)), h.Type)
 	}
 	for i, q := range in.QueryParams {
-		condition(&m.Query, f.get("queryParams").at(i), string(q.Name), q.Type, q.Value)
+		useCondition(query, f.get("queryParams").at(i), string(q.Name), q.Type)
 	}
-	rank[rankHeaders], rank[rankQuery] = len(m.Headers), len(m.Query)
-	return m, rank, validMatch(f, m)
+	return m, validMatch(f, m.Match)
 }
 
-// condition converts a header or query match. A type that it does not know stays unread, which loses the match.
-func condition[T ~string](conditions *map[string]v1beta1.StringMatch, f *field, key string, matchType *T, value string) {
-	if _, repeated := (*conditions)[use(f, "name", key)]; repeated {
+// useCondition accounts for a header or query match. A type that it does not know stays unread, which loses the match.
+func useCondition[T ~string](seen map[string]bool, f *field, key string, matchType *T) {
+	if seen[use(f, "name", key)] {
 		f.ignore("only the first condition on a name counts")
 		return
 	}
-	switch f.get("value").done = true; ptr.Deref(matchType, "Exact") {
-	case "Exact":
-		put(conditions, key, use(f, "type", exact(value)))
-	case "RegularExpression":
-		put(conditions, key, use(f, "type", pattern(value)))
+	seen[key], f.get("value").done = true, true
+	if kind := ptr.Deref(matchType, "Exact"); kind == "Exact" || kind == "RegularExpression" {
+		use(f, "type", kind)
 	}
 }
 
@@ -125,7 +111,7 @@ func (c *converter) routeAction(rule *field, in gateway.HTTPRouteRule, needsGran
 		weight := int64(ptr.Deref(use(f, "weight", ref.Weight), 1))
 		own, outcome := a.backendFilters(f.get("filters"), ref.Filters), "the backend is left out"
 		if weight != 0 {
-			outcome, edits = ruleFails, append(edits, destinationEdits{f.get("filters"), own})
+			outcome, edits = ruleFails, append(edits, destinationEdits{f.get("filters"), len(a.To), own})
 		}
 		if to, ok := c.backend(f, ref.BackendObjectReference, needsGrant, outcome); ok {
 			a.To = append(a.To, v1beta1.WeightedDestination{Destination: to, Weight: &weight})

@@ -66,7 +66,7 @@ func (c *converter) istioDestinations(a *action, f *field, in []*networking.HTTP
 		serves, outcome := to.Weight == nil || *to.Weight != 0, "the destination is left out"
 		own := a.istioHeaders(at.get("headers"), d.GetHeaders())
 		if serves {
-			outcome, edits = ruleFails, append(edits, destinationEdits{at.get("headers"), own})
+			outcome, edits = ruleFails, append(edits, destinationEdits{at.get("headers"), len(a.To), own})
 		}
 		var ok bool
 		to.Destination, ok = c.istioDestination(at.get("destination"), d.GetDestination(), outcome)

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/routeset/xds/api/gatewayroute"
 )
 
 // publicDomain is the annotation that publishes a RouteSet at the gateway.
@@ -203,12 +205,12 @@ func merge(attached []attachment) table {
 			if a.listener.gateway.group == istioGroup {
 				// Istio keeps the order, but moves the rules that take everything to the end.
 				if !always(e.match) {
-					e.rank[rankPath] = 1
+					e.rank.match = gatewayroute.Rank{1}
 				}
 			} else {
-				e.rank[rankHost] = len(a.claim.host)
+				e.rank.host = len(a.claim.host)
 				if !isWildcard(a.claim.host) {
-					e.rank[rankExactHost] = len(a.claim.host)
+					e.rank.exactHost = len(a.claim.host)
 				}
 			}
 			t.entries = append(t.entries, e)

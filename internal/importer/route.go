@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/routeset/xds/api/gatewayroute"
 	"github.com/routeset/xds/api/v1beta1"
 )
 
@@ -61,7 +62,7 @@ func (c *converter) convertRoutes() {
 
 // byRank sorts entries that are in the order of their routes and rules, which settles ties.
 func byRank(entries []entry) {
-	slices.SortStableFunc(entries, func(a, b entry) int { return slices.Compare(b.rank[:], a.rank[:]) })
+	slices.SortStableFunc(entries, func(a, b entry) int { return a.rank.compare(b.rank) })
 }
 
 // serviceParent is a route's hold on a Service.
@@ -102,7 +103,7 @@ func (c *converter) attach(r route) []serviceParent {
 		case group == gateway.GroupName && kind == "Gateway":
 			published = true
 			c.serveGateway(f, r, parent, section, port)
-		case isCore(group) && kind == "Service":
+		case gatewayroute.IsCore(group) && kind == "Service":
 			p := serviceParent{meshTable: meshTable{service: parent, kind: string(r.Kind)}, claim: f, entries: entries}
 			// A route in another namespace than its Service is for the callers beside it.
 			if parent.namespace != r.Namespace {
@@ -127,9 +128,6 @@ func (c *converter) attach(r route) []serviceParent {
 func namespaceOf(ref *field, namespace *gateway.Namespace) string {
 	return cmp.Or(string(ptr.Deref(use(ref, "namespace", namespace), "")), ref.source.Namespace)
 }
-
-// isCore also takes "core", which Linkerd's routes use for the group of a Service.
-func isCore(group gateway.Group) bool { return group == "" || group == "core" }
 
 // servicePort finds the port that a parentRef means, or 0 for all.
 func (c *converter) servicePort(f *field, service name, section string, port int) (int, bool) {
@@ -168,7 +166,7 @@ func (c *converter) backend(f *field, ref gateway.BackendObjectReference, needsG
 	}
 	switch {
 	case !f.familiar(outcome):
-	case !isCore(group) || kind != "Service":
+	case !gatewayroute.IsServiceBackend(ref):
 		f.reject(codeUnsupported, fmt.Sprintf("the backend is a %s of group %q", kind, group), outcome, "name a Service")
 	case d.Service == "":
 		f.reject(codeInvalid, "the backend has no name", outcome, "name a Service")

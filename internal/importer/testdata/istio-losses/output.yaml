@@ -39,6 +39,9 @@ spec:
     - service: web
       revision: v2
       weight: 1
+      responseHeaders:
+        set:
+        - x-canary=1
     retry:
       attempts: 0
   - respond:
@@ -65,7 +68,6 @@ spec:
 # input.yaml:24:5: error[import-unsupported]: VirtualService shop/web: spec.http[4].fault: a RouteSet refuses this as fault.abort.httpStatus (99 is out of range), so the rule answers 500; use a number from 200 to 599
 # input.yaml:27:13: warning[import-ignored]: VirtualService shop/web: spec.http[5].fault.delay: Istio injects nothing when the percentage is 0 or omitted; leaving it out changes nothing
 # input.yaml:29:5: error[import-differs]: VirtualService shop/web: spec.http[5].route: to Istio shop/web without a subset is all its pods, and a RouteSet leaves out the revisions that the same rule names; give each destination and mirror a subset
-# input.yaml:31:57: error[import-unsupported]: VirtualService shop/web: spec.http[5].route[1].headers: a RouteSet cannot edit headers for one side of a split, so these edits are left out; make the same edits for every destination of the rule
 # input.yaml:36:16: error[import-conflict]: VirtualService shop/web2: spec.hosts[0]: VirtualService shop/web takes precedence for this host and the two do not merge, so these rules are left out of it; join the rules in one object, or import one at a time
 # input.yaml:44:5: error[import-unsupported]: DestinationRule shop/web: spec.trafficPolicy.tls: proxies do not speak TLS to a backend, so requests go in plain text; encrypt in the application or in the network
 # input.yaml:45:37: error[import-unsupported]: DestinationRule shop/web: spec.trafficPolicy.loadBalancer.consistentHash.useSourceIp: a RouteSet has no counterpart for this field, so it is left out; do without it
