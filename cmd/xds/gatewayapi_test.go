@@ -32,14 +32,16 @@ spec:
 `
 
 const gatewayRoute = `---
-{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: outer}, spec: {parentRefs: [{name: edge}], rules: [{theirs: 1}]}}
+{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: outer},
+ spec: {parentRefs: [{name: edge}], rules: [{theirs: 1}]}}
 `
 
 func TestCheckNamesARoutesOwnFields(t *testing.T) {
 	input := strings.NewReplacer("- name: cart", "- name: crat", "value: /b", "value: /a").Replace(httpRoutes)
 	stdout, stderr, code := runXDS(t, input+gatewayRoute, "check -f - --grpc")
 	assert.Equal(t, 1, code)
-	assert.Contains(t, stdout, "<stdin>:14:7: warning[unreachable-rule]: HTTPRoute default/split: spec.rules[1].matches[0]: spec.rules[0].matches[0]")
+	assert.Contains(t, stdout,
+		"<stdin>:14:7: warning[unreachable-rule]: HTTPRoute default/split: spec.rules[1].matches[0]: spec.rules[0].matches[0]")
 	assert.Contains(t, stdout, "<stdin>:17:7: error[unknown-service]: HTTPRoute default/split: spec.rules[1].backendRefs[0]:")
 	assert.Contains(t, stdout, "spec.rules[1].backendRefs[0].filters[0]: proxyless gRPC clients change no headers")
 	assert.Contains(t, stdout, "Checked 0 RouteSets and 1 Gateway API route: 1 error, 2 warnings")
@@ -72,7 +74,8 @@ func TestDiffAndTestOnRoutes(t *testing.T) {
 	stdout, _, code = runXDS(t, strings.Replace(httpRoutes, "name: split", "name: renamed", 1), "diff "+old+" -")
 	assert.Zero(t, code, stdout)
 
-	tests := write("web.routetest", "tests:\n- name: b\n  request: {url: http://web/b}\n  expect: {rule: split/1, to: default/cart, headers: {x-side: one}}\n")
+	tests := write("web.routetest",
+		"tests:\n- name: b\n  request: {url: http://web/b}\n  expect: {rule: split/1, to: default/cart, headers: {x-side: one}}\n")
 	stdout, stderr, code = runXDS(t, "", "test -f "+old+" "+tests)
 	assert.Zero(t, code, stdout+stderr)
 	assert.Contains(t, stdout, "    HTTPRoute default/split rules[0] (")

@@ -14,7 +14,8 @@ func (b *builder) tooLarge(cost int, outcome string) string {
 		b.host.ID, (cost+1023)>>10, MaxCost>>10, outcome)
 }
 
-const shrinkRules = "each match is repeated for each port, with all its actions: name fewer ports, matches or destinations, or split the host"
+const shrinkRules = "each match is repeated for each port, with all its actions: " +
+	"name fewer ports, matches or destinations, or split the host"
 
 // dropConsumers lowers a host that is past MaxCost again without the routes of other namespaces,
 // which must not cost it its own. It reports whether there were any.

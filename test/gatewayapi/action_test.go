@@ -23,7 +23,8 @@ func TestABackendsEditsFollowTheRules(t *testing.T) {
 	const ownEdits = `{set: [X-Side=a], add: [x-trail=backend], remove: [x-secret]}`
 	const sharedEdits = `{set: [x-side=rule, x-secret=s], add: [x-trail=rule]}`
 	proxy := testbed.Serve(t, shop(t)+
-		route("HTTPRoute shop/web", `{`+filters(shared)+`, backendRefs: [{name: a, port: 80, `+filters(own)+`}, {name: b, port: 80}]}`, "name: web")+
+		route("HTTPRoute shop/web", `{`+filters(shared)+`,
+			backendRefs: [{name: a, port: 80, `+filters(own)+`}, {name: b, port: 80}]}`, "name: web")+
 		testbed.RouteSetYAML("shop/set", `routes: [{requestHeaders: `+sharedEdits+`, responseHeaders: `+sharedEdits+`,
 			to: [{service: a, requestHeaders: `+ownEdits+`, responseHeaders: `+ownEdits+`}, {service: b}]}]`),
 	).Proxy(t, "shop/front")
@@ -55,7 +56,8 @@ func TestRedirects(t *testing.T) {
 	}
 	var rules []string
 	for i, c := range cases {
-		rules = append(rules, fmt.Sprintf(`{matches: [{path: {value: /%d}}], filters: [{type: RequestRedirect, requestRedirect: {%s}}]}`, i, c.filter))
+		const rule = `{matches: [{path: {value: /%d}}], filters: [{type: RequestRedirect, requestRedirect: {%s}}]}`
+		rules = append(rules, fmt.Sprintf(rule, i, c.filter))
 	}
 	proxy := serve(t, strings.Join(rules, ", "))
 	for i, c := range cases {

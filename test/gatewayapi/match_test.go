@@ -51,7 +51,8 @@ func TestPortsAndConsumers(t *testing.T) {
 func TestWhatCannotBeServedFailsClosed(t *testing.T) {
 	t.Parallel()
 	proxy := serve(t, `
-		{matches: [{path: {value: /login}}], filters: [{type: ExtensionRef, extensionRef: {group: x.example, kind: Login, name: l}}], `+to("a")+`},
+		{matches: [{path: {value: /login}}],
+			filters: [{type: ExtensionRef, extensionRef: {group: x.example, kind: Login, name: l}}], `+to("a")+`},
 		{matches: [{path: {value: /none}}]},
 		{matches: [{path: {value: /half}}], backendRefs: [
 			{name: a, port: 80, weight: 2}, {name: absent, port: 80}, {group: x.example, kind: Bucket, name: b}]},
@@ -81,7 +82,8 @@ func TestGRPCRouteHasItsPort(t *testing.T) {
 		"gone.X/Y": unavailable, "shop.Empty/Y": unimplemented, "shop.Carts/List": unimplemented,
 	} {
 		reply := proxy.Request(t, testbed.Request{
-			Method: http.MethodPost, URL: "http://web:8080/" + method, HTTP2: true, Header: []string{"content-type: application/grpc", "te: trailers"},
+			Method: http.MethodPost, URL: "http://web:8080/" + method, HTTP2: true,
+			Header: []string{"content-type: application/grpc", "te: trailers"},
 		})
 		assert.Equal(t, want, answerer(reply)+reply.Header.Get("Grpc-Status"), method)
 	}

@@ -100,7 +100,8 @@ func sortedEdits(e mesh.HeaderEdits) mesh.HeaderEdits {
 	return mesh.HeaderEdits{Remove: slices.Sorted(slices.Values(e.Remove)), Set: byName(e.Set), Add: byName(e.Add)}
 }
 
-// mergedShares gives each backend one share for each set of edits. Their order matters only to a sticky split, where it says who lands where.
+// mergedShares gives each backend one share for each set of edits.
+// Their order matters only to a sticky split, where it says who lands where.
 func mergedShares(route *mesh.Route) []mesh.Share {
 	var all []mesh.Share
 	places := map[string]int{}

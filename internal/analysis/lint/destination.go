@@ -96,11 +96,15 @@ func (c *check) destinations() {
 		if first := firstCaller[key]; first == nil {
 			firstCaller[key] = caller
 		} else if caller != nil && (first.Protocol == mesh.HTTP2) != (caller.Protocol == mesh.HTTP2) {
+			fix := "give the rule a port to match, or the destination the same ports as this host"
+			if u.Part != nil {
+				fix = "give the route's parent a port"
+			}
 			c.warnIn(u.Rule.Origin.Object, v1beta1.Problem{
 				Code: "mixed-protocols", Field: c.fieldOf(u),
 				Cause: fmt.Sprintf("callers of ports %d and %d speak different protocols, and all go to port %d of service %s",
 					first.Number, caller.Number, u.Port, u.Service),
-				Fix: "give the rule a port to match, or the destination the same ports as this host",
+				Fix: fix,
 			})
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/routeset/xds/internal/frontend/routeset"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/object"
 )
 
 // fewNames is how many names are simply all compared with a misspelt one.
@@ -74,7 +74,7 @@ func homes(model *mesh.Model) map[string]string {
 // suggestService improves the fix of an unknown service. Package mesh cannot, as a host would then depend on every name.
 func (l *Linter) suggestService(d *diag.Diagnostic, missing mesh.ID) {
 	namespace, name := missing.Namespace, missing.Name
-	isRouteSet := d.Object.Kind == object.RouteSet
+	isRouteSet := routeset.FrontEnd{}.Lowers(d.Object.Kind)
 	if isRouteSet && missing == mesh.IDOf(d.Object) {
 		d.Fix = "name a service under to, or create one named like this RouteSet"
 		return

@@ -49,6 +49,7 @@ func parentOf(t *testing.T, m *mesh.Model, namespace string) mesh.ParentStatus {
 func TestVerdicts(t *testing.T) {
 	const routeSet = "---\n{apiVersion: rio.cattle.io/v1beta1, kind: RouteSet, metadata: {name: web}}\n"
 	const badMatch = `{matches: [{path: {type: RegularExpression, value: "("}}]}`
+	const extension = `{filters: [{type: ExtensionRef, extensionRef: {kind: L, name: l}}]}`
 	grpc := route("GRPCRoute", "name: g", "name: web, port: 90", toWeb)
 	for _, c := range []struct{ parent, rules, beside, want string }{
 		{"name: web", toWeb, "", "Accepted [] []"},
@@ -66,7 +67,7 @@ func TestVerdicts(t *testing.T) {
 		{"name: web", toWeb + "," + badMatch, "", "Accepted [spec.rules[1]] []"},
 		{"name: web", `{backendRefs: [{name: absent, port: 80}]}`, "", "Accepted [] [BackendNotFound]"},
 		{"name: web", `{backendRefs: [{name: web, port: 91}, {kind: Bucket, name: b}]}`, "", "Accepted [] [UnsupportedProtocol InvalidKind]"},
-		{"name: web", toWeb + `, {filters: [{type: ExtensionRef, extensionRef: {kind: L, name: l}}]}`, "", "Accepted [spec.rules[1]] [InvalidKind]"},
+		{"name: web", toWeb + "," + extension, "", "Accepted [spec.rules[1]] [InvalidKind]"},
 	} {
 		m := compile(t, route("HTTPRoute", "name: r", c.parent, c.rules)+c.beside)
 		parent := parentOf(t, m, "shop")

@@ -92,10 +92,11 @@ func viewHost(model *mesh.Model, h *mesh.Host, port string) hostView {
 			Actions: describeActions(route),
 			Targets: targets(model, route),
 		}
+		if !route.IsWritten() && covered {
+			break
+		}
 		if route.IsWritten() {
 			view.Position = model.Locate(route.Place())
-		} else if covered {
-			break
 		} else {
 			view.Index = -1
 		}

@@ -107,7 +107,8 @@ func (g Gen) filter() gateway.HTTPRouteFilter {
 			Port: maybe(g, 40, new(Pick[int32](g, 80, 443, 8443))), StatusCode: maybe(g, 50, new(Pick(g, 301, 303, 307, 308))),
 		}}
 	case n < 45:
-		return gateway.HTTPRouteFilter{Type: gateway.HTTPRouteFilterURLRewrite, URLRewrite: &gateway.HTTPURLRewriteFilter{Hostname: host, Path: path}}
+		rewrite := &gateway.HTTPURLRewriteFilter{Hostname: host, Path: path}
+		return gateway.HTTPRouteFilter{Type: gateway.HTTPRouteFilterURLRewrite, URLRewrite: rewrite}
 	case n < 55:
 		return gateway.HTTPRouteFilter{Type: gateway.HTTPRouteFilterRequestMirror, RequestMirror: &gateway.HTTPRequestMirrorFilter{
 			BackendRef: g.serviceRef(), Percent: maybe(g, 30, new(int32(50))),
@@ -118,7 +119,8 @@ func (g Gen) filter() gateway.HTTPRouteFilter {
 			AllowMethods: []gateway.HTTPMethodWithWildcard{Pick[gateway.HTTPMethodWithWildcard](g, "*", "PUT")},
 		}}
 	case n < 68:
-		return gateway.HTTPRouteFilter{Type: gateway.HTTPRouteFilterExtensionRef, ExtensionRef: &gateway.LocalObjectReference{Kind: "Login", Name: "a"}}
+		login := &gateway.LocalObjectReference{Kind: "Login", Name: "a"}
+		return gateway.HTTPRouteFilter{Type: gateway.HTTPRouteFilterExtensionRef, ExtensionRef: login}
 	}
 	return g.headerFilter()
 }
