@@ -28,6 +28,10 @@ nodeSelector: {}
 tolerations: []
 priorityClassName: ""
 
+gatewayAPI:
+  # Serves the HTTPRoutes and GRPCRoutes whose parent is a Service. Leave it off if they are meant for another mesh.
+  serviceParents: false
+
 injection:
   # Adds the sidecar to new Pods in namespaces labelled rio.cattle.io/inject=enabled.
   enabled: false

@@ -15,6 +15,7 @@ import (
 
 	"github.com/routeset/xds/internal/frontend/gatewayapi"
 	"github.com/routeset/xds/internal/pipeline"
+	"github.com/routeset/xds/internal/server"
 	"github.com/routeset/xds/internal/term"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/manifest"
@@ -28,6 +29,7 @@ type input struct {
 	paths, namespaces, answers []string
 	ranges, grants             []string
 	kubeconfig, kubeContext    string
+	serviceParents             bool
 	options                    mesh.Options
 	// noted says that noteOtherParents has spoken.
 	noted bool
@@ -51,6 +53,8 @@ func (in *input) addFlags(cmd *cobra.Command) {
 	flags.StringSliceVar(&in.options.RevisionLabels, "revision-labels", defaults.RevisionLabels,
 		"the labels that give a pod's revision, in order")
 	flags.BoolVar(&in.options.ExternalNames, "external-names", false, "let ExternalName Services send traffic outside the mesh")
+	flags.BoolVar(&in.serviceParents, "service-parents", false,
+		"read the cluster's HTTPRoutes and GRPCRoutes whose parent is a Service; those in files are always read")
 	flags.StringSliceVar(&in.ranges, "service-cidr", nil,
 		"the ranges of cluster IPs, if every Service in them is read (default the cluster's own)")
 	flags.StringVar(&in.options.Gateway.Domain, "gateway-domain", "", "publish Rio Services' ports as SERVICE.NAMESPACE.DOMAIN")
@@ -152,7 +156,26 @@ func (in *input) restConfig() (*rest.Config, error) {
 }
 
 func (in *input) clusterSource(config *rest.Config) watch.Cluster {
-	return watch.Cluster{Config: config, Namespaces: in.namespaces, Secrets: in.options.Gateway.Secrets}
+	return watch.Cluster{Config: config, Namespaces: in.namespaces, Secrets: in.options.Gateway.Secrets, ServiceParents: in.serviceParents}
+}
+
+// readCluster also says if it leaves out routes, which the server may be serving.
+func (in *input) readCluster(cmd *cobra.Command) ([]*object.Object, error) {
+	config, err := in.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	cluster := in.clusterSource(config)
+	objects, err := cluster.List(cmd.Context())
+	if err != nil || in.serviceParents {
+		return objects, err
+	}
+	// Whoever has not asked for these routes needs no permission to read them.
+	ignored, _ := cluster.ListIgnored(cmd.Context())
+	if i := slices.IndexFunc(ignored, server.HasServiceParent); i >= 0 {
+		cmd.PrintErrf("Note: routes whose parent is a Service, such as %s, are ignored. --service-parents reads them.\n", ignored[i].Ref)
+	}
+	return objects, nil
 }
 
 // loaded is the input, read once.
@@ -171,11 +194,7 @@ func (in *input) read(cmd *cobra.Command) (l loaded, err error) {
 		return l, err
 	}
 	if in.fromCluster() {
-		var config *rest.Config
-		config, err = in.restConfig()
-		if err == nil {
-			l.objects, err = in.clusterSource(config).List(cmd.Context())
-		}
+		l.objects, err = in.readCluster(cmd)
 	} else {
 		var fileOptions manifest.Options
 		fileOptions, err = in.manifestOptions(cmd)

@@ -24,7 +24,7 @@ func newStatusCommand() *cobra.Command {
 	c := &statusCommand{}
 	cmd := &cobra.Command{
 		Use:     "status",
-		Short:   "List the connected proxies of all replicas, in sync or not, with their rejections",
+		Short:   "List the connected proxies of all replicas, in sync or not, and the state of Gateway API's routes",
 		Example: "  xds status\n  xds status --debug-address 127.0.0.1:18001 -o json",
 		Args:    cobra.NoArgs,
 	}

@@ -17,6 +17,7 @@ import (
 	networkingv1client "k8s.io/client-go/kubernetes/typed/networking/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
 // Clients share one connection, and use protobuf for built-in kinds.
@@ -31,8 +32,9 @@ type Clients struct {
 	// a typed client fails on a stored spec that does not decode, even in the answer to a patch of the status.
 	Metadata metadata.Interface
 
-	config *rest.Config
-	http   *http.Client
+	gatewayAPI *rest.RESTClient
+	config     *rest.Config
+	http       *http.Client
 }
 
 // NewClients sends no request.
@@ -46,13 +48,14 @@ func NewClients(config *rest.Config) (*Clients, error) {
 		return nil, fmt.Errorf("cannot use the cluster's credentials: %w", err)
 	}
 	c := &Clients{config: config, http: httpClient}
-	var errs [6]error
+	var errs [7]error
 	c.Core, errs[0] = corev1client.NewForConfigAndClient(config, httpClient)
 	c.Authentication, errs[1] = authenticationv1client.NewForConfigAndClient(config, httpClient)
 	c.Coordination, errs[2] = coordinationv1client.NewForConfigAndClient(config, httpClient)
 	c.Networking, errs[3] = networkingv1client.NewForConfigAndClient(config, httpClient)
 	c.Registration, errs[4] = registrationv1client.NewForConfigAndClient(config, httpClient)
 	c.Metadata, errs[5] = metadata.NewForConfigAndClient(config, httpClient)
+	c.gatewayAPI, errs[6] = c.REST(schema.GroupVersion(gatewayv1.GroupVersion), scheme.Scheme)
 	// They all fail alike, so the first error says everything.
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, fmt.Errorf("cannot use the cluster's address: %w", err)

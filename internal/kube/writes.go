@@ -28,7 +28,8 @@ func IfUnchanged(o metav1.Object) metav1.DeleteOptions {
 
 // LostRace reports a failure that the next look at the object will explain.
 func LostRace(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	return errors.Is(err, ErrOutdated) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) ||
+		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
 // Task is a kind of write.

@@ -59,6 +59,7 @@ func (s *server) setUpReporting(ctx context.Context) error {
 	})
 	s.metrics.MustRegister(reporter.Metrics())
 	reporter.Join(ctx)
+	s.reporter = reporter
 	s.observers, s.tasks = append(s.observers, reporter.Observe), append(s.tasks, reporter.Run)
 	s.grpcOptions = append(s.grpcOptions, grpc.ChainStreamInterceptor(reporter.Intercept))
 	return nil

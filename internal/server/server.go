@@ -23,9 +23,11 @@ import (
 	"github.com/routeset/xds/internal/kube"
 	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/server/certs"
+	"github.com/routeset/xds/internal/server/status"
 	"github.com/routeset/xds/pkg/ads"
 	"github.com/routeset/xds/pkg/cache"
 	"github.com/routeset/xds/pkg/diag"
+	"github.com/routeset/xds/pkg/mesh"
 	"github.com/routeset/xds/pkg/object"
 	"github.com/routeset/xds/pkg/watch"
 )
@@ -48,6 +50,8 @@ type server struct {
 	// tasks run until their context ends, which is after the streams are drained. An error ends the server.
 	tasks   []func(context.Context) error
 	refused atomic.Pointer[[]diag.Diagnostic]
+	// reporter is nil for a server that writes no status.
+	reporter *status.Reporter
 	// certificates is nil if TLS is off.
 	certificates *certs.Store
 	// serviceIP is nil until the Service that sidecars connect to has been read.
@@ -132,6 +136,7 @@ func (s *server) setUp(ctx context.Context) error {
 	if err := errors.Join(s.setUpReporting(ctx), s.setUpWebhook(ctx)); err != nil {
 		return err
 	}
+	s.setUpIgnoredRoutes()
 	endpoint := s.debugEndpoint()
 	if s.ProbeAddress != "" {
 		if err := s.serveHTTP("--probe-address", s.ProbeAddress, endpoint.Probes()); err != nil {
@@ -192,12 +197,26 @@ func (s *server) publish(u pipeline.Update) {
 		}
 	}
 	for _, id := range u.Changed.Hosts {
-		if h := u.Snapshot.Model.Host(id); h != nil {
-			for _, d := range h.Diagnostics {
-				s.Log.Warn(d.String())
+		for _, d := range hostErrors(u.Snapshot.Model, id) {
+			s.Log.Warn(d.String())
+		}
+	}
+}
+
+// hostErrors returns those of a host or, if there is none, of the routes that name it as their parent.
+func hostErrors(model *mesh.Model, id mesh.ID) []diag.Diagnostic {
+	if h := model.Host(id); h != nil {
+		return h.Diagnostics
+	}
+	var all []diag.Diagnostic
+	for _, route := range model.Children(id) {
+		for _, parent := range model.Parents(route) {
+			if parent.Host == id {
+				all = append(all, parent.Findings...)
 			}
 		}
 	}
+	return all
 }
 
 // serveHTTP binds an address now and serves it as a task.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
@@ -22,12 +23,16 @@ type Cluster struct {
 	Namespaces []string
 	// Secrets, if set, is the one namespace whose Secrets of type kubernetes.io/tls are read too.
 	Secrets string
+	// ServiceParents reads Gateway API's routes too. Without it they may be meant for another mesh, and stay off Run's queue.
+	ServiceParents bool
+	// Ignored, if set, gets those routes while ServiceParents is off, with only their parentRefs and our part of their status.
+	Ignored *Queue
 
 	watchLength time.Duration
 }
 
 // Run implements [Source]. It fails at the start if a CRD or a permission is
-// missing. It outlasts every other failure, and logs it.
+// missing, other than Gateway API's. It outlasts every other failure, and logs it.
 func (c Cluster) Run(ctx context.Context, q *Queue) error {
 	// client-go would log each watch that breaks. The outage logs one line instead.
 	ctx = klog.NewContext(ctx, klog.Logger{})
@@ -36,7 +41,8 @@ func (c Cluster) Run(ctx context.Context, q *Queue) error {
 		return err
 	}
 	feeds := api.feeds(c)
-	if err := api.awaitAccess(ctx, feeds); err != nil || ctx.Err() != nil {
+	required := slices.DeleteFunc(slices.Clone(feeds), func(f feed) bool { return f.optional })
+	if err := api.awaitAccess(ctx, required); err != nil || ctx.Err() != nil {
 		return err
 	}
 
@@ -50,7 +56,12 @@ func (c Cluster) Run(ctx context.Context, q *Queue) error {
 	}
 	known.Wait()
 	p := newProgress(q, feeds)
-	for _, f := range p.followers {
+	followers := p.followers
+	if !c.ServiceParents && c.Ignored != nil {
+		// They have a progress of their own, so they never hold up routing.
+		followers = slices.Concat(followers, newProgress(c.Ignored, api.ignoredFeeds(c)).followers)
+	}
+	for _, f := range followers {
 		running.Go(func() { f.run(ctx) })
 	}
 	api.heartbeat(ctx, p)
@@ -63,16 +74,10 @@ func (c Cluster) List(ctx context.Context) ([]*object.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	feeds := api.feeds(c)
-	lists := make([][]*object.Object, len(feeds))
-	err = eachFeed(feeds, func(i int, f feed) (err error) {
-		lists[i], _, err = f.objects(ctx)
-		return err
-	})
+	all, err := listFeeds(ctx, api.feeds(c))
 	if err != nil {
 		return nil, err
 	}
-	all := slices.Concat(lists...)
 	for _, name := range c.names() {
 		ns, err := api.getNamespace(ctx, name)
 		if err == nil {
@@ -83,6 +88,27 @@ func (c Cluster) List(ctx context.Context) ([]*object.Object, error) {
 	}
 	slices.SortFunc(all, func(a, b *object.Object) int { return a.Compare(b.Ref) })
 	return all, nil
+}
+
+// ListIgnored reads once what Run would put on Ignored.
+func (c Cluster) ListIgnored(ctx context.Context) ([]*object.Object, error) {
+	api, err := c.connect(c.Config.Timeout)
+	if err != nil {
+		return nil, err
+	}
+	return listFeeds(ctx, api.ignoredFeeds(c))
+}
+
+func listFeeds(ctx context.Context, feeds []feed) ([]*object.Object, error) {
+	lists := make([][]*object.Object, len(feeds))
+	err := eachFeed(feeds, func(i int, f feed) (err error) {
+		lists[i], _, err = f.objects(ctx)
+		if f.optional && apierrors.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+	return slices.Concat(lists...), err
 }
 
 // names lists each of Namespaces once.

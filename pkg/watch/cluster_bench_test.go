@@ -53,7 +53,7 @@ func BenchmarkStore50000Pods(b *testing.B) {
 
 func BenchmarkStore10000RouteSets(b *testing.B) {
 	routeSets, _ := object.TypeOf(v1beta1.SchemeGroupVersion.String(), "RouteSet")
-	benchmarkStore(b, 10_000, rio(routeSets), func(i int) kuberuntime.Object {
+	benchmarkStore(b, 10_000, custom(routeSets), func(i int) kuberuntime.Object {
 		var s stored
 		require.NoError(b, s.UnmarshalJSON(fmt.Appendf(nil, `{"metadata": {"name": "web-%d", "namespace": "shop"}, "spec": {"routes": [
 			{"matches": [{"headers": {"x-user": {"exact": "test"}}}], "to": [{"service": "web", "revision": "v2"}]},

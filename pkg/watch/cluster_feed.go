@@ -47,7 +47,7 @@ type apiServer struct {
 
 // clusterTypes lists the kinds that are read from a cluster.
 func clusterTypes() []object.Type {
-	return slices.DeleteFunc(slices.Clone(object.Types), func(t object.Type) bool { return t.Resource == "" || t.IsOptional() })
+	return slices.DeleteFunc(slices.Clone(object.Types), func(t object.Type) bool { return t.Resource == "" })
 }
 
 func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
@@ -66,9 +66,9 @@ func (c Cluster) connect(timeout time.Duration) (*apiServer, error) {
 		dialer:      dialer,
 		watchLength: cmp.Or(c.watchLength, defaultWatchLength),
 	}
-	custom := storedScheme()
+	scheme := storedScheme()
 	for _, t := range clusterTypes() {
-		api.versions[t.Version], err = clients.REST(t.Version, custom)
+		api.versions[t.Version], err = clients.REST(t.Version, scheme)
 		if err != nil {
 			return nil, err
 		}
@@ -82,20 +82,44 @@ type feed struct {
 	namespace string
 	selector  string
 	convert   func(runtime.Object) *object.Object
-	api       *apiServer
+	// optional says that the cluster may lack its CRD, and the role its permission. ignored says that routing does not read it.
+	optional, ignored bool
+	api               *apiServer
 }
 
+// feeds lists what routing reads.
 func (api *apiServer) feeds(c Cluster) []feed {
 	var feeds []feed
 	for _, t := range clusterTypes() {
-		f := feed{GroupVersionResource: t.GroupVersionResource(), convert: converter(t), api: api}
+		f := feed{GroupVersionResource: t.GroupVersionResource(), convert: converter(t), optional: t.IsOptional(), api: api}
 		if t.Kind == object.Secret {
 			f.selector = "type=" + string(corev1.SecretTypeTLS)
 		}
-		for _, namespace := range c.scopes(t.Kind) {
-			f.namespace = namespace
-			feeds = append(feeds, f)
+		if c.ServiceParents || !f.optional {
+			feeds = append(feeds, f.in(c.scopes(t.Kind))...)
 		}
+	}
+	return feeds
+}
+
+// ignoredFeeds lists what only ServiceParents adds to feeds.
+func (api *apiServer) ignoredFeeds(c Cluster) []feed {
+	var feeds []feed
+	for _, t := range clusterTypes() {
+		if t.IsOptional() {
+			f := feed{GroupVersionResource: t.GroupVersionResource(), convert: ignoredRoute(t), optional: true, ignored: true, api: api}
+			feeds = append(feeds, f.in(c.scopes(t.Kind))...)
+		}
+	}
+	return feeds
+}
+
+// in returns a copy of the feed for each namespace.
+func (f feed) in(namespaces []string) []feed {
+	feeds := make([]feed, len(namespaces))
+	for i, namespace := range namespaces {
+		feeds[i] = f
+		feeds[i].namespace = namespace
 	}
 	return feeds
 }

@@ -27,22 +27,44 @@ type follower struct {
 	feed
 	store    *store
 	progress *progress
+	// recheck wakes the follower of an absent feed before its time.
+	recheck chan struct{}
+	// failingSince is zero while the last try has worked, or has found the feed absent.
+	failingSince time.Time
+	// absence is the reason for which the feed was last found absent. It is empty once the feed is read.
+	absence metav1.StatusReason
 }
 
 // run lists and watches, and starts again after each failure, until ctx ends.
 func (f *follower) run(ctx context.Context) {
 	delay := retries.DelayFunc()
 	for {
-		start := time.Now()
+		start, epoch := time.Now(), f.progress.epoch.Load()
 		err := f.listAndWatch(ctx)
-		f.progress.failed(f, err)
-		f.api.outage.note(ctx, f.String(), err)
-		if time.Since(start) > f.api.watchLength {
+		switch {
+		case ctx.Err() != nil:
+			return
+		case f.optional && isHidden(err):
+			f.noteAbsent(ctx, epoch, err)
+			f.awaitRecheck(ctx)
+			delay = retries.DelayFunc()
+			continue
+		case time.Since(start) > f.api.watchLength:
 			delay = retries.DelayFunc()
 		}
-		if !sleep(ctx, delay()) {
-			return
-		}
+		f.noteFailure(ctx, err)
+		sleep(ctx, delay())
+	}
+}
+
+func (f *follower) noteFailure(ctx context.Context, err error) {
+	f.progress.failed(f, err)
+	if f.failingSince.IsZero() {
+		f.failingSince = time.Now()
+	}
+	// Installing, upgrading or removing a CRD fails its watches for a moment.
+	if !f.optional || time.Since(f.failingSince) > staleAfter {
+		f.api.outage.note(ctx, f.String(), err)
 	}
 }
 
@@ -58,7 +80,7 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 		return err
 	}
 	f.store.awaitList()
-	f.progress.update(f, func(s *feedState) { *s = feedState{watching: true} })
+	f.progress.opened(f)
 	group.Go(func() error { return f.keepWatching(ctx, w) })
 	group.Go(func() error {
 		all, revision, err := f.objects(ctx)
@@ -67,7 +89,7 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 		}
 		f.store.reset(revision, all...)
 		f.progress.update(f, func(s *feedState) { s.listed = true })
-		f.api.outage.note(ctx, f.String(), nil)
+		f.noteAnswer(ctx, nil)
 		return nil
 	})
 	return group.Wait()

@@ -18,6 +18,8 @@ type feedState struct {
 	refusedSince time.Time
 	// leftOut means that the feed keeps its last objects, and that the others go on without it.
 	leftOut bool
+	// absent is nil unless the feed is optional, and the API server does not offer it.
+	absent *absence
 }
 
 func (s *feedState) current() bool { return s.watching && s.listed }
@@ -30,6 +32,8 @@ type progress struct {
 	followers []*follower
 	// heard counts the events of all watches.
 	heard atomic.Uint64
+	// epoch counts the times that a required feed has started to list. It changes under mu.
+	epoch atomic.Uint64
 
 	mu     sync.Mutex
 	states map[*follower]*feedState
@@ -38,7 +42,7 @@ type progress struct {
 func newProgress(q *Queue, feeds []feed) *progress {
 	p := &progress{queue: q, states: map[*follower]*feedState{}}
 	for _, feed := range feeds {
-		f := &follower{feed: feed, store: newStore(q), progress: p}
+		f := &follower{feed: feed, store: newStore(q), progress: p, recheck: make(chan struct{}, 1)}
 		p.followers = append(p.followers, f)
 		p.states[f] = &feedState{}
 	}
@@ -50,25 +54,51 @@ func (p *progress) update(f *follower, change func(*feedState)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	change(p.states[f])
-	anyCurrent := false
-	for _, s := range p.states {
-		if !s.current() && !s.leftOut {
-			p.queue.lose()
-			return
-		}
-		anyCurrent = anyCurrent || s.current()
-	}
-	if anyCurrent {
+	if p.allCaughtUp() && p.confirmAbsences() {
 		p.queue.Synced()
 	} else {
 		p.queue.lose()
 	}
 }
 
+// allCaughtUp reports whether no feed is behind, and the API server does not refuse them all.
+func (p *progress) allCaughtUp() bool {
+	answered := false
+	for _, s := range p.states {
+		if !s.current() && !s.leftOut && s.absent == nil {
+			return false
+		}
+		answered = answered || s.current() || s.absent != nil && !s.absent.forbidden
+	}
+	return answered
+}
+
+// confirmAbsences reports whether every absence is of this epoch, and has the others checked again.
+func (p *progress) confirmAbsences() bool {
+	confirmed := true
+	for f, s := range p.states {
+		if s.absent != nil && s.absent.epoch != p.epoch.Load() {
+			confirmed = false
+			f.requestRecheck()
+		}
+	}
+	return confirmed
+}
+
+// opened notes that a feed has a new watch, and is about to list.
+func (p *progress) opened(f *follower) {
+	p.update(f, func(s *feedState) {
+		*s = feedState{watching: true}
+		if !f.optional {
+			p.epoch.Add(1)
+		}
+	})
+}
+
 // failed notes why a feed has stopped.
 func (p *progress) failed(f *follower, err error) {
 	p.update(f, func(s *feedState) {
-		s.watching, s.listed = false, false
+		s.watching, s.listed, s.absent = false, false, nil
 		switch {
 		case !isHidden(err):
 			s.refusedSince, s.leftOut = time.Time{}, false

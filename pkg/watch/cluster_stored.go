@@ -16,7 +16,7 @@ import (
 	"github.com/routeset/xds/pkg/object"
 )
 
-// stored is a Rio object as the API server sent it. Only its metadata is
+// stored is a custom resource as the API server sent it. Only its metadata is
 // decoded with the stream, so no spec can fail a list or break a watch.
 type stored struct {
 	metav1.PartialObjectMetadata
@@ -45,16 +45,16 @@ func (l *storedList) DeepCopyObject() runtime.Object {
 	return out
 }
 
-// storedScheme decodes Rio's kinds to stored.
+// storedScheme decodes the custom resources to stored.
 func storedScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	for _, t := range clusterTypes() {
-		if t.IsRio() {
+		if t.IsRio() || t.IsOptional() {
 			scheme.AddKnownTypeWithName(t.Version.WithKind(t.APIKind), &stored{})
 			scheme.AddKnownTypeWithName(t.Version.WithKind(t.APIKind+"List"), &storedList{})
+			metav1.AddToGroupVersion(scheme, t.Version)
 		}
 	}
-	metav1.AddToGroupVersion(scheme, v1beta1.SchemeGroupVersion)
 	return scheme
 }
 
@@ -84,8 +84,8 @@ func ownedByServer(p v1beta1.Problem) bool {
 	return !strings.HasPrefix(p.Field, "spec") && p.Field != "metadata.name"
 }
 
-// rio converts the stored objects of one Rio kind.
-func rio(t object.Type) func(runtime.Object) *object.Object {
+// custom converts the stored objects of one kind.
+func custom(t object.Type) func(runtime.Object) *object.Object {
 	return func(item runtime.Object) *object.Object {
 		s := item.(*stored)
 		value, problems := s.decode(t)

@@ -16,9 +16,11 @@ import (
 // converter returns a function that keeps the fields that routing reads. A change to any other field then stops at the store.
 func converter(t object.Type) func(runtime.Object) *object.Object {
 	if t.IsRio() {
-		return rio(t)
+		return custom(t)
 	}
 	switch t.Kind {
+	case object.HTTPRoute, object.GRPCRoute:
+		return servedRoute(t)
 	case object.Namespace:
 		return convertNamespace
 	case object.Service:

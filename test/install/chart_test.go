@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +23,7 @@ import (
 
 var everything = []string{
 	"--set", "namespaces={shop},injection.enabled=true,gateway.enabled=true,gateway.secretsNamespace=edge",
+	"--set", "gatewayAPI.serviceParents=true",
 	"--set", "gateway.trustedHops=1,gateway.defaultCertificate=www,gateway.service.externalTrafficPolicy=Local",
 	"--set", "gateway.domain=apps.example,gateway.allow.shop={*.shop.example},resources.limits.memory=1000Mi",
 }
@@ -115,6 +117,17 @@ func TestEveryFeatureInOneNamespace(t *testing.T) {
 		}
 	})
 
+	t.Run("the server serves an HTTPRoute, and can write only its status", func(t *testing.T) {
+		r.InstallRouteCRDs(t, testbed.Standard)
+		r.Apply(t, testbed.HTTPRouteYAML("shop/web",
+			"{parentRefs: [{group: '', kind: Service, name: web}], rules: [{backendRefs: [{name: web, port: 80}]}]}"))
+		r.Kubectl(t, "wait", "-n", "shop", "httproute/web", "--timeout=90s",
+			`--for=jsonpath={.status.parents[0].conditions[?(@.type=="Programmed")].status}=True`)
+		canPatch := "auth can-i patch httproutes -n shop --as system:serviceaccount:" + system + ":xds"
+		out, _ := r.Command(t, testbed.Kubectl, strings.Fields(canPatch)...).Output()
+		assert.Equal(t, "no\n", string(out))
+	})
+
 	t.Run("the webhook has the authority and a certificate for the Service", func(t *testing.T) {
 		r.Kubectl(t, "wait", "mutatingwebhookconfiguration/xds", "--timeout=90s", "--for=jsonpath={.webhooks[0].clientConfig.caBundle}")
 		hook, err := r.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(t.Context(), "xds", metav1.GetOptions{})
@@ -171,7 +184,10 @@ func (r release) startGateway(t *testing.T, s replica) string {
 	pod.Spec = template.Spec
 	pod = r.CreatePod(t, pod, ip)
 	proof := newVolume(t, map[string]string{"ca.crt": r.bundle(t), "token": r.token(t, pod, "xds")})
-	bootstrap := testbed.Exec(t, exec.Command(testbed.XDS(t), "bootstrap", "--gateway", "--node-id=gateway."+system,
+	args := template.Spec.InitContainers[0].Args
+	hops := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--trusted-hops=") })
+	require.NotEqual(t, -1, hops, args)
+	bootstrap := testbed.Exec(t, exec.Command(testbed.XDS(t), "bootstrap", "--gateway", "--node-id=gateway."+system, args[hops],
 		"--server="+s.Addr, "--server-name="+serverName, "--ca="+proof.path("ca.crt"), "--token="+proof.path("token"), "--sds-dir="+t.TempDir(),
 		"--listen="+ip.String()+":8080", "--listen-tls="+ip.String()+":8443", "--admin="+ip.String()+":15000"))
 	envoy := exec.Command(testbed.Envoy.Path(t), "--config-yaml", bootstrap,

@@ -1,6 +1,9 @@
 {{- define "xds.meshRules" -}}
 - {apiGroups: [rio.cattle.io], resources: [routesets, services, stacks], verbs: [list, watch]}
 - {apiGroups: [rio.cattle.io], resources: [routesets/status, stacks/status], verbs: [patch, update]}
+# Without gatewayAPI.serviceParents, the server still reports these as ignored, and removes its own entries from their status.
+- {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes], verbs: [list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [httproutes/status, grpcroutes/status], verbs: [get, patch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 # A RouteSet that is a host of its own gets a Service, so that it resolves in DNS.

@@ -39,6 +39,9 @@ spec:
         {{- range .Values.serviceCIDRs }}
         - {{ print "--service-cidr=" . | quote }}
         {{- end }}
+        {{- if (.Values.gatewayAPI).serviceParents }}
+        - --service-parents
+        {{- end }}
         {{- if .Values.clientCAConfigMap }}
         - --client-ca=/etc/xds/client-ca/ca.crt
         {{- end }}

@@ -1,4 +1,4 @@
-// Package acks finds out whether the proxies of all replicas have acknowledged a RouteSet.
+// Package acks finds out whether the proxies of all replicas have acknowledged the rules of a host.
 //
 // The leader's Poll asks Questions, and each replica's Reporter answers them in a Report. The package sends nothing:
 // both travel in the replicas' Leases, so their JSON must stay readable to other builds.
@@ -32,7 +32,7 @@ const (
 // Report is what a replica says about its proxies.
 type Report struct {
 	Answers []Answer `json:"answers,omitempty"`
-	// Rejected names RouteSets that a proxy has refused, so that the leader asks about them again.
+	// Rejected names hosts that a proxy has refused, so that the leader asks about them again.
 	// If there are too many, each report has another sample.
 	Rejected []mesh.ID `json:"rejected,omitempty"`
 	// Serving says that proxies are connected.
@@ -44,7 +44,7 @@ func (r Report) HasNewAnswer(earlier Report) bool {
 	return slices.ContainsFunc(r.Answers, func(a Answer) bool { return !slices.ContainsFunc(earlier.Answers, a.equal) })
 }
 
-// Question asks whether a replica's proxies have one state of a RouteSet.
+// Question asks whether a replica's proxies have one state of a host.
 type Question struct {
 	// Token is random, so no earlier answer passes for one to this question.
 	Token  uint64  `json:"token"`
@@ -70,14 +70,17 @@ func (a Answer) equal(o Answer) bool {
 		a.Rejecter == o.Rejecter && a.Rejection == o.Rejection
 }
 
-// Digest identifies a generation of a RouteSet together with what it resolved to, or is 0 if there is none.
-// Kinds arrive on separate watches, so a replica can have the generation and still lack a Service that it names.
+// Digest identifies the generations of a host's routes together with what they resolved to, or is 0 if it has none.
+// Kinds arrive on separate watches, so a replica can have a generation and still lack a Service that it names.
 func Digest(model *mesh.Model, h *mesh.Host) uint64 {
 	if h == nil || h.RulesFrom == (object.Ref{}) {
 		return 0
 	}
-	meta, sum := model.Object(h.RulesFrom).Value.(metav1.Object), xxhash.New()
-	fmt.Fprintln(sum, meta.GetUID(), meta.GetGeneration(), h.Addresses)
+	sum := xxhash.New()
+	for _, ref := range h.RuleObjects() {
+		meta := model.Object(ref).Value.(metav1.Object)
+		fmt.Fprintln(sum, meta.GetUID(), meta.GetGeneration(), h.Addresses)
+	}
 	ports := slices.Clone(h.Ports)
 	for _, public := range h.Public {
 		fmt.Fprintln(sum, public.Name, public.Domains, public.Port)

@@ -20,12 +20,12 @@ const (
 	backlogQuestions = MaxQuestions * 3 / 4
 )
 
-// Poll finds out from all replicas whether RouteSets are Programmed.
+// Poll finds out from all replicas whether hosts are Programmed.
 //
-// A yes stands until the RouteSet compiles to something else or a proxy rejects it. A proxy that
+// A yes stands until the host compiles to something else or a proxy rejects it. A proxy that
 // connects later is sent that state or a newer one, and must not unsettle every status in the mesh.
 type Poll struct {
-	// settled has the digest that each RouteSet was last found Programmed with.
+	// settled has the digest that each host was last found Programmed with.
 	settled map[mesh.ID]uint64
 	open    map[mesh.ID]*pending
 	// published is the part of open that is being asked, and waiting the rest.
@@ -36,7 +36,7 @@ type Poll struct {
 	giveUp time.Duration
 }
 
-// pending is a RouteSet that is not known to be Programmed.
+// pending is a host that is not known to be Programmed.
 type pending struct {
 	Question
 	patience time.Duration
@@ -47,7 +47,7 @@ type pending struct {
 	finding conditions.Verdict
 }
 
-// overdue reports whether the RouteSet has been under way for long enough that its status should say so.
+// overdue reports whether the host has been under way for long enough that its status should say so.
 func (p *pending) overdue(now time.Time) bool {
 	return now.Sub(p.first) > p.patience && (p.answered || now.Sub(p.last) > p.patience)
 }
@@ -57,8 +57,8 @@ func NewPoll(giveUp time.Duration) *Poll {
 	return &Poll{settled: map[mesh.ID]uint64{}, open: map[mesh.ID]*pending{}, published: map[mesh.ID]*pending{}, giveUp: giveUp}
 }
 
-// Verdict says what is known about one state of a RouteSet, and starts to ask if that is nothing.
-// stored says that the cluster already calls this generation Programmed.
+// Verdict says what is known about one state of a host, and starts to ask if that is nothing.
+// stored says that the cluster already calls the present generation of all its routes Programmed.
 func (p *Poll) Verdict(id mesh.ID, digest uint64, stored, fresh bool) conditions.Verdict {
 	entry, last := p.open[id], p.settled[id]
 	switch {
@@ -82,7 +82,7 @@ func (p *Poll) begin(id mesh.ID, digest uint64, stored, fresh bool) {
 	p.waiting.Add(id, fresh)
 }
 
-// Forget drops what is known and asked about a RouteSet.
+// Forget drops what is known and asked about a host.
 func (p *Poll) Forget(id mesh.ID) {
 	p.changed = p.changed || p.published[id] != nil
 	delete(p.settled, id)
@@ -97,7 +97,7 @@ type Reply struct {
 	Report
 }
 
-// Hear takes in the replicas' reports, and lists the RouteSets whose verdict is new.
+// Hear takes in the replicas' reports, and lists the hosts whose verdict is new.
 func (p *Poll) Hear(now time.Time, replicas []Reply) (decided []mesh.ID) {
 	answers := make([]map[uint64]Answer, len(replicas))
 	for i, reply := range replicas {
@@ -163,7 +163,7 @@ func (p *Poll) Publish(now time.Time, isFresh func(mesh.ID) bool) ([]Question, b
 	return questions, true
 }
 
-// makeRoom sends a question that has had its turn to the back, so that stuck RouteSets cannot keep others out.
+// makeRoom sends a question that has had its turn to the back, so that stuck hosts cannot keep others out.
 func (p *Poll) makeRoom(now time.Time) bool {
 	for id, entry := range p.published {
 		if age := now.Sub(entry.last); entry.answered && age > turnTime || age > max(turnTime, p.giveUp) {

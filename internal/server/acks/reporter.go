@@ -11,7 +11,6 @@ import (
 	"github.com/routeset/xds/internal/server/wake"
 	"github.com/routeset/xds/pkg/ads"
 	"github.com/routeset/xds/pkg/mesh"
-	"github.com/routeset/xds/pkg/object"
 )
 
 // Reporter answers questions about this replica's proxies. Only MarkDirty is safe for concurrent use.
@@ -112,7 +111,7 @@ func (r *Reporter) look(now time.Time, model *mesh.Model) {
 	r.looked, r.cost = now, time.Since(start)
 }
 
-// blame enters in each open answer the proxies that hold it back, and lists the rejected RouteSets.
+// blame enters in each open answer the proxies that hold it back, and lists the rejected hosts.
 func (r *Reporter) blame(now time.Time, open map[mesh.ID]*Answer) []mesh.ID {
 	rejected := map[mesh.ID]struct{}{}
 	for _, s := range r.unsettled {
@@ -142,10 +141,10 @@ func (r *Reporter) blame(now time.Time, open map[mesh.ID]*Answer) []mesh.ID {
 	return ids[:min(len(ids), MaxRejected)]
 }
 
-// owner is the RouteSet whose rules a host has: its own, or the one that it borrows as an alias.
+// owner is the host whose rules a host has: itself, or its target if it is an alias.
 func (r *Reporter) owner(id mesh.ID) mesh.ID {
-	if h := r.model.Host(id); h != nil && h.RulesFrom != (object.Ref{}) {
-		return mesh.IDOf(h.RulesFrom)
+	if h := r.model.Host(id); h != nil && h.RulesHost != (mesh.ID{}) {
+		return h.RulesHost
 	}
 	return id
 }

@@ -87,9 +87,12 @@ func backendName(b mesh.Backend) string {
 	return fmt.Sprintf("%s port %d", name, b.Port)
 }
 
-// summary spells out the first finding of a level and counts the rest. It is empty if there is none.
 func (f *Findings) summary(level diag.Level) string {
-	found := slices.DeleteFunc(slices.Clone(f.Diagnostics), func(d diag.Diagnostic) bool { return d.Level != level })
+	return summarize(slices.DeleteFunc(slices.Clone(f.Diagnostics), func(d diag.Diagnostic) bool { return d.Level != level }))
+}
+
+// summarize spells out the first finding and counts the rest. It is empty if there is none.
+func summarize(found []diag.Diagnostic) string {
 	if len(found) == 0 {
 		return ""
 	}

@@ -27,6 +27,8 @@ type Replica struct {
 	List
 	// Disconnected is set only for the leader, and covers all replicas.
 	Disconnected *Disconnected `json:"disconnected,omitempty"`
+	// Routes is set only for the leader too.
+	Routes *Routes `json:"routes,omitempty"`
 }
 
 // ReadServer asks one server, at its debug address, for all its proxies.

@@ -1,6 +1,6 @@
 // Package replicas lets the replicas of a server find each other, elect a leader and report to it, through Leases.
 //
-// Each replica keeps a Lease. The leader lists in its Lease the RouteSets that it wants to call
+// Each replica keeps a Lease. The leader lists in its Lease the hosts that it wants to call
 // Programmed, and every replica answers in its own for the proxies that it serves. One watch
 // brings all the Leases in order, so a leader that sees its own answer has also seen every
 // replica that joined before it asked. One that joins later reads the cluster after the edit.
@@ -51,6 +51,8 @@ type Replica struct {
 	model atomic.Pointer[mesh.Model]
 	// asking holds the questions to publish while this replica leads.
 	asking atomic.Pointer[[]acks.Question]
+	// routes is published while it leads too.
+	routes atomic.Pointer[proxies.Routes]
 
 	census       *proxies.Census
 	acks         *acks.Reporter
@@ -99,6 +101,9 @@ func (r *Replica) Ask(questions []acks.Question) {
 	r.asking.Store(&questions)
 	r.wake.Raise()
 }
+
+// SetRoutes replaces the routes that the replica lists while it leads, from the next renewal of its Lease.
+func (r *Replica) SetRoutes(routes *proxies.Routes) { r.routes.Store(routes) }
 
 // Replies says whether this replica leads, and what each live replica has answered.
 func (r *Replica) Replies() (leading bool, replies []acks.Reply) {
@@ -154,6 +159,7 @@ func (r *Replica) turn(ctx context.Context) (atLeast, atMost time.Duration) {
 	if v.leading {
 		next.Questions = questions
 		next.Disconnected = r.disconnected.Found()
+		next.Routes = r.routes.Load()
 	}
 
 	working := true

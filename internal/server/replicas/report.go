@@ -28,15 +28,16 @@ type report struct {
 	acks.Report
 	// Streams holds the node IDs of the connected proxies.
 	Streams proxies.BloomFilter `json:"streams,omitempty"`
-	// Disconnected comes only from the leader, for `xds status`.
+	// Disconnected and Routes come only from the leader, for `xds status`.
 	Disconnected *proxies.Disconnected `json:"disconnected,omitempty"`
+	Routes       *proxies.Routes       `json:"routes,omitempty"`
 }
 
-// annotations are those of the replica's Lease. What finds disconnected sidecars gives way if they would be too large.
+// annotations are those of the replica's Lease. What Programmed does not need gives way if they would be too large.
 func (r report) annotations(proxyList string) map[string]string {
 	all := map[string]string{reportKey: compact.JSON(r), proxyListKey: proxyList}
 	if validation.ValidateAnnotationsSize(all) != nil {
-		r.Streams, r.Disconnected = nil, nil
+		r.Streams, r.Disconnected, r.Routes = nil, nil, nil
 		all[reportKey] = compact.JSON(r)
 	}
 	return all

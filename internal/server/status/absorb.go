@@ -10,6 +10,12 @@ import (
 
 // absorb brings the stored state up to date, and queues the objects that the news bears on.
 func (w *writer) absorb(n news, now time.Time) {
+	for _, c := range n.ignored {
+		w.absorbChange(c, time.Time{})
+		if r := w.records[c.Ref]; r != nil {
+			r.ignored = true
+		}
+	}
 	if n.model == nil {
 		return
 	}
@@ -19,11 +25,11 @@ func (w *writer) absorb(n news, now time.Time) {
 	}
 	w.model, w.linter = n.model, lint.New(n.model)
 	// A write of the leader's own comes back as a change, and makes nothing fresh.
-	echoes := map[mesh.ID]bool{}
+	echoes := map[object.Ref]bool{}
 	for _, changes := range n.changes {
 		for _, c := range changes {
-			if w.absorbChange(c, now) {
-				echoes[mesh.IDOf(c.Ref)] = true
+			if ref, echo := w.absorbChange(c, now); echo {
+				echoes[ref] = true
 			} else if n.routed {
 				w.routed = now
 			}
@@ -32,10 +38,17 @@ func (w *writer) absorb(n news, now time.Time) {
 	if w.term == nil {
 		return
 	}
+	clear(w.shared)
 	for _, changed := range n.changed {
 		for _, id := range changed.Hosts {
-			if ref := routeSetRef(id); !echoes[id] && w.records[ref] != nil {
-				w.touch(ref, now)
+			if h := w.model.Host(id); h == nil || !h.OwnsRules() {
+				w.poll.Forget(id)
+			}
+			for _, ref := range w.routesOf(id) {
+				// Only a RouteSet's host is changed by a write of the leader's.
+				if !echoes[ref] || hasParents(ref.Kind) {
+					w.touch(ref, now)
+				}
 			}
 		}
 		for ref := range w.reads.affected(w.model, changed, n.routed) {
@@ -44,16 +57,16 @@ func (w *writer) absorb(n news, now time.Time) {
 	}
 }
 
-// absorbChange reports whether a change is of the sort that the leader makes.
-func (w *writer) absorbChange(c object.Change, now time.Time) (echo bool) {
-	ref := c.Ref
+// absorbChange returns the object that a change is about, and whether it is of the sort that the leader makes.
+func (w *writer) absorbChange(c object.Change, now time.Time) (ref object.Ref, echo bool) {
+	ref = c.Ref
 	switch {
 	case c.Kind == object.Service:
 		if !w.addresses.Observe(c) {
-			return false
+			return ref, false
 		}
 		ref, echo = routeSetRef(mesh.IDOf(ref)), true
-	case c.Kind == object.Stack, c.Kind == object.RouteSet:
+	case c.Kind == object.Stack, c.Kind.Type().Route != nil:
 		before, after := w.noteObject(c)
 		echo = sameSpec(before, after)
 		if echo {
@@ -68,12 +81,12 @@ func (w *writer) absorbChange(c object.Change, now time.Time) (echo bool) {
 		}
 		w.touch(ref, now)
 	default:
-		return false
+		return ref, false
 	}
 	if w.term != nil {
 		w.todo.Add(ref, w.isFresh(ref))
 	}
-	return echo
+	return ref, echo
 }
 
 // touch notes that an object's status may have changed.

@@ -12,15 +12,19 @@ import (
 	"github.com/routeset/xds/internal/server/conditions"
 )
 
+var conditionTypes = []string{
+	conditions.Accepted, conditions.PartiallyInvalid, conditions.ResolvedRefs, conditions.BackendsReady, conditions.Programmed,
+}
+
 // events tells of each trouble that starts or ends between two sets of conditions. An edit that goes well has none.
 func events(r *record, old, next []metav1.Condition) []*corev1.Event {
 	var all []*corev1.Event
-	for _, kind := range []string{conditions.Accepted, conditions.ResolvedRefs, conditions.BackendsReady, conditions.Programmed} {
+	for _, kind := range conditionTypes {
 		before, after := meta.FindStatusCondition(old, kind), meta.FindStatusCondition(next, kind)
 		switch {
 		case isTrouble(after) && (!isTrouble(before) || differs(before, after)):
 			all = append(all, newEvent(r, corev1.EventTypeWarning, after))
-		case isTrouble(before) && !isTrouble(after) && after.Status == metav1.ConditionTrue:
+		case isTrouble(before) && !isTrouble(after) && after != nil && after.Status == metav1.ConditionTrue:
 			all = append(all, newEvent(r, corev1.EventTypeNormal, after))
 		}
 	}
@@ -36,6 +40,8 @@ func isTrouble(c *metav1.Condition) bool {
 	switch {
 	case c == nil:
 		return false
+	case c.Type == conditions.PartiallyInvalid:
+		return true
 	case c.Type == conditions.Programmed:
 		return c.Reason == conditions.ReasonRejected
 	}

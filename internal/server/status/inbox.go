@@ -21,9 +21,12 @@ type inbox struct {
 
 // news is what has happened since the writer last looked.
 type news struct {
+	// model is nil if there was no update.
 	model   *mesh.Model
 	changes [][]object.Change
 	changed []mesh.Changed
+	// ignored are changes to routes that the compiler is not told of.
+	ignored []object.Change
 	// routed says that some of it concerned proxies.
 	routed bool
 }
@@ -37,6 +40,13 @@ func (in *inbox) put(u pipeline.Update) {
 	p.changes = append(p.changes, u.Changes)
 	p.changed = append(p.changed, u.Changed)
 	p.routed = p.routed || last == nil || last.HostLog != u.Snapshot.HostLog || last.EndpointLog != u.Snapshot.EndpointLog
+	in.wake.Raise()
+}
+
+func (in *inbox) putIgnored(changes []object.Change) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.pending.ignored = append(in.pending.ignored, changes...)
 	in.wake.Raise()
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/routeset/xds/api/v1beta1"
@@ -19,10 +18,21 @@ import (
 
 // reconcile brings one object up to date. It reports false if that has to wait for the allowance of writes.
 func (w *writer) reconcile(ctx context.Context, ref object.Ref) bool {
-	r, id := w.records[ref], mesh.IDOf(ref)
-	if ref.Kind == object.Stack {
-		return r == nil || w.reconcileStack(ctx, r)
+	switch r := w.records[ref]; {
+	case ref.Kind == object.RouteSet:
+		return w.reconcileRouteSet(ctx, ref)
+	case r == nil:
+		return true
+	case ref.Kind == object.Stack:
+		return w.reconcileStack(ctx, r)
+	default:
+		return w.reconcileParents(ctx, r)
 	}
+}
+
+// reconcileRouteSet also keeps the Service that gives a RouteSet its name, and deletes it once the RouteSet is gone.
+func (w *writer) reconcileRouteSet(ctx context.Context, ref object.Ref) bool {
+	r, id := w.records[ref], mesh.IDOf(ref)
 	var h *mesh.Host
 	if r != nil {
 		h = w.model.Host(id)
@@ -41,17 +51,18 @@ func (w *writer) reconcile(ctx context.Context, ref object.Ref) bool {
 	}
 	f := w.examine(r, h)
 	w.reads.record(ref, w.model, h, len(f.Diagnostics) > 0)
-	if r == nil || r.uid == "" {
+	if r == nil {
+		return true
+	}
+	if r.uid == "" {
 		// The Stack waits for the next turn, so that its entries cost one look between them.
 		w.poll.Forget(id)
-		if r != nil {
-			w.later.Add(r.stack)
-		}
+		w.later.Add(r.stack)
 		return true
 	}
 
 	old := w.current(r)
-	v := w.programmed(r, h, old)
+	v := w.programmed(r, h, old.Conditions)
 	if v == (conditions.Verdict{}) && old.ObservedGeneration != r.generation {
 		return true
 	}
@@ -63,7 +74,7 @@ func (w *writer) reconcile(ctx context.Context, ref object.Ref) bool {
 	if v != (conditions.Verdict{}) {
 		conditions.Set(&next.Conditions, conditions.Programmed, v, r.generation)
 	}
-	return w.write(ctx, r, old, next)
+	return w.write(ctx, r, old, objectStatus{RouteSetStatus: next})
 }
 
 // examine gathers the findings about a RouteSet. Either argument may be nil.
@@ -80,14 +91,12 @@ func (w *writer) examine(r *record, h *mesh.Host) (f conditions.Findings) {
 	return f
 }
 
-func (w *writer) programmed(r *record, h *mesh.Host, old v1beta1.RouteSetStatus) conditions.Verdict {
+func (w *writer) programmed(r *record, h *mesh.Host, old []metav1.Condition) conditions.Verdict {
 	if len(r.problems) > 0 || h == nil {
 		w.poll.Forget(mesh.IDOf(r.Ref))
-		return conditions.Verdict{Reason: conditions.ReasonInvalid, Message: "It is not served as written; see the Accepted condition."}
+		return conditions.NotServed
 	}
-	c := meta.FindStatusCondition(old.Conditions, conditions.Programmed)
-	stored := c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration == r.generation
-	return w.poll.Verdict(h.ID, acks.Digest(w.model, h), stored, w.isFresh(r.Ref))
+	return w.poll.Verdict(h.ID, acks.Digest(w.model, h), conditions.IsProgrammed(old, r.generation), w.isFresh(r.Ref))
 }
 
 // reconcileStack reports on a Stack's template and on the RouteSets in it, which have no status of their own.
@@ -105,5 +114,5 @@ func (w *writer) reconcileStack(ctx context.Context, r *record) bool {
 		f.Unready = append(f.Unready, entry.Unready...)
 	}
 	old := w.current(r)
-	return w.write(ctx, r, old, v1beta1.RouteSetStatus{Conditions: f.Conditions(old.Conditions, 0)})
+	return w.write(ctx, r, old, objectStatus{RouteSetStatus: v1beta1.RouteSetStatus{Conditions: f.Conditions(old.Conditions, 0)}})
 }

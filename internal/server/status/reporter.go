@@ -12,6 +12,7 @@ import (
 	"github.com/routeset/xds/internal/pipeline"
 	"github.com/routeset/xds/internal/server/replicas"
 	"github.com/routeset/xds/internal/server/wake"
+	"github.com/routeset/xds/pkg/object"
 )
 
 // Reporter is one replica's part in reporting.
@@ -48,6 +49,10 @@ func (r *Reporter) Observe(u pipeline.Update) {
 	r.replica.SetModel(u.Snapshot.Model)
 	r.writer.inbox.put(u)
 }
+
+// ObserveIgnored notes changes to routes that are not served, for `xds status` and to remove our entries from their status.
+// It never blocks.
+func (r *Reporter) ObserveIgnored(changes []object.Change) { r.writer.inbox.putIgnored(changes) }
 
 // Intercept is a gRPC interceptor that notes when proxies do anything, so that idle ones are not polled
 // and the backlog yields to busy ones.

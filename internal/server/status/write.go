@@ -24,17 +24,18 @@ const (
 )
 
 var (
-	writeStatus = kube.Task{What: "write status", Permission: "patch on routesets/status and stacks/status"}
-	writeEvents = kube.Task{What: "record Events", Permission: "create on events"}
+	writeStatus  = kube.Task{What: "write status", Permission: "patch on routesets/status and stacks/status"}
+	writeParents = kube.Task{What: "write the status of routes", Permission: "get and patch on httproutes/status and grpcroutes/status"}
+	writeEvents  = kube.Task{What: "record Events", Permission: "create on events"}
 )
 
 type sentStatus struct {
-	status v1beta1.RouteSetStatus
+	status objectStatus
 	at     time.Time
 }
 
 // current is an object's status, counting a write that the watch has yet to show.
-func (w *writer) current(r *record) v1beta1.RouteSetStatus {
+func (w *writer) current(r *record) objectStatus {
 	sent, found := w.sent[r.Ref]
 	if found && time.Since(sent.at) < echoTime && !equality.Semantic.DeepEqual(sent.status, r.stored) {
 		w.later.AddAfter(r.Ref, time.Until(sent.at.Add(echoTime)))
@@ -45,27 +46,62 @@ func (w *writer) current(r *record) v1beta1.RouteSetStatus {
 }
 
 // write stores a status unless it is the old one. It reports false if that has to wait.
-func (w *writer) write(ctx context.Context, r *record, old, next v1beta1.RouteSetStatus) bool {
+func (w *writer) write(ctx context.Context, r *record, old, next objectStatus) bool {
 	if equality.Semantic.DeepEqual(old, next) {
 		return true
 	}
 	if !w.mayWrite(r.Ref) {
 		return false
 	}
-	if err := w.patchStatus(ctx, r, next); err != nil {
-		// A failed test is called invalid too, but names no field.
-		_, badField := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
-		if badField || !apierrors.IsInvalid(err) && !apierrors.IsNotFound(err) {
-			w.replica.Failures.Note(ctx, writeStatus, err)
-		}
-		w.later.AddAfter(r.Ref, retryTime)
+	var err error
+	task := writeStatus
+	if hasParents(r.Kind) {
+		task, err = writeParents, w.patchParents(ctx, r, old, next)
+	} else {
+		err = w.patchStatus(ctx, r, next.RouteSetStatus)
+	}
+	if err != nil {
+		w.retry(ctx, r.Ref, task, err)
 		return true
 	}
 	w.sent[r.Ref] = sentStatus{next, time.Now()}
-	for _, event := range events(r, old.Conditions, next.Conditions) {
+	all := events(r, old.Conditions, next.Conditions)
+	for _, entry := range next.Parents {
+		all = append(all, events(r, old.conditionsFor(entry.ParentRef), entry.Conditions)...)
+	}
+	for _, event := range all {
 		w.replica.Failures.Note(ctx, writeEvents, w.createEvent(ctx, event))
 	}
 	return true
+}
+
+// retry schedules another look after a failed write.
+func (w *writer) retry(ctx context.Context, ref object.Ref, task kube.Task, err error) {
+	if apierrors.IsConflict(err) {
+		// The watch does not pass on what another controller has written.
+		w.later.AddAfter(ref, step)
+		return
+	}
+	// A failed test is called invalid too, but names no field.
+	_, badField := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
+	_, tooMany := apierrors.StatusCause(err, metav1.CauseTypeTooMany)
+	if badField || tooMany || !apierrors.IsInvalid(err) && !apierrors.IsNotFound(err) {
+		w.replica.Failures.Note(ctx, task, err)
+	}
+	w.later.AddAfter(ref, retryTime)
+}
+
+func (w *writer) patchParents(ctx context.Context, r *record, old, next objectStatus) error {
+	ctx, cancel := context.WithTimeout(ctx, kube.WriteTimeout)
+	defer cancel()
+	return w.replica.Clients.WriteParents(ctx, kube.ParentsEdit{
+		Resource:       r.Kind.Type().GroupVersionResource(),
+		NamespacedName: types.NamespacedName{Namespace: r.Namespace, Name: r.Name},
+		UID:            r.uid,
+		Generation:     r.generation,
+		Old:            old.Parents,
+		New:            next.Parents,
+	})
 }
 
 func (w *writer) patchStatus(ctx context.Context, r *record, status v1beta1.RouteSetStatus) error {

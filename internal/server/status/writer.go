@@ -2,6 +2,7 @@ package status
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -43,6 +44,7 @@ type writer struct {
 	// routed is when proxies last had something to take.
 	routed         time.Time
 	fresh, backlog *rate.Limiter
+	routesListed   time.Time
 	// term is nil unless this replica leads.
 	*term
 }
@@ -56,6 +58,8 @@ type term struct {
 	sent  map[object.Ref]sentStatus
 	poll  *acks.Poll
 	reads reads
+	// shared is emptied for each new model.
+	shared map[mesh.ID]sharedHost
 }
 
 func newWriter(replica *replicas.Replica, in *inbox) *writer {
@@ -99,7 +103,9 @@ func (w *writer) turn(ctx context.Context) {
 		w.todo.Add(ref, false)
 	}
 	for _, id := range w.poll.Hear(now, replies) {
-		w.todo.Add(routeSetRef(id), w.isFreshHost(id))
+		for _, ref := range w.routesOf(id) {
+			w.todo.Add(ref, w.isFresh(ref))
+		}
 	}
 	for w.todo.Len() > 0 && time.Since(now) < turnLimit {
 		ref := w.todo.First()
@@ -111,6 +117,7 @@ func (w *writer) turn(ctx context.Context) {
 	if questions, changed := w.poll.Publish(time.Now(), w.isFreshHost); changed {
 		w.replica.Ask(questions)
 	}
+	w.listRoutes(now)
 }
 
 // elect starts or ends a term.
@@ -125,14 +132,15 @@ func (w *writer) elect(leading bool) {
 		return
 	}
 	w.term = &term{
-		later: workqueue.NewTypedDelayingQueue[object.Ref](),
-		sent:  map[object.Ref]sentStatus{},
-		poll:  acks.NewPoll(w.replica.LeaseDuration),
-		reads: newReads(),
+		later:  workqueue.NewTypedDelayingQueue[object.Ref](),
+		sent:   map[object.Ref]sentStatus{},
+		poll:   acks.NewPoll(w.replica.LeaseDuration),
+		reads:  newReads(),
+		shared: map[mesh.ID]sharedHost{},
 	}
 	for ref, r := range w.records {
 		// Someone may be waiting for an edit that the last leader did not get to.
-		w.todo.Add(ref, w.isFresh(ref) || r.stored.ObservedGeneration != 0 && r.stored.ObservedGeneration < r.generation)
+		w.todo.Add(ref, w.isFresh(ref) || r.stored.lags(r.generation))
 	}
 	for id := range w.addresses.Services() {
 		w.todo.Add(routeSetRef(id), false)
@@ -147,7 +155,16 @@ func (w *writer) endTerm() {
 	}
 }
 
-func (w *writer) isFreshHost(id mesh.ID) bool { return w.isFresh(routeSetRef(id)) }
+// routesOf lists the routes of any kind that ask for a host, whether or not they have it.
+func (w *writer) routesOf(id mesh.ID) []object.Ref {
+	refs := w.model.Children(id)
+	if ref := routeSetRef(id); w.records[ref] != nil {
+		refs = append(refs, ref)
+	}
+	return refs
+}
+
+func (w *writer) isFreshHost(id mesh.ID) bool { return slices.ContainsFunc(w.routesOf(id), w.isFresh) }
 
 func (w *writer) isFresh(ref object.Ref) bool {
 	r := w.records[ref]
