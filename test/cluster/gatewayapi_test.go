@@ -40,6 +40,7 @@ func TestGatewayAPI(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, site){
 		"old-role": testRoleWithoutRoutes, "switch": testServiceParentsSwitch, "routes-break": testRoutesBreak,
 		"parents": testParentConditions, "shared": testSharedStatus, "siblings": testProgrammedSiblings,
+		"flagger": testFlagger, "argo": testArgoRollouts,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
