@@ -73,7 +73,9 @@ func TestNothingIsExposed(t *testing.T) {
 	onIstio := func(more ...string) []string {
 		return append(more, istioGateway("edge", "ingressgateway"), virtualService("web", "edge", "shop.example.com"))
 	}
-	const annotation = "service.beta.kubernetes.io/aws-load-balancer-internal"
+	internal := func(value string) string {
+		return fmt.Sprintf("annotations: {service.beta.kubernetes.io/aws-load-balancer-internal: %q}", value)
+	}
 	for name, c := range map[string]struct {
 		objects, publish []string
 		want             string
@@ -83,8 +85,8 @@ func TestNothingIsExposed(t *testing.T) {
 		"one Gateway":         {objects: onEdge(), want: "admin web", whole: true},
 		"a private class":     {objects: onOther(kubeGateway("other", "", "gatewayClassName: private-lb")), want: "web"},
 		"a private address":   {objects: onOther(kubeGateway("other", "", "addresses: [{value: 10.0.0.7}]")), want: "web"},
-		"a private balancer":  {objects: onOther(kubeGateway("other", "", `infrastructure: {annotations: {`+annotation+`: "true"}}`)), want: "web"},
-		"a public balancer":   {objects: []string{kubeGateway("edge", `annotations: {`+annotation+`: "false"}`, ""), web}, want: "web", whole: true},
+		"a private balancer":  {objects: onOther(kubeGateway("other", "", "infrastructure: {"+internal("true")+"}")), want: "web"},
+		"a public balancer":   {objects: []string{kubeGateway("edge", internal("false"), ""), web}, want: "web", whole: true},
 		"only a private one":  {objects: []string{kubeGateway("edge", "", "gatewayClassName: gke-l7-rilb"), web}},
 		"two alike":           {objects: onOther(kubeGateway("other", "", ""))},
 		"one that is absent":  {objects: onOther("")},
