@@ -12,12 +12,20 @@ import (
 
 // checkAll compares an exchange. Where destinations have header edits of their own, one of them must explain all that happened.
 func (x *exchange) checkAll(tries, copies []call) error {
-	if !slices.ContainsFunc(x.want.Destinations, hasOwnEdits) {
-		return errors.Join(x.check(tries), x.checkMirrors(tries, copies))
+	var candidates []*exchange
+	for _, edits := range x.want.ThenOneOf {
+		candidates = append(candidates, &exchange{request: x.request, want: x.want, got: x.got, ownResponseEdits: edits})
+	}
+	if slices.ContainsFunc(x.want.Destinations, hasOwnEdits) {
+		for _, d := range x.want.Destinations {
+			candidates = append(candidates, x.through(d))
+		}
+	}
+	if candidates == nil {
+		candidates = []*exchange{x}
 	}
 	var errs []error
-	for _, d := range x.want.Destinations {
-		narrowed := x.through(d)
+	for _, narrowed := range candidates {
 		err := errors.Join(narrowed.check(tries), narrowed.checkMirrors(tries, copies))
 		if err == nil {
 			return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/routeset/xds/internal/analysis/explain"
 	"github.com/routeset/xds/pkg/mesh"
 )
 
@@ -19,6 +20,8 @@ type action struct {
 	mesh.Route
 	// edits is nil if the path stays as it is.
 	edits []mesh.PathEdit
+	// abortEdits has what each share would do to the answer of a route that aborts every request.
+	abortEdits []explain.HeaderEdits
 }
 
 func (a action) equal(b action) bool { return reflect.DeepEqual(a, b) }
@@ -59,6 +62,7 @@ func actionOf(route *mesh.Route, path mesh.Matcher) action {
 		rule.CORS = nil
 	}
 	if aborts {
+		a.abortEdits = explain.ShareResponseEdits(route)
 		// Only a refusal comes ahead of the abort, and only a rule that forwards edits the abort's answer.
 		rule.Respond, rule.Redirect = nil, nil
 		a.edits = a.edits[:min(len(a.edits), 1)]

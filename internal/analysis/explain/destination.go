@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"net/http"
@@ -87,6 +88,19 @@ func commonEdits(route *mesh.Route) *mesh.Edits {
 		return nil
 	}
 	return first
+}
+
+// ShareResponseEdits lists, once each and in order, what the shares of a route do to a response. It is nil if none does anything.
+func ShareResponseEdits(route *mesh.Route) []HeaderEdits {
+	var all []HeaderEdits
+	for i := range route.Shares {
+		all = append(all, editsOf(cmp.Or(route.Shares[i].Edits, &mesh.Edits{}).Response))
+	}
+	slices.SortFunc(all, func(a, b HeaderEdits) int { return strings.Compare(a.String(), b.String()) })
+	if len(all) == 0 || all[len(all)-1].String() == "" {
+		return nil
+	}
+	return slices.CompactFunc(all, func(a, b HeaderEdits) bool { return a.String() == b.String() })
 }
 
 // destinations lists where a route sends requests, with the shares of one backend added up, and where it sends copies.

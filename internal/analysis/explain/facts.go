@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -57,6 +58,9 @@ func (o *Outcome) facts(endpoints func(Destination) string) []Fact {
 	add("host", o.Host)
 	add("request headers", o.RequestHeaders.String())
 	add("response headers", o.ResponseHeaders.String())
+	for _, edits := range o.ThenOneOf {
+		add("then one of", cmp.Or(edits.String(), "no more edits"))
+	}
 	for _, name := range slices.Sorted(maps.Keys(o.CORS)) {
 		add("cors", name+": "+o.CORS[name])
 	}

@@ -45,6 +45,8 @@ type Outcome struct {
 
 	RequestHeaders  HeaderEdits `json:"requestHeaders,omitzero"`
 	ResponseHeaders HeaderEdits `json:"responseHeaders,omitzero"`
+	// ThenOneOf is set if the proxy answers in place of destinations that edit responses. It has picked one, whose edits follow.
+	ThenOneOf []HeaderEdits `json:"thenOneOf,omitempty"`
 	// CORS holds the headers that the rule's policy puts on the response.
 	CORS map[string]string `json:"cors,omitempty"`
 	// Sticky is the key that picks the side of a split, and Hash the one that picks the endpoint.
@@ -111,6 +113,9 @@ func (r *request) outcome(m *mesh.Model, route *mesh.Route, match *mesh.Match) O
 	default:
 		o = r.reply(route.Rule, edit)
 		o.Fault = fault
+	}
+	if forwards && o.Destinations == nil {
+		o.ThenOneOf = ShareResponseEdits(route)
 	}
 	return o
 }

@@ -36,6 +36,8 @@ var destinations = []v1beta1.Destination{
 
 var oddDestinations = []v1beta1.Destination{{Service: "a", Revision: "v3"}, {Service: "b", Port: 9000}, {Service: "absent"}, {}}
 
+var destinationEdits = []v1beta1.HeaderEdits{{Set: []string{"x-a=own"}}, {Add: []string{"X-B=own"}}, {Remove: []string{"x-a", "x-b"}}}
+
 // Gen is a seeded generator. It is not safe for concurrent use.
 type Gen struct{ *rand.Rand }
 
@@ -184,7 +186,10 @@ func (g Gen) action() v1beta1.RouteSpec {
 		r.Respond = v1beta1.Response{Status: Pick(g, 200, 201, 302, 404, 418, 503), Body: Pick(g, "", "closed\n", "100% é")}
 	default:
 		for range Pick(g, 1, 1, 1, 2, 3) {
-			r.To = append(r.To, v1beta1.WeightedDestination{Destination: g.destination(), Weight: maybe(g, 30, new(Pick[int64](g, 0, 10, 50, 100)))})
+			r.To = append(r.To, v1beta1.WeightedDestination{
+				Destination: g.destination(), Weight: maybe(g, 30, new(Pick[int64](g, 0, 10, 50, 100))),
+				RequestHeaders: maybe(g, 10, Pick(g, destinationEdits...)), ResponseHeaders: maybe(g, 10, Pick(g, destinationEdits...)),
+			})
 		}
 	}
 	return r
