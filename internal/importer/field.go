@@ -187,6 +187,9 @@ func (f *field) complete(outcome string) bool {
 }
 
 func (f *field) reportLeftOver(outcome string) {
+	if f.source.markKnown != nil {
+		f.source.markKnown()
+	}
 	if f.known {
 		f.report(diag.Error, codeUnsupported, "a RouteSet has no counterpart for this field, so "+outcome, "do without it")
 		return

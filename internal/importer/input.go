@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	istio "istio.io/client-go/pkg/apis/networking/v1"
@@ -30,6 +31,8 @@ type source struct {
 	root     *field
 	locate   object.Locator
 	findings map[diag.Diagnostic]bool
+	// markKnown sets known on the fields. Only a field that is left over needs that. It is nil for a source that did not decode.
+	markKnown func()
 	// failed is set once something in the document has not carried over.
 	failed bool
 }
@@ -217,9 +220,11 @@ func add[T any, P interface {
 		return false
 	}
 	s.root = parse(s, data)
-	// The value was just decoded from JSON, so it can be encoded.
-	kept, _ := json.Marshal(value)
-	s.root.markKnown(parse(s, kept))
+	s.markKnown = sync.OnceFunc(func() {
+		// The value was decoded from JSON, so it can be encoded.
+		kept, _ := json.Marshal(value)
+		s.root.markKnown(parse(s, kept))
+	})
 	s.created = P(value).GetCreationTimestamp().Time
 	for _, member := range []string{"apiVersion", "kind", "metadata", "status"} {
 		s.root.get(member).done = true

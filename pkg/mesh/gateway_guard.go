@@ -24,9 +24,11 @@ var ProxyHeaders = Matcher{Regexp, strings.Join([]string{
 	"x_request[-_]id|x-request_id",
 }, "|")}
 
+var eitherSeparator = strings.NewReplacer("-", "[-_]", "_", "[-_]")
+
 // anySpelling is a pattern for a header's name with dashes or underscores. CGI, WSGI and Rack make one variable of them all.
 func anySpelling(name string) string {
-	return strings.NewReplacer("-", "[-_]", "_", "[-_]").Replace(regexp.QuoteMeta(strings.ToLower(name)))
+	return eitherSeparator.Replace(regexp.QuoteMeta(strings.ToLower(name)))
 }
 
 // Lookalikes takes the request headers that could pose as those which a rule sets or removes. A gateway drops them first.

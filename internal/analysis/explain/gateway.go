@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/routeset/xds/pkg/mesh"
 )
@@ -20,12 +21,13 @@ func (r *request) resolvePublic(m *mesh.Model) (*mesh.Host, *mesh.HostPort) {
 	return nil, nil
 }
 
-var isProxyHeader = mesh.ProxyHeaders.Func()
+// proxyHeaders is compiled on first use, to keep start-up quick.
+var proxyHeaders = sync.OnceValue(mesh.ProxyHeaders.Func)
 
 // guard does what a proxy does between finding the host and trying its rules. It reports false for a request that it refuses.
 func (r *request) guard(h *mesh.Host) bool {
 	if r.gateway {
-		maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return isProxyHeader(name) })
+		r.dropHeaders(proxyHeaders())
 		if mesh.FalsePort.Func()(r.authority) {
 			return false
 		}
@@ -44,9 +46,12 @@ func (r *request) dropLookalikes(route *mesh.Route) {
 		return
 	}
 	for _, names := range route.Lookalikes() {
-		matches := names.Func()
-		maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return matches(name) })
+		r.dropHeaders(names.Func())
 	}
+}
+
+func (r *request) dropHeaders(matches func(name string) bool) {
+	maps.DeleteFunc(r.headers, func(name string, _ []string) bool { return matches(name) })
 }
 
 var (
@@ -64,8 +69,9 @@ func (r *request) isAmbiguous(h *mesh.Host) bool {
 			return slices.ContainsFunc(rule.Matches, func(m mesh.Match) bool { return read.firstFailure(&m) == nil })
 		})
 	}
-	rule, slashes := ruleFor(r.path), decodeSlashes.Replace(r.path)
+	changesRule := func(reading string) bool { return reading != r.path && ruleFor(reading) != ruleFor(r.path) }
+	slashes := decodeSlashes.Replace(r.path)
 	return slices.ContainsFunc([]string{r.path, slashes, decodeBackslashes.Replace(slashes)}, func(decoded string) bool {
-		return ruleFor(decoded) != rule || ruleFor(repeatedSlashes.ReplaceAllString(decoded, "/")) != rule
+		return changesRule(decoded) || changesRule(repeatedSlashes.ReplaceAllString(decoded, "/"))
 	})
 }
