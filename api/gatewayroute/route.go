@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -85,16 +86,29 @@ func AsHTTPRule(in gateway.GRPCRouteRule) gateway.HTTPRouteRule {
 	return out
 }
 
-// Compare settles a tie between two routes: the older wins, and then the first by namespace and name.
-// One without a creation time is yet to be applied, so it is the younger.
-func (r *Route) Compare(o *Route) int {
-	switch unborn := r.CreationTimestamp.IsZero(); {
-	case unborn == o.CreationTimestamp.IsZero():
-		return cmp.Or(r.CreationTimestamp.Compare(o.CreationTimestamp.Time), cmp.Compare(r.Namespace+"/"+r.Name, o.Namespace+"/"+o.Name))
+// Seniority settles a tie between two routes. Istio's objects go by the same rule.
+type Seniority struct {
+	// Created is zero for an object that is yet to be applied, which is therefore the younger.
+	Created         time.Time
+	Namespace, Name string
+}
+
+// Compare puts the older first, and then the first by namespace and name.
+func (s Seniority) Compare(o Seniority) int {
+	switch unborn := s.Created.IsZero(); {
+	case unborn == o.Created.IsZero():
+		return cmp.Or(s.Created.Compare(o.Created), cmp.Compare(s.Namespace+"/"+s.Name, o.Namespace+"/"+o.Name))
 	case unborn:
 		return 1
 	}
 	return -1
+}
+
+// Compare puts the route that wins a tie first.
+func (r *Route) Compare(o *Route) int { return r.seniority().Compare(o.seniority()) }
+
+func (r *Route) seniority() Seniority {
+	return Seniority{r.CreationTimestamp.Time, r.Namespace, r.Name}
 }
 
 // IsCore reports whether a group is that of a Service. Linkerd's routes spell it "core".

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/routeset/xds/api/gatewayroute"
 	"github.com/routeset/xds/pkg/diag"
 	"github.com/routeset/xds/pkg/manifest"
 	"github.com/routeset/xds/pkg/object"
@@ -41,11 +41,11 @@ func (s *source) name() name { return name{s.Namespace, s.Name} }
 
 func (s *source) spec() *field { return s.root.get("spec") }
 
-// compare gives the order in which both APIs settle ties: oldest first, then by namespace and name.
-// An object without a timestamp has yet to be created, so it is the youngest.
-func (s *source) compare(o *source) int {
-	return cmp.Or(compareBool(s.created.IsZero(), o.created.IsZero()), s.created.Compare(o.created),
-		cmp.Compare(s.name().String(), o.name().String()))
+// compare gives the order in which both APIs settle ties.
+func (s *source) compare(o *source) int { return s.seniority().Compare(o.seniority()) }
+
+func (s *source) seniority() gatewayroute.Seniority {
+	return gatewayroute.Seniority{Created: s.created, Namespace: s.Namespace, Name: s.Name}
 }
 
 // compareBool puts false first.

@@ -35,31 +35,29 @@ func OnlyStatusDiffers(old, next *Object) bool {
 	return route != nil && route.sameButForStatus(old.Value, next.Value) && slices.Equal(old.Problems, next.Problems)
 }
 
-var routeSetFields = &RouteFields{
-	Status:    func(o runtime.Object) v1beta1.RouteSetStatus { return o.(*v1beta1.RouteSet).Status },
-	StackName: func(o runtime.Object) string { return o.(*v1beta1.RouteSet).Spec.StackName },
-	sameButForStatus: func(a, b runtime.Object) bool {
-		x, y := a.(*v1beta1.RouteSet), b.(*v1beta1.RouteSet)
-		return reflect.DeepEqual(&x.ObjectMeta, &y.ObjectMeta) && reflect.DeepEqual(&x.Spec, &y.Spec)
-	},
-	ShareSpec: func(old, next runtime.Object) { next.(*v1beta1.RouteSet).Spec = old.(*v1beta1.RouteSet).Spec },
-	Shrink: func(o runtime.Object) {
+var routeSetFields = func() *RouteFields {
+	f := specFields(func(r *v1beta1.RouteSet) (*metav1.ObjectMeta, *v1beta1.RouteSetSpec) { return &r.ObjectMeta, &r.Spec })
+	f.Status = func(o runtime.Object) v1beta1.RouteSetStatus { return o.(*v1beta1.RouteSet).Status }
+	f.StackName = func(o runtime.Object) string { return o.(*v1beta1.RouteSet).Spec.StackName }
+	f.Shrink = func(o runtime.Object) {
 		spec := &o.(*v1beta1.RouteSet).Spec
 		spec.Routes = slices.Clip(slices.Clone(spec.Routes))
-	},
-}
+	}
+	return f
+}()
 
 // A source must keep the creationTimestamp of these kinds, as the older of two routes wins a tie.
 var (
-	httpRouteFields = gatewayFields(func(r *gatewayv1.HTTPRoute) (*metav1.ObjectMeta, *gatewayv1.HTTPRouteSpec) {
+	httpRouteFields = specFields(func(r *gatewayv1.HTTPRoute) (*metav1.ObjectMeta, *gatewayv1.HTTPRouteSpec) {
 		return &r.ObjectMeta, &r.Spec
 	})
-	grpcRouteFields = gatewayFields(func(r *gatewayv1.GRPCRoute) (*metav1.ObjectMeta, *gatewayv1.GRPCRouteSpec) {
+	grpcRouteFields = specFields(func(r *gatewayv1.GRPCRoute) (*metav1.ObjectMeta, *gatewayv1.GRPCRouteSpec) {
 		return &r.ObjectMeta, &r.Spec
 	})
 )
 
-func gatewayFields[R runtime.Object, S any](parts func(R) (*metav1.ObjectMeta, *S)) *RouteFields {
+// specFields has what follows from where a kind keeps its metadata and its spec.
+func specFields[R runtime.Object, S any](parts func(R) (*metav1.ObjectMeta, *S)) *RouteFields {
 	return &RouteFields{
 		sameButForStatus: func(a, b runtime.Object) bool {
 			metaA, specA := parts(a.(R))
@@ -71,7 +69,7 @@ func gatewayFields[R runtime.Object, S any](parts func(R) (*metav1.ObjectMeta, *
 			_, to := parts(next.(R))
 			*to = *from
 		},
-		// A route has at most 16 rules, so there is little to free.
+		// A Gateway API route has at most 16 rules, so there is little to free.
 		Shrink: func(runtime.Object) {},
 	}
 }

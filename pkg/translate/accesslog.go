@@ -59,11 +59,8 @@ func unroutedLog(which node.AccessLog) []*accesslogv3.AccessLog {
 	formats := maps.Clone(logFields)
 	formats["host"], formats["rule"] = "%DOWNSTREAM_LOCAL_ADDRESS%", unroutedCluster
 	log := stdoutLog(formats)
-	log.Filter = withMetadata(&matcherv3.MetadataMatcher{
-		Filter: answerNamespace,
-		Path:   []*matcherv3.MetadataMatcher_PathSegment{{Segment: &matcherv3.MetadataMatcher_PathSegment_Key{Key: answerKey}}},
-		Value:  &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_PresentMatch{PresentMatch: false}},
-	})
+	absent := &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_PresentMatch{PresentMatch: false}}
+	log.Filter = withMetadata(metadataMatcher(answerNamespace, answerKey, absent))
 	log.GetFilter().GetMetadataFilter().MatchIfKeyNotFound = wrapperspb.Bool(true)
 	return []*accesslogv3.AccessLog{log}
 }

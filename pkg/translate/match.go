@@ -24,8 +24,12 @@ func holding(pattern string) mesh.Matcher {
 const notesNamespace = "mesh"
 
 func noteMatcher(key string, value *matcherv3.ValueMatcher) *matcherv3.MetadataMatcher {
+	return metadataMatcher(notesNamespace, key, value)
+}
+
+func metadataMatcher(namespace, key string, value *matcherv3.ValueMatcher) *matcherv3.MetadataMatcher {
 	return &matcherv3.MetadataMatcher{
-		Filter: notesNamespace, Value: value,
+		Filter: namespace, Value: value,
 		Path: []*matcherv3.MetadataMatcher_PathSegment{{Segment: &matcherv3.MetadataMatcher_PathSegment_Key{Key: key}}},
 	}
 }
